@@ -1,0 +1,47 @@
+"""The one way in which a kernel is compiled."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_fingerprints: dict[str, str] = {}
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """A digest of the kernel's module, and of those from which that module imports kernels."""
+    module = function.__module__
+    if module not in _fingerprints:
+        callees = {getattr(value, "__module__", None) for value in function.__globals__.values()}
+        with open(inspect.getfile(function), "rb") as source:
+            digest = hashlib.file_digest(source, "sha256")
+        for callee in sorted(callees & _fingerprints.keys()):
+            digest.update(_fingerprints[str(callee)].encode())
+        digest.update(str(numba.config.BOUNDSCHECK).encode())
+        _fingerprints[module] = digest.hexdigest()[:8]
+    return _fingerprints[module]
+
+
+def _compile(function: F, inline: str) -> F:
+    # Numba's cache is blind to callees in other files and to bounds checking. It names its files
+    # after the function, so the name carries both.
+    function.__qualname__ += "_" + _fingerprint(function)
+    options = {"nogil": True, "error_model": "numpy", "inline": inline}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**options)(function)
+
+
+def kernel(function: F) -> F:
+    """Compile on first use: serial, without the GIL, and with IEEE arithmetic."""
+    return _compile(function, "never")
+
+
+def inline(function: F) -> F:
+    """A small kernel that is pasted into its callers, which spares counting array references."""
+    return _compile(function, "always")

@@ -1,0 +1,133 @@
+"""Stages made of stages, and the stages that only rearrange an array."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ._batch import Batch, is_list_batch
+from ._checks import as_real, cotangent, integer
+from ._types import Array
+from .stage import Gradients, Parameters, Pullback, Stage
+
+
+def _prefixed(mappings: list[Any]) -> dict[str, Array]:
+    return {f"{i}.{name}": a for i, mapping in enumerate(mappings) for name, a in mapping.items()}
+
+
+def _add(a: Any, b: Any) -> Any:
+    if isinstance(a, list | tuple):
+        return type(a)(_add(x, y) for x, y in zip(a, b, strict=True))
+    return a + b
+
+
+class Composite(Stage):
+    """A stage made of `stages`, whose parameters it names by position: `"2.mu"`."""
+
+    def __init__(self, *stages: Stage) -> None:
+        for position, stage in enumerate(stages):
+            if not isinstance(stage, Stage):
+                raise TypeError(
+                    f"argument {position} of {type(self).__name__} is {stage!r}: "
+                    "pass instances of Stage, one an argument"
+                )
+        self.stages = stages
+
+    @property
+    def params(self) -> Parameters:  # type: ignore[override]
+        return Parameters(_prefixed([stage.params for stage in self.stages]))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.stages))})"
+
+
+class Sequential(Composite):
+    """Each stage on the output of the one before. With no stages it is the identity."""
+
+    def __call__(self, x: Any) -> Any:
+        for stage in self.stages:
+            x = stage(x)
+        return x
+
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        pullbacks = []
+        for stage in self.stages:
+            x, back = stage.vjp(x)
+            pullbacks.append(back)
+
+        def pullback(dy: Any) -> Gradients:
+            params = []
+            for back in reversed(pullbacks):
+                dy, own = back(dy)
+                params.append(own)
+            return Gradients(dy, _prefixed(params[::-1]))
+
+        return x, pullback
+
+    def tangent(self, x: Any, direction: Any) -> Any:
+        return self.stages[0].tangent(x, direction) if self.stages else direction
+
+
+class Parallel(Composite):
+    """One input to every stage, and their outputs joined on the last axis."""
+
+    def __init__(self, *stages: Stage) -> None:
+        if not stages:
+            raise ValueError("Parallel has no stages: give it at least one branch")
+        super().__init__(*stages)
+
+    def __call__(self, x: Any) -> Array:
+        return _join([stage(x) for stage in self.stages])[0]
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        outputs, pullbacks = zip(*(stage.vjp(x) for stage in self.stages), strict=True)
+        y, cuts = _join(outputs)
+        shape, listed = y.shape, [is_list_batch(output) for output in outputs]
+
+        def pullback(dy: Any) -> Gradients:
+            parts = np.split(cotangent(dy, shape), cuts, axis=-1)
+            grads = [
+                back(list(part) if as_list else part)
+                for back, part, as_list in zip(pullbacks, parts, listed, strict=True)
+            ]
+            total = grads[0].input
+            for grad in grads[1:]:
+                total = _add(total, grad.input)
+            return Gradients(total, _prefixed([grad.params for grad in grads]))
+
+        return y, pullback
+
+    def tangent(self, x: Any, direction: Any) -> Any:
+        for stage in self.stages:
+            direction = stage.tangent(x, direction)
+        return direction
+
+
+def _join(outputs: Any) -> tuple[Array, list[int]]:
+    """The joined outputs, and where each after the first begins."""
+    arrays = [as_real(y, f"the output of branch {i}") for i, y in enumerate(outputs)]
+    if len({a.shape[:-1] for a in arrays}) > 1 or not all(a.ndim for a in arrays):
+        raise ValueError(
+            f"the branches give shapes {[a.shape for a in arrays]}, which cannot be joined on "
+            "their last axis: end each branch with Flatten"
+        )
+    cuts = np.cumsum([a.shape[-1] for a in arrays[:-1]], dtype=int).tolist()
+    return np.concatenate(arrays, axis=-1, dtype=np.float64), cuts
+
+
+class Flatten(Stage):
+    """Joins the last `ndim` axes. With `ndim=0` it adds an axis of length one."""
+
+    def __init__(self, ndim: int) -> None:
+        self.ndim = integer(ndim, "ndim", least=0)
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        batch = Batch.read(x, self.ndim, "x", allow_inf=True)
+        first = batch.given if isinstance(batch.given, tuple) else (batch.given or [(0,)])[0]
+        sample = first[len(first) - self.ndim :]
+        if len(batch):
+            batch.stacked(sample)
+        shape = (*batch.shape, math.prod(sample))
+        return batch.values.reshape(shape), lambda dy: Gradients(
+            batch.restore(cotangent(dy, shape)), {}
+        )

@@ -1,0 +1,247 @@
+"""The persistence diagrams of a whole batch, as one flat table."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ._batch import sample_name
+from ._checks import cotangent, frozen, integer, real_array
+from ._types import Array, Index
+from .resources import require_memory
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagrams:
+    """Bars sorted by sample, dimension, birth, death, then critical cells. It is read-only.
+
+    Persistence stages, `from_intervals`, `from_padded` and `stack` make these. The constructor
+    trusts its arguments.
+    """
+
+    bars: Array  # (n, 2)
+    sample: Index  # (n,): the flat batch index
+    dim: Index  # (n,)
+    shape: tuple[int, ...]
+    max_dim: int  # the highest dimension that was computed
+    cells: Index | None = None  # (n, 2, width): what carries the birth and the death, or -1
+    simplicial: bool = False  # a bar of dimension k has cells of k + 1 and k + 2 vertices
+    complete: bool = False  # dimensions above `max_dim` are known to be empty
+
+    def __post_init__(self) -> None:
+        for column in (self.bars, self.sample, self.dim, self.cells):
+            if column is not None:
+                frozen(column)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Diagrams, tuple(vars(self).values())  # through the constructor: read-only again
+
+    @classmethod
+    def from_intervals(cls, intervals: Iterable[Any]) -> "Diagrams":
+        """One sample, from a `(k, 2)` array of bars for each dimension: `[h0, h1, ...]`."""
+        parts = [read_bars(bars, f"intervals[{dim}]") for dim, bars in enumerate(intervals)]
+        if not parts:
+            raise ValueError("intervals is empty: give an array for each dimension, such as [[]]")
+        dim = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        return cls._sorted(np.concatenate(parts), np.zeros_like(dim), dim, (), len(parts) - 1)
+
+    @classmethod
+    def from_padded(cls, array: Any) -> "Diagrams":
+        """From `(..., dimensions, rows, 2)`. Rows of length zero, or all NaN, are filling."""
+        padded = real_array(array, "array")
+        if padded.ndim < 3 or padded.shape[-1] != 2 or not padded.shape[-3]:
+            raise ValueError(f"array has shape {padded.shape}: it must be (..., dims, rows, 2)")
+        *shape, dims, rows, _ = padded.shape
+        bars = padded.reshape(-1, 2)
+        kept = np.flatnonzero(~np.isnan(bars).all(axis=1) & (bars[:, 0] != bars[:, 1]))
+        sample, dim = np.divmod(kept // max(rows, 1), dims)
+        if (row := _first_invalid(bars[kept])) is not None:
+            where = f"array: {sample_name(sample[row], tuple(shape))}, dimension {dim[row]},"
+            raise _invalid(where, bars[kept[row]])
+        return cls._sorted(bars[kept], sample, dim, tuple(shape), dims - 1)
+
+    @classmethod
+    def _sorted(
+        cls, bars: Array, sample: Index, dim: Index, shape: tuple[int, ...], max_dim: int
+    ) -> "Diagrams":
+        order = np.lexsort((bars[:, 1], bars[:, 0], dim, sample))
+        order = order[bars[order, 0] < bars[order, 1]]
+        return cls(bars[order], sample[order], dim[order], shape, max_dim)
+
+    @classmethod
+    def stack(cls, diagrams: Iterable["Diagrams"]) -> "Diagrams":
+        """A new first batch axis. Critical cells stay if all parts have cells of one kind."""
+        parts = [read_diagrams(part, ()) for part in diagrams]
+        if not parts:
+            none = np.empty(0, dtype=np.int64)
+            return cls(np.empty((0, 2)), none, none, (0,), 0, complete=True)
+        shape, max_dim = parts[0].shape, max(part.max_dim for part in parts)
+        for i, part in enumerate(parts):
+            if part.shape != shape or (part.max_dim < max_dim and not part.complete):
+                raise ValueError(
+                    f"diagrams[{i}] has batch shape {part.shape} and dimensions up to "
+                    f"{part.max_dim}: all must have shape {shape} and dimensions up to {max_dim}"
+                )
+        return cls(
+            np.concatenate([part.bars for part in parts]),
+            np.concatenate([part.sample + i * part.size for i, part in enumerate(parts)]),
+            np.concatenate([part.dim for part in parts]),
+            (len(parts), *shape),
+            max_dim,
+            _stack_cells(parts),
+            parts[0].simplicial,
+            all(part.complete for part in parts),
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of samples."""
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("one sample's Diagrams has no len(): count its bars with len(d.bars)")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Diagrams"]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, index: Any) -> "Diagrams":
+        # Indexing broadcast coordinates costs what is picked, not what the batch holds.
+        picked = np.broadcast_to(0, self.shape)[index]
+        for axis, coordinate in enumerate(np.indices(self.shape, sparse=True)):
+            picked = picked * self.shape[axis] + np.broadcast_to(coordinate, self.shape)[index]
+        samples = np.ravel(picked)
+        first = np.searchsorted(self.sample, samples)
+        counts = np.searchsorted(self.sample, samples, side="right") - first
+        rows = np.arange(counts.sum()) + np.repeat(first - counts.cumsum() + counts, counts)
+        return replace(
+            self,
+            bars=self.bars[rows],
+            sample=np.repeat(np.arange(len(samples)), counts),
+            dim=self.dim[rows],
+            shape=np.shape(picked),
+            cells=None if self.cells is None else self.cells[rows],
+        )
+
+    def with_bars(self, bars: Any) -> "Diagrams":
+        """The same rows with other values, for moving along a gradient.
+
+        Rows keep their places, so that gradients still line up, even if that leaves them unsorted.
+        """
+        moved = read_bars(bars, "bars")
+        if moved.shape != self.bars.shape:
+            raise ValueError(f"bars has shape {moved.shape}: it must be {self.bars.shape}")
+        return replace(self, bars=moved)
+
+    def spans(self, dims: tuple[int, ...]) -> Index:
+        """The first row and the end of each sample's bars in each of `dims`: `(size, dims, 2)`."""
+        stride = max((self.max_dim, *dims)) + 1
+        keys = (np.arange(self.size)[:, None] * stride + dims)[..., None] + (0, 1)
+        return np.searchsorted(self.sample * stride + self.dim, keys)
+
+    def _rows(self, dim: int) -> slice:
+        if self.shape:
+            raise ValueError(f"this is a batch of shape {self.shape}: pick a sample first, as d[0]")
+        read_diagrams(self, (integer(dim, "dim", least=0),))
+        return slice(*np.searchsorted(self.dim, [dim, dim + 1]))
+
+    def intervals(self, dim: int) -> Array:
+        """One sample's bars in dimension `dim`, `(k, 2)`, sorted by birth, then death."""
+        return self.bars[self._rows(dim)].copy()
+
+    def critical(self, dim: int) -> tuple[Index, Index]:
+        """The cells that carry the births, and the deaths, of `intervals(dim)`; -1 for none."""
+        rows = self._rows(dim)
+        if self.cells is None:
+            raise ValueError("these diagrams have no critical cells: use a persistence stage's own")
+        births, deaths = self.cells[rows, 0], self.cells[rows, 1]
+        if self.simplicial:
+            births, deaths = _fit(births, dim + 1), _fit(deaths, dim + 2)
+        return births.copy(), deaths.copy()
+
+    def slots(self) -> tuple[Index, Index, Index]:
+        """Each row's place in `padded()` with its batch axes flattened: sample, dimension, row."""
+        group = self.sample * (self.max_dim + 1) + self.dim
+        return self.sample, self.dim, np.arange(len(group)) - np.searchsorted(group, group)
+
+    def padded(self) -> Array:
+        """`(..., dimensions, rows, 2)`, filled up with the bar (0, 0)."""
+        slots = self.slots()
+        shape = (self.max_dim + 1, int(slots[2].max(initial=-1)) + 1, 2)
+        require_memory(8 * self.size * math.prod(shape), "the padded form", "pad fewer samples")
+        padded = np.zeros((self.size, *shape))
+        padded[slots] = self.bars
+        return padded.reshape(*self.shape, *shape)
+
+    def __repr__(self) -> str:
+        counts = np.bincount(self.dim, minlength=self.max_dim + 1)
+        listing = ", ".join(f"{count} in H{dim}" for dim, count in enumerate(counts))
+        return f"<Diagrams of shape {self.shape}: bars {listing}>"
+
+
+def _fit(cells: Index, width: int) -> Index:
+    """`cells` with a last axis of at least `width`, and no further column that is all filling."""
+    used = (cells >= 0).any(axis=tuple(range(cells.ndim - 1))).sum()
+    fitted = np.full((*cells.shape[:-1], max(width, used)), -1)
+    fitted[..., :used] = cells[..., :used]
+    return fitted
+
+
+def _stack_cells(parts: list[Diagrams]) -> Index | None:
+    cells = [part.cells for part in parts if part.cells is not None]
+    if len(cells) < len(parts) or len({part.simplicial for part in parts}) > 1:
+        return None
+    widths = {table.shape[-1] for table in cells}
+    if len(widths) == 1:
+        return np.concatenate(cells)
+    return np.concatenate([_fit(c, max(widths)) for c in cells]) if parts[0].simplicial else None
+
+
+def _first_invalid(bars: Array) -> int | None:
+    invalid = ~(np.isfinite(bars[:, 0]) & (bars[:, 0] <= bars[:, 1]))
+    return int(invalid.argmax()) if invalid.any() else None
+
+
+def _invalid(where: str, bar: Array) -> ValueError:
+    return ValueError(
+        f"{where} has the bar {tuple(bar.tolist())}: "
+        "a birth must be finite, and its death no smaller (inf for an essential bar)"
+    )
+
+
+def read_bars(x: Any, name: str) -> Array:
+    """A private `(k, 2)` copy of valid bars. `[]` is the empty diagram."""
+    bars = real_array(x, name)
+    if bars.shape == (0,):
+        return bars.reshape(0, 2)
+    if bars.ndim != 2 or bars.shape[1] != 2:
+        raise ValueError(f"{name} has shape {bars.shape}: it must be (k, 2), births and deaths")
+    if (row := _first_invalid(bars)) is not None:
+        raise _invalid(f"row {row} of {name}", bars[row])
+    return bars
+
+
+def read_diagrams(x: Any, dims: tuple[int, ...], name: str = "diagrams") -> Diagrams:
+    """`x`, which must be `Diagrams` in which all of `dims` were computed."""
+    if not isinstance(x, Diagrams):
+        raise TypeError(
+            f"{name} must be Diagrams, not {type(x).__name__}: use a persistence stage such as "
+            "Cubical or Rips, Diagrams.from_intervals, or Diagrams.stack for a list"
+        )
+    if max(dims, default=0) > x.max_dim and not x.complete:
+        raise ValueError(
+            f"dimension {max(dims)} of {name} was not computed, only those up to {x.max_dim}: "
+            "raise the persistence stage's max_dim, or leave it out of dims"
+        )
+    return x
+
+
+def bars_cotangent(dy: Any, diagrams: Diagrams) -> Array:
+    """A checked cotangent of `diagrams.bars`. An essential bar's death gets 0, whatever is given."""
+    array = real_array(dy, "the cotangent")
+    if array.shape == diagrams.bars.shape:
+        array[np.isinf(diagrams.bars)] = 0.0
+    return cotangent(array, diagrams.bars.shape)

@@ -1,0 +1,1 @@
+"""Data to values on cells."""

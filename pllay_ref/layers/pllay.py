@@ -1,0 +1,186 @@
+"""The layer of Definition 3.1 and Algorithm 1."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._batch import Batch
+from .._checks import choice, cotangent, finite_array, integer, integers, number
+from .._types import Array, Seed
+from ..diagrams import Diagrams
+from ..resources import require_memory
+from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
+from .landscape import Landscape
+
+# Maps the cotangent to the gradients of the landscapes, of omega, and of g's own parameters.
+_Backward: TypeAlias = Callable[[Array], tuple[Array, Array, dict[str, Array]]]
+
+_BLOCK = 2**20  # entries of weighted landscapes that the log map holds at a time
+
+
+class StructureElements(Stage):
+    """Landscapes `(..., dimensions, k_max, samples)` to `(..., units)`: the learnable half of PLLay.
+
+    Each unit averages the levels of `scale * landscapes` with weights `omega`, and applies `g`.
+    """
+
+    def __init__(
+        self, shape: Any, units: int, g: str = "affine", rng: Seed = None, scale: float = 1
+    ) -> None:
+        self.shape = integers(shape, "shape")
+        if len(self.shape) != 3:
+            raise ValueError(f"shape is {self.shape}: it must be (len(dims), k_max, len(t))")
+        self.units = integer(units, "units")
+        self.g = choice(g, "g", ("affine", "log"))
+        self.scale = number(scale, "scale", "(0, inf)")
+        require_memory(
+            32 * self.units * math.prod(self.shape), f"{units} units on {self.shape}", "use fewer"
+        )
+        random = np.random.default_rng(rng)
+        dims, k_max, samples = self.shape
+        n = dims * samples
+        # For scaled landscapes of order 1, outputs and slopes start at order 1 too.
+        params = {"logits": np.zeros((units, dims, k_max)), "mu": random.random((units, n))}
+        if g == "affine":
+            params["sigma"] = random.standard_normal((units, n)) / math.sqrt(n)
+        else:
+            params["log_sigma"] = np.full(units, -math.log(n) / 2)
+        self.params = Parameters(params)
+
+    @classmethod
+    def fit(
+        cls, landscapes: Any, units: int, g: str = "affine", rng: Seed = None
+    ) -> "StructureElements":
+        """Elements whose shape and `scale` suit the training `landscapes`."""
+        levels = finite_array(landscapes, "landscapes")
+        if levels.ndim < 3:
+            raise ValueError(f"landscapes has shape {levels.shape}: pass a Landscape's output")
+        return cls(levels.shape[-3:], units, g, rng, _unit_scale(levels))
+
+    @property
+    def omega(self) -> Array:
+        """The weights of the levels, `(units, dimensions, k_max)`; those of a dimension sum to 1."""
+        return _softmax(snapshot(self)["logits"])
+
+    def lipschitz(self) -> Array:
+        """Each unit's `L_g` for the sup norm, with `scale` included."""
+        params = snapshot(self)
+        if self.g == "affine":
+            return self.scale * np.abs(params["sigma"]).sum(axis=1)
+        return self.scale * np.exp(params["log_sigma"]) * math.sqrt(params["mu"].shape[1])
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        batch = Batch.read(x, 3, "landscapes")
+        shape, scale = (*batch.shape, self.units), self.scale
+        require_memory(8 * math.prod(shape), f"an output of shape {shape}", "pass fewer samples")
+        params = snapshot(self)
+        omega = _softmax(params["logits"])
+        g = _affine if self.g == "affine" else _log
+        y, backward = g(scale * batch.stacked(self.shape), omega, params)
+
+        def pullback(dy: Any) -> Gradients:
+            d_levels, d_omega, grads = backward(cotangent(dy, shape).reshape(-1, shape[-1]))
+            d_logits = omega * (d_omega - (omega * d_omega).sum(axis=-1, keepdims=True))
+            return Gradients(batch.restore(scale * d_levels), {"logits": d_logits, **grads})
+
+        return y.reshape(shape), pullback
+
+
+class PLLay(StructureElements):
+    """`Diagrams` to `(..., units)`: a `Landscape`, then `StructureElements`."""
+
+    def __init__(
+        self, landscape: Landscape, units: int, g: str = "affine", rng: Seed = None, scale: float = 1
+    ) -> None:
+        if not isinstance(landscape, Landscape):
+            raise TypeError(f"landscape must be a Landscape, not {type(landscape).__name__}")
+        super().__init__(landscape.shape, units, g, rng, scale)
+        self.landscape = landscape
+
+    @classmethod
+    def fit(  # type: ignore[override]
+        cls,
+        diagrams: Diagrams,
+        units: int,
+        g: str = "affine",
+        rng: Seed = None,
+        landscape: Landscape | None = None,
+    ) -> "PLLay":
+        """A layer whose `scale`, and by default whose `landscape`, suit the training `diagrams`."""
+        landscape = landscape or Landscape.fit(diagrams)
+        return cls(landscape, units, g, rng, _unit_scale(landscape(diagrams)))
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        levels, to_bars = self.landscape.vjp(x)
+        y, to_levels = super().vjp(levels)
+
+        def pullback(dy: Any) -> Gradients:
+            d_levels, params = to_levels(dy)
+            return Gradients(to_bars(d_levels).input, params)
+
+        return y, pullback
+
+
+def _unit_scale(levels: Array) -> float:
+    """The factor that gives `levels` a standard deviation of 1."""
+    peak = np.abs(levels).max(initial=0.0)
+    if not peak:
+        raise ValueError("the landscapes are all zero: take t from the data with Landscape.fit")
+    return float(1 / (peak * ((levels / peak).std() or 1.0)))
+
+
+def _softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _affine(levels: Array, omega: Array, params: dict[str, Array]) -> tuple[Array, _Backward]:
+    """`sigma . (x - mu)`. It is linear in the landscapes, so `x` is never formed."""
+    sigma, mu = params["sigma"], params["mu"]
+    slope = sigma.reshape(*omega.shape[:2], 1, -1)
+    weights = omega[..., None] * slope
+    matrix = weights.reshape(len(weights), -1)
+    rows = levels.reshape(len(levels), matrix.shape[1])
+
+    def backward(dy: Array) -> tuple[Array, Array, dict[str, Array]]:
+        d_weights = (dy.T @ rows).reshape(weights.shape)
+        total = dy.sum(axis=0)[:, None]
+        d_sigma = (omega[:, :, None, :] @ d_weights).reshape(sigma.shape) - total * mu
+        d_omega = (d_weights * slope).sum(axis=-1)
+        return dy @ matrix, d_omega, {"mu": -total * sigma, "sigma": d_sigma}
+
+    return rows @ matrix.T - (sigma * mu).sum(axis=1), backward
+
+
+def _log(levels: Array, omega: Array, params: dict[str, Array]) -> tuple[Array, _Backward]:
+    """`exp(-sigma |x - mu|)`. At `x = mu` the norm has gradient 0."""
+    if params["log_sigma"].max() > 700:
+        raise ValueError("parameter 'log_sigma' is over 700, so sigma overflows: lower it")
+    sigma = np.exp(params["log_sigma"])
+    mu = params["mu"].reshape(*omega.shape[:2], -1)
+    step = max(1, _BLOCK // mu.size)
+    blocks = [slice(start, start + step) for start in range(0, len(levels), step)]
+
+    def offsets(block: slice) -> Array:
+        return np.einsum("udk,bdkt->budt", omega, levels[block]) - mu
+
+    norm = np.empty((len(levels), len(omega)))
+    for block in blocks:
+        norm[block] = np.sqrt(np.square(offsets(block)).sum(axis=(2, 3)))
+    y = np.exp(-sigma * norm)
+
+    def backward(dy: Array) -> tuple[Array, Array, dict[str, Array]]:
+        d_norm = -sigma * y * dy
+        per_length = np.divide(d_norm, norm, out=np.zeros_like(norm), where=norm > 0)
+        d_levels, d_omega, d_mu = np.empty_like(levels), np.zeros_like(omega), np.zeros_like(mu)
+        for block in blocks:
+            dx = per_length[block, :, None, None] * offsets(block)
+            d_levels[block] = np.einsum("udk,budt->bdkt", omega, dx)
+            d_omega += np.einsum("bdkt,budt->udk", levels[block], dx)
+            d_mu -= dx.sum(axis=0)
+        d_log_sigma = (d_norm * norm).sum(axis=0)
+        return d_levels, d_omega, {"mu": d_mu.reshape(len(mu), -1), "log_sigma": d_log_sigma}
+
+    return y.copy(), backward

@@ -1,0 +1,77 @@
+"""The total order on cells and bars: a lexicographic bucket sort that kernels can call."""
+
+import numpy as np
+
+from .._jit import inline, kernel
+from .._types import Index
+
+_SMALL = 24  # buckets up to this size are left to insertion
+
+
+@inline
+def sort_key(value: float) -> int:
+    """An integer that orders as `value` does, with -0.0 equal to 0.0."""
+    bits = np.float64(value + 0.0).view(np.int64)
+    return int(bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF))
+
+
+@kernel
+def lexsort(keys: Index) -> Index:
+    """The stable order of the rows of `keys`, `(n, k)`, by column 0, then column 1, and so on."""
+    n, columns = keys.shape
+    order = np.arange(n)
+    spare = np.empty(n, np.int64)
+    ends = np.empty(min(4 * n, 1 << 16) + 1, np.int64)
+    pending = [(0, n, 0)]
+    while pending:
+        start, stop, column = pending.pop()
+        if stop - start <= _SMALL or column == columns:
+            continue
+        low = high = keys[order[start], column]
+        for i in range(start, stop):
+            spare[i] = order[i]
+            low, high = min(low, keys[order[i], column]), max(high, keys[order[i], column])
+        if low == high:
+            pending.append((start, stop, column + 1))
+            continue
+        # Two to four buckets a row. Shifting before subtracting cannot overflow.
+        most = min(4 * (stop - start), len(ends) - 1)
+        shift = 62
+        while shift > 0 and (high >> (shift - 1)) - (low >> (shift - 1)) < most:
+            shift -= 1
+        low >>= shift
+        buckets = (high >> shift) - low + 1
+        for bucket in range(buckets):
+            ends[bucket] = 0
+        for i in range(start, stop):
+            ends[(keys[spare[i], column] >> shift) - low] += 1
+        end = start
+        for bucket in range(buckets):
+            size = ends[bucket]
+            ends[bucket] = end
+            if size > _SMALL:
+                pending.append((end, end + size, column))
+            end += size
+        for i in range(start, stop):
+            bucket = (keys[spare[i], column] >> shift) - low
+            order[ends[bucket]] = spare[i]
+            ends[bucket] += 1
+    _insert(keys, order)
+    return order
+
+
+@kernel
+def _insert(keys: Index, order: Index) -> None:
+    """Insertion sort, which is linear here: no row is more than a small bucket from its place."""
+    last = keys.shape[1] - 1
+    for i in range(1, len(order)):
+        row, j = order[i], i
+        while j > 0:
+            other, column = order[j - 1], 0
+            while column < last and keys[other, column] == keys[row, column]:
+                column += 1
+            if keys[other, column] <= keys[row, column]:
+                break
+            order[j] = other
+            j -= 1
+        order[j] = row

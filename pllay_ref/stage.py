@@ -1,0 +1,88 @@
+"""The protocol that every stage follows."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from typing import Any, NamedTuple, TypeAlias
+
+from ._checks import finite_array
+from ._types import Array
+
+
+class Gradients(NamedTuple):
+    """What a pullback returns: `input` is shaped like the input, `params` like `stage.params`."""
+
+    input: Any
+    params: dict[str, Array]
+
+
+Pullback: TypeAlias = Callable[[Any], Gradients]
+
+
+class Parameters(MutableMapping[str, Array]):
+    """Names of live arrays. Assigning to a name writes into its array, so it is never lost."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self._arrays = dict(arrays)
+
+    def __getitem__(self, name: str) -> Array:
+        return self._arrays[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name not in self._arrays:
+            raise KeyError(f"there is no parameter {name!r}: the names are {list(self)}")
+        live, new = self._arrays[name], finite_array(value, f"parameter {name!r}")
+        if new.shape != live.shape:
+            raise ValueError(f"parameter {name!r} must have shape {live.shape}, not {new.shape}")
+        live[...] = new
+
+    def __delitem__(self, name: str) -> None:
+        raise TypeError(f"parameter {name!r} cannot be removed")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __repr__(self) -> str:
+        return repr(self._arrays)
+
+
+class Stage(ABC):
+    """Maps an input to an output, and hands back its own derivative.
+
+    A subclass writes `vjp`. If it learns, it sets `self.params` to a mapping of float64 arrays.
+    It keeps each argument of its constructor in an attribute of the same name.
+    """
+
+    params: MutableMapping[str, Array] = Parameters({})
+
+    @abstractmethod
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        """The output, and the map from a cotangent of the output to `Gradients`."""
+
+    def __call__(self, x: Any) -> Any:
+        return self.vjp(x)[0]
+
+    def tangent(self, x: Any, direction: Any) -> Any:
+        """`direction`, altered so that small steps from `x` both ways along it are valid input.
+
+        Only a stage with a constrained input overrides this. `direction` is shaped like a gradient.
+        """
+        return direction
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in settings(self).items())
+        return f"{type(self).__name__}({arguments})"
+
+
+def settings(stage: object) -> dict[str, Any]:
+    """The arguments of the constructor that `stage` has kept. A seed is not kept."""
+    names = inspect.signature(type(stage)).parameters
+    return {name: getattr(stage, name) for name in names if hasattr(stage, name)}
+
+
+def snapshot(stage: Stage) -> dict[str, Array]:
+    """Checked copies of the parameters, so that later writes cannot reach a pullback."""
+    return {name: finite_array(a, f"parameter {name!r}") for name, a in stage.params.items()}
