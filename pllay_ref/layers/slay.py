@@ -1,0 +1,233 @@
+"""SLay, the input layer of Hofer et al. 2017 (arXiv:1707.04041, Definition 3)."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from .._checks import choice, cotangent, homology_dims, integer, number
+from .._jit import kernel
+from .._types import Array, Index, Seed
+from ..diagrams import Diagrams, read_diagrams
+from ..resources import require_memory
+from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
+
+_BLOCK = 2**21  # values of elements held at a time
+_LARGEST = float(np.finfo(np.float64).max)
+_STEEPEST = math.sqrt(2 / math.e)  # the largest slope of exp(-x^2)
+_SIGMA_NU = 0.3  # as sigma1 * nu falls below this, the slope near the diagonal explodes
+
+
+class SLay(Stage):
+    """`Diagrams` to `(..., units)`: each unit sums a Gaussian structure element over the bars.
+
+    A unit has one element for each of `dims`. `mu` and `sigma` are `(units, len(dims), 2)`, along
+    and across the diagonal, or `(units, len(dims), 1)` for the births of `bars="essential"`.
+    `scale` multiplies the bars first.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        nu: float = 0.1,
+        dims: Any = (0, 1),
+        rng: Seed = None,
+        bars: str = "finite",
+        scale: float = 1,
+    ) -> None:
+        self.units = integer(units, "units")
+        self.nu = number(nu, "nu", "(0, inf)")
+        self.dims = homology_dims(dims)
+        self.bars = choice(bars, "bars", ("finite", "essential"))
+        self.scale = number(scale, "scale", "(0, inf)")
+        shape = (self.units, len(self.dims), 2 if self.bars == "finite" else 1)
+        require_memory(32 * math.prod(shape), f"a layer of {units} units", "use fewer")
+        sigma = np.full(shape, 3.0)
+        sigma[..., 1:] = max(3.0, _SIGMA_NU / self.nu)
+        self.params = Parameters({"mu": np.random.default_rng(rng).random(shape), "sigma": sigma})
+
+    @classmethod
+    def fit(
+        cls,
+        diagrams: Diagrams,
+        units: int,
+        nu: float = 0.1,
+        dims: Any = None,
+        rng: Seed = None,
+        bars: str = "finite",
+    ) -> "SLay":
+        """A layer whose `scale` and elements suit the training `diagrams`, in any unit of length.
+
+        Elements start on bars drawn at random, the finite ones in proportion to their length.
+        By default `dims` is 0 and 1, as far as they were computed.
+        """
+        if dims is None:
+            dims = range(min(read_diagrams(diagrams, ()).max_dim, 1) + 1)
+        random = np.random.default_rng(rng)
+        layer = cls(units, nu, dims, random, bars)
+        rows, slot = layer._select(read_diagrams(diagrams, layer.dims))
+        if not len(rows):
+            raise ValueError(
+                f"diagrams have no {bars} bars in dimensions {layer.dims}: fit on samples that do"
+            )
+        births, deaths = diagrams.bars[rows].T
+        if bars == "finite":
+            weights = (deaths - births) / (deaths - births).max()
+            layer.scale = float(0.5 / np.average(deaths - births, weights=weights))
+        else:
+            weights = np.ones(len(rows))
+            layer.scale = float(1 / (np.ptp(births) or abs(births[0]) or 1.0))
+        points = layer._coordinates(diagrams.bars[rows])[0]
+        mu, sigma = layer.params["mu"], layer.params["sigma"]
+        for k in np.unique(slot):
+            own, shares = points[slot == k, : mu.shape[-1]], weights[slot == k]
+            shares = shares / shares.sum()
+            spread = math.sqrt(shares @ np.square(own[:, 0] - shares @ own[:, 0]))
+            sigma[:, k, 0] = 2 / max(spread, 0.2)
+            # The jitter parts elements that start on equal bars, which would otherwise stay equal.
+            jitter = random.normal(0, 0.25, mu[:, k].shape) / sigma[:, k]
+            mu[:, k] = random.choice(own, units, p=shares) + jitter
+        mu[..., 1:] = np.abs(mu[..., 1:])  # below 0, bars of almost no length would count most
+        return layer
+
+    def lipschitz(self) -> Array:
+        """Each unit's least `K_s`, `scale` included, for the sum over `dims` of `W_1`."""
+        params = snapshot(self)
+        sigma = np.abs(params["sigma"])
+        slope = _STEEPEST * sigma.max(axis=-1)
+        if self.bars == "finite":
+            # The slopes in birth and death add up to sqrt(2) times the larger one in x0 and x1.
+            near = _slope_near_diagonal(params["mu"][..., 1], sigma[..., 1], self.nu)
+            slope = math.sqrt(2) * np.maximum(slope, near)
+        return self.scale * slope.max(axis=1)
+
+    def _select(self, diagrams: Diagrams) -> tuple[Index, Index]:
+        """The rows that the layer sees, and the place of each one's dimension in `dims`."""
+        births, deaths = diagrams.bars.T
+        seen = np.isinf(deaths) == (self.bars == "essential")
+        rows, slot = np.nonzero(
+            (seen & (births < deaths))[:, None] & np.equal.outer(diagrams.dim, self.dims)
+        )
+        return np.ascontiguousarray(rows), np.ascontiguousarray(slot)
+
+    def _coordinates(self, bars: Array) -> tuple[Array, Array]:
+        """Each bar's `(x0, T(x1))` and its `x1`; an essential bar is `(birth, 0)`."""
+        births, deaths = bars.T
+        factor, nu = self.scale / math.sqrt(2), self.nu
+        with np.errstate(over="ignore", divide="ignore"):
+            if self.bars == "essential":
+                x0, x1 = self.scale * births, np.zeros(len(bars))
+                across = x1
+            else:
+                x0, x1 = factor * (births + deaths), factor * (deaths - births)
+                across = np.where(x1 >= nu, x1, nu * np.log(x1 / nu) + nu)
+        return np.column_stack([x0, across]).clip(-_LARGEST, _LARGEST), x1
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        diagrams = read_diagrams(x, self.dims)
+        units, nu, scale, finite = self.units, self.nu, self.scale, self.bars == "finite"
+        shape = (*diagrams.shape, units)
+        require_memory(8 * math.prod(shape), f"an output of shape {shape}", "pass fewer samples")
+        rows, slot = self._select(diagrams)
+        sample = diagrams.sample[rows]
+        points, x1 = self._coordinates(diagrams.bars[rows])
+        # Units go last, for the kernels. An essential bar's element is flat in a second axis.
+        params = snapshot(self)
+        axes = params["mu"].shape[-1]
+        mu, sigma = np.zeros((2, len(self.dims), 2, units))
+        mu[:, :axes], sigma[:, :axes] = (params[n].transpose(1, 2, 0) for n in ("mu", "sigma"))
+        step = max(1, _BLOCK // units)
+
+        @functools.lru_cache(maxsize=1)  # a training batch is one block, which the pullback reuses
+        def elements(start: int) -> Array:
+            s = _exponents(points[start : start + step], slot[start : start + step], mu, sigma)
+            return np.exp(s, out=s)
+
+        y = np.zeros((diagrams.size, units))
+        for start in range(0, len(rows), step):
+            _add_rows(elements(start), sample[start:], y)
+
+        def pullback(dy: Any) -> Gradients:
+            dy = cotangent(dy, shape).reshape(-1, units)
+            d_points, d_mu, d_sigma = np.zeros_like(points), np.zeros_like(mu), np.zeros_like(mu)
+            for start in range(0, len(rows), step):
+                table = points[start:], slot[start:], sample[start:]
+                _slopes(elements(start), *table, mu, sigma, dy, d_points[start:], d_mu, d_sigma)
+            d_bars = np.zeros(diagrams.bars.shape)
+            along, across = d_points.T
+            if finite:
+                with np.errstate(over="ignore"):
+                    across = across * nu / x1.clip(1 / _LARGEST, nu)
+                    ends = np.column_stack([along - across, along + across]) * (
+                        scale / math.sqrt(2)
+                    )
+                d_bars[rows] = ends.clip(-_LARGEST, _LARGEST)
+            else:
+                d_bars[rows, 0] = scale * along
+            grads = {"mu": d_mu, "sigma": d_sigma}
+            return Gradients(d_bars, {n: g[:, :axes].transpose(2, 0, 1) for n, g in grads.items()})
+
+        return y.reshape(shape), pullback
+
+
+def _slope_near_diagonal(mu: Array, sigma: Array, nu: float) -> Array:
+    """The largest slope in `x1` of an element whose `T` is the logarithm everywhere.
+
+    At `v = T - mu` it is `2 sigma^2 |v| exp(-sigma^2 v^2 + 1 - (mu + v) / nu)`, which peaks at the
+    negative root of `2 sigma^2 v^2 + v / nu = 1`. As `T'` is the larger of 1 and the logarithm's
+    slope, the true peak is the larger of this one and the plain Gaussian's.
+    """
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        reach = (1 / nu + np.sqrt(nu**-2 + 8 * sigma**2)) / 4  # sigma^2 |v|
+        slope = 2 * reach * np.exp(reach * (1 / nu - reach) / sigma**2 + 1 - mu / nu)
+    return np.where(sigma > 0, slope, np.inf)  # with sigma = 0 an element jumps at the diagonal
+
+
+@kernel
+def _exponents(points: Array, slot: Index, mu: Array, sigma: Array) -> Array:
+    """The logarithm of each unit's element at each point, `(points, units)`."""
+    exponents = np.empty((len(points), mu.shape[2]))
+    for row in range(len(points)):
+        k, x0, x1 = slot[row], points[row, 0], points[row, 1]
+        for unit in range(mu.shape[2]):
+            along = sigma[k, 0, unit] * (x0 - mu[k, 0, unit])
+            across = sigma[k, 1, unit] * (x1 - mu[k, 1, unit])
+            exponents[row, unit] = -along * along - across * across
+    return exponents
+
+
+@kernel
+def _add_rows(s: Array, sample: Index, y: Array) -> None:
+    """Add in row order, so that a sample's sum does not depend on its batch."""
+    for row in range(len(s)):
+        total = y[sample[row]]
+        for unit in range(len(total)):
+            total[unit] += s[row, unit]
+
+
+@kernel
+def _slopes(
+    s: Array,
+    points: Array,
+    slot: Index,
+    sample: Index,
+    mu: Array,
+    sigma: Array,
+    dy: Array,
+    d_points: Array,
+    d_mu: Array,
+    d_sigma: Array,
+) -> None:
+    """Accumulate the gradients of the rows of `s`. Moving a point is moving `mu` the other way."""
+    for row in range(len(s)):
+        k, i = slot[row], sample[row]
+        for axis in range(2):
+            x, total = points[row, axis], 0.0
+            for unit in range(s.shape[1]):
+                offset, width = x - mu[k, axis, unit], sigma[k, axis, unit]
+                pull = 2 * dy[i, unit] * s[row, unit] * offset * width
+                d_mu[k, axis, unit] += pull * width
+                d_sigma[k, axis, unit] -= pull * offset
+                total -= pull * width
+            d_points[row, axis] = total
