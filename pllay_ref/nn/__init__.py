@@ -1,0 +1,29 @@
+"""Just enough of a neural-network library to train a layer. Nothing here knows any topology."""
+
+from .convolution import Conv2D
+from .layers import Dense, ReLU, Standardize
+from .losses import accuracy, cross_entropy, hinge, quadratic
+from .optimizers import SGD, Adam, Optimizer, RMSprop
+from .samples import predict
+from .splitting import split
+from .training import History, fit, hold_out
+
+__all__ = [
+    "SGD",
+    "Adam",
+    "Conv2D",
+    "Dense",
+    "History",
+    "Optimizer",
+    "RMSprop",
+    "ReLU",
+    "Standardize",
+    "accuracy",
+    "cross_entropy",
+    "fit",
+    "hinge",
+    "hold_out",
+    "predict",
+    "quadratic",
+    "split",
+]

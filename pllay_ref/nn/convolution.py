@@ -1,0 +1,111 @@
+"""Convolution of images, as one matrix product a sample."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .._batch import Batch
+from .._checks import cotangent, integer
+from .._types import Array, Seed
+from ..resources import require_memory
+from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
+from .layers import glorot
+
+
+class Conv2D(Stage):
+    """`(..., channels, h, w)` to `(..., filters, h, w)`: cross-correlation, plus a bias.
+
+    `weight` is `(filters, channels, size, size)`. Images are padded with zeros; for an even `size`
+    the odd row and column go at the end, as with `padding="same"` in TensorFlow and PyTorch.
+    """
+
+    def __init__(self, channels: int, filters: int, size: int, rng: Seed = None) -> None:
+        self.channels = integer(channels, "channels")
+        self.filters = integer(filters, "filters")
+        self.size = integer(size, "size")
+        shape = (self.filters, self.channels, self.size, self.size)
+        weight = glorot(shape, (self.channels + self.filters) * self.size**2, rng)
+        self.params = Parameters({"weight": weight, "bias": np.zeros(self.filters)})
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        batch = Batch.read(x, 3, "images")
+        batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
+        sides = _sides(batch)
+        images = batch.stacked((self.channels, *sides))
+        shape = (*batch.shape, self.filters, *sides)
+        planes = self.filters + 2 * min(self.channels, self.filters) * self.size**2
+        padded = math.prod(side + self.size for side in sides)
+        require_memory(8 * len(batch) * planes * padded, "the convolution", "pass fewer images")
+        params = snapshot(self)
+        # Unfolding multiplies an array by size², so it is done on the side with fewer channels.
+        correlate = _unfolding_input if self.channels <= self.filters else _unfolding_output
+        y, backward = correlate(images, params["weight"])
+        y += params["bias"][:, None, None]
+
+        def pullback(dy: Any) -> Gradients:
+            d_maps = cotangent(dy, shape).reshape(-1, *shape[-3:])
+            d_images, d_weight = backward(d_maps)
+            grads = {"weight": d_weight, "bias": d_maps.sum(axis=(0, 2, 3))}
+            return Gradients(batch.restore(d_images), grads)
+
+        return y.reshape(shape), pullback
+
+
+def _sides(batch: Batch) -> tuple[int, ...]:
+    """The height and width of the first image; an empty list has none."""
+    first = batch.given if isinstance(batch.given, tuple) else (batch.given or [(1, 1)])[0]
+    return first[-2:]
+
+
+def _unfolding_input(images: Array, weight: Array) -> tuple[Array, Any]:
+    filters, size, sides = len(weight), weight.shape[-1], images.shape[2:]
+    before = (size - 1) // 2
+    matrix, windows = weight.reshape(filters, -1), _unfold(images, size, before)
+
+    def backward(d_maps: Array) -> tuple[Array, Array]:
+        d_rows = _rows(d_maps)
+        d_matrix = (d_rows @ windows.mT).sum(axis=0)
+        return _fold(matrix.T @ d_rows, size, before, sides), d_matrix.reshape(weight.shape)
+
+    return (matrix @ windows).reshape(len(images), filters, *sides), backward
+
+
+def _unfolding_output(images: Array, weight: Array) -> tuple[Array, Any]:
+    """Each pixel spreads over its window of the output, by the mirrored weights."""
+    size, sides = weight.shape[-1], images.shape[2:]
+    before = size // 2
+    mirrored = weight[:, :, ::-1, ::-1].swapaxes(0, 1)
+    matrix, rows = mirrored.reshape(len(mirrored), -1), _rows(images)
+
+    def backward(d_maps: Array) -> tuple[Array, Array]:
+        d_windows = _unfold(d_maps, size, before)
+        d_mirrored = (rows @ d_windows.mT).sum(axis=0).reshape(mirrored.shape)
+        return matrix @ d_windows, d_mirrored.swapaxes(0, 1)[:, :, ::-1, ::-1].copy()
+
+    return _fold(matrix.T @ rows, size, before, sides), backward
+
+
+def _rows(images: Array) -> Array:
+    count, channels, h, w = images.shape
+    return images.reshape(count, channels, h * w)
+
+
+def _unfold(images: Array, size: int, before: int) -> Array:
+    """`(n, c, h, w)` to `(n, c size², h w)`: each column holds one pixel's window."""
+    count, channels, h, w = images.shape
+    padded = np.zeros((count, channels, h + size - 1, w + size - 1))
+    padded[:, :, before : before + h, before : before + w] = images
+    shifts = sliding_window_view(padded, (h, w), axis=(2, 3))  # type: ignore[call-overload]
+    return shifts.reshape(count, channels * size**2, h * w)
+
+
+def _fold(windows: Array, size: int, before: int, sides: tuple[int, ...]) -> Array:
+    """The transpose of `_unfold`: overlapping windows add up."""
+    (h, w), count, channels = sides, len(windows), windows.shape[1] // size**2
+    shifts = windows.reshape(count, channels, size, size, h, w)
+    padded = np.zeros((count, channels, h + size - 1, w + size - 1))
+    for i, j in np.ndindex(size, size):
+        padded[:, :, i : i + h, j : j + w] += shifts[:, :, i, j]
+    return padded[:, :, before : before + h, before : before + w].copy()

@@ -1,0 +1,128 @@
+"""Rules that turn gradients into steps."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._checks import finite_array, number
+from .._types import Array
+
+_EPSILON = 1e-8  # keeps a step finite where all gradients so far were 0
+
+_INTERVALS = {
+    "rate": "(0, inf)",
+    "weight_decay": "[0, inf)",
+    "momentum": "[0, 1)",
+    "memory": "[0, 1)",
+}
+
+
+@dataclass(frozen=True)
+class Optimizer(ABC):
+    """Settings alone. The running averages belong to a `Descent`, so no run inherits another's.
+
+    Each step also shrinks the parameters by the share `rate * weight_decay`, as in AdamW.
+    """
+
+    rate: float = 1e-3
+    weight_decay: float = field(default=0.0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name in vars(self).keys() & _INTERVALS.keys():
+            number(getattr(self, name), name, _INTERVALS[name])
+
+    def start(self, params: Mapping[str, Array]) -> "Descent":
+        """A function that takes gradients, named as `params`, and moves those arrays in place."""
+        return Descent(self, params)
+
+    @abstractmethod
+    def rule(self, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+        """For one array: the map from each gradient in turn to the direction to move against."""
+
+
+class Descent:
+    """One run of an optimizer. An array that has several names gets the sum of their gradients."""
+
+    def __init__(self, optimizer: Optimizer, params: Mapping[str, Array]) -> None:
+        self._optimizer = optimizer
+        groups: dict[int, tuple[Array, list[str]]] = {}
+        for name, array in params.items():
+            if not isinstance(array, np.ndarray) or array.dtype.kind != "f":
+                raise TypeError(f"parameter {name!r} must be an array of floats, to move in place")
+            groups.setdefault(id(array), (array, []))[1].append(name)
+        self._groups = [(a, names, optimizer.rule(a.shape)) for a, names in groups.values()]
+        self._shapes = {name: array.shape for name, array in params.items()}
+
+    def __call__(self, gradients: Mapping[str, Array], factor: float = 1) -> None:
+        """Take one step, at `factor` times the optimizer's rate."""
+        grads = {
+            name: finite_array(g, f"the gradient of {name!r}") for name, g in gradients.items()
+        }
+        if (shapes := {name: g.shape for name, g in grads.items()}) != self._shapes:
+            raise ValueError(f"the gradients have shapes {shapes}: they must be {self._shapes}")
+        rate = factor * self._optimizer.rate
+        for array, (first, *others), rule in self._groups:
+            direction = rule(sum((grads[name] for name in others), grads[first]))
+            if self._optimizer.weight_decay:
+                array *= 1 - rate * self._optimizer.weight_decay
+            array -= rate * direction
+
+
+def _blend(average: Array, new: Array, memory: float) -> None:
+    """`average = memory * average + (1 - memory) * new`, in place and with no temporary."""
+    average -= new
+    average *= memory
+    average += new
+
+
+@dataclass(frozen=True)
+class SGD(Optimizer):
+    """Gradient descent with heavy-ball momentum."""
+
+    rate: float = 1e-2
+    momentum: float = 0.9
+
+    def rule(self, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+        velocity = np.zeros(shape)
+        return lambda gradient: np.add(self.momentum * velocity, gradient, out=velocity)
+
+
+@dataclass(frozen=True)
+class RMSprop(Optimizer):
+    """Each gradient over its running root mean square (Tieleman and Hinton, 2012)."""
+
+    memory: float = 0.9
+
+    def rule(self, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+        square = np.zeros(shape)
+
+        def direction(gradient: Array) -> Array:
+            _blend(square, gradient * gradient, self.memory)
+            return gradient / (np.sqrt(square) + _EPSILON)
+
+        return direction
+
+
+@dataclass(frozen=True)
+class Adam(Optimizer):
+    """Kingma and Ba (2015), whose `beta1` and `beta2` are `momentum` and `memory`."""
+
+    momentum: float = 0.9
+    memory: float = 0.999
+
+    def rule(self, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+        mean, square, steps = np.zeros(shape), np.zeros(shape), 0
+
+        def direction(gradient: Array) -> Array:
+            nonlocal steps
+            steps += 1
+            _blend(mean, gradient, self.momentum)
+            _blend(square, gradient * gradient, self.memory)
+            # Both averages start at 0, and are divided by the weight that they have gathered.
+            root = math.sqrt(1 - self.memory**steps)
+            return mean / (np.sqrt(square) + _EPSILON * root) * (root / (1 - self.momentum**steps))
+
+        return direction

@@ -1,0 +1,87 @@
+"""Picking and joining the samples of a data set, whatever its structure.
+
+A data set is an array, a list of arrays, a tuple of data sets, or a batch object with `len`,
+NumPy's indexing and a `stack` class method.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._batch import is_list_batch
+from .._checks import as_real, integer
+from .._types import Index
+from ..resources import require_memory
+from ..stage import Stage
+
+CHUNK = 64
+
+
+def read(x: Any, name: str) -> Any:
+    """`x` with its array-likes made arrays. Nothing is copied that is an array already."""
+    if isinstance(x, tuple):
+        return tuple(read(part, name) for part in x)
+    return x if is_list_batch(x) or _is_batch_object(x) else as_real(x, name)
+
+
+def _is_batch_object(x: Any) -> bool:
+    return hasattr(x, "stack") and not hasattr(x, "__array__")
+
+
+def count(x: Any, name: str) -> int:
+    """The number of samples."""
+    if isinstance(x, tuple):
+        counts = [count(part, name) for part in x]
+        if len(set(counts)) != 1:
+            raise ValueError(
+                f"the parts of {name} hold {counts} samples: give each the same number"
+            )
+        return counts[0]
+    if getattr(x, "shape", None) == ():
+        raise ValueError(f"{name} has no batch axis: its first axis must run over the samples")
+    return len(x)
+
+
+def take(x: Any, rows: Index) -> Any:
+    """The samples at `rows`."""
+    if isinstance(x, tuple):
+        return tuple(take(part, rows) for part in x)
+    return [x[row] for row in rows] if isinstance(x, list) else x[rows]
+
+
+def join(parts: list[Any]) -> Any:
+    """The samples of all `parts`, in order."""
+    first = parts[0]
+    if isinstance(first, tuple):
+        return tuple(join(list(column)) for column in zip(*parts, strict=True))
+    if isinstance(first, np.ndarray) and len({part.shape[1:] for part in parts}) == 1:
+        return np.concatenate(parts)
+    samples = [sample for part in parts for sample in part]
+    return samples if isinstance(first, list | np.ndarray) else first.stack(samples)
+
+
+def _bytes(x: Any) -> int:
+    return sum(map(_bytes, x)) if isinstance(x, list | tuple) else getattr(x, "nbytes", 0)
+
+
+def predict(model: Stage, x: Any, chunk: int = CHUNK) -> Any:
+    """`model(x)`, computed `chunk` samples at a time, so that only the output is held in full."""
+    x, chunk = read(x, "x"), integer(chunk, "chunk")
+    total = count(x, "x")
+    parts: list[Any] = []
+    for rows in np.split(np.arange(total), range(chunk, total, chunk)):
+        try:
+            parts.append(model(take(x, rows)))
+        except ValueError as error:
+            if not parts:
+                raise
+            raise ValueError(f"counting from sample {rows[0]} as sample 0, {error}") from error
+        if count(parts[-1], "the model's output") != len(rows):
+            raise ValueError(
+                "the model does not give one output a sample: "
+                "the first axis of x must run over the samples"
+            )
+        if len(parts) == 1:
+            size = 2 * _bytes(parts[0]) * max(1, total / chunk)
+            require_memory(size, f"the output for {total} samples", "pass fewer samples")
+    return join(parts)
