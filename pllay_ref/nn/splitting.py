@@ -24,7 +24,8 @@ def split(model: Stage) -> tuple[Stage, Stage]:
         prefixes, rests = zip(*map(split, model.stages), strict=True)
         branches = (Sequential(Pick(i), rest) for i, rest in enumerate(rests))
         return Fork(*prefixes), Parallel(*branches)
-    return model.split()
+    prefix, rest = model.split()
+    return prefix or Sequential(), rest or model
 
 
 class Fork(Composite):
