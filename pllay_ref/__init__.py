@@ -12,7 +12,7 @@ _HOMES = {
     "gradient_check": "check_gradient GradientError",
     "resources": "set_threads get_threads set_memory_limit get_memory_limit",
     "saving": "save load",
-    "distances": "bottleneck wasserstein bottleneck_matching wasserstein_matching",
+    "distances": "bottleneck wasserstein Matching bottleneck_matching wasserstein_matching",
     "filtrations.dtm": "DTM PointDTM",
     "filtrations.weight_dtm": "WeightDTM",
     "filtrations.negate": "Negate",

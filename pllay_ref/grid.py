@@ -67,7 +67,9 @@ class Grid:
     @property
     def nodes(self) -> Array:
         """The coordinates of all nodes in C order, `(size, ndim)`."""
-        require_memory(8 * self.size * self.ndim, f"a grid of shape {self.shape}", "use fewer nodes")
+        require_memory(
+            8 * self.size * self.ndim, f"a grid of shape {self.shape}", "use fewer nodes"
+        )
         mesh = np.meshgrid(*self.axes, indexing="ij", copy=False)
         return np.stack(mesh, axis=-1).reshape(self.size, self.ndim)
 

@@ -72,6 +72,13 @@ class Stage(ABC):
         """
         return direction
 
+    def split(self) -> "tuple[Stage | None, Stage | None]":
+        """A fixed stage and a learnable one that, in turn, equal this; either may be `None`.
+
+        The learnable one shares this stage's parameters. Training computes the fixed one once.
+        """
+        return (None, self) if self.params else (self, None)
+
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in settings(self).items())
         return f"{type(self).__name__}({arguments})"

@@ -17,7 +17,9 @@ def read_samples(t: Any) -> Array:
     """The points at which a function of the filtration value is sampled, read-only."""
     samples = finite_array(t, "t")
     if samples.ndim != 1 or not samples.size:
-        raise ValueError(f"t has shape {samples.shape}: give one or more numbers, as np.linspace does")
+        raise ValueError(
+            f"t has shape {samples.shape}: give one or more numbers, as np.linspace does"
+        )
     return frozen(samples)
 
 
@@ -57,7 +59,9 @@ class Landscape(Stage):
         diagrams = read_diagrams(x, self.dims)
         bars, shape = diagrams.bars, (*diagrams.shape, *self.shape)
         size = math.prod(shape)
-        require_memory(16 * size, f"landscapes of shape {shape}", "lower k_max, len(t) or the batch")
+        require_memory(
+            16 * size, f"landscapes of shape {shape}", "lower k_max, len(t) or the batch"
+        )
         spans = diagrams.spans(self.dims).reshape(-1, 2)
         places = np.argsort(self.t)
         t = self.t[places]

@@ -92,7 +92,12 @@ class PLLay(StructureElements):
     """`Diagrams` to `(..., units)`: a `Landscape`, then `StructureElements`."""
 
     def __init__(
-        self, landscape: Landscape, units: int, g: str = "affine", rng: Seed = None, scale: float = 1
+        self,
+        landscape: Landscape,
+        units: int,
+        g: str = "affine",
+        rng: Seed = None,
+        scale: float = 1,
     ) -> None:
         if not isinstance(landscape, Landscape):
             raise TypeError(f"landscape must be a Landscape, not {type(landscape).__name__}")
@@ -121,6 +126,13 @@ class PLLay(StructureElements):
             return Gradients(to_bars(d_levels).input, params)
 
         return y, pullback
+
+    def split(self) -> tuple[Stage | None, Stage | None]:
+        if type(self).vjp is not PLLay.vjp:  # a subclass may compute anything
+            return super().split()
+        elements = StructureElements(self.shape, self.units, self.g, 0, self.scale)
+        elements.params = self.params
+        return self.landscape, elements
 
 
 def _unit_scale(levels: Array) -> float:

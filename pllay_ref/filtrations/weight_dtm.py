@@ -1,0 +1,223 @@
+"""The distance to measure of weights on a grid's own nodes, Eq. (5).
+
+One table of offsets, sorted by length, serves every node. The kernels take a strip of neighbouring
+nodes of several samples at once, stored side by side, so their inner loops vectorise.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._checks import cotangent, number
+from .._jit import inline, kernel
+from .._types import Array, Index
+from ..grid import Grid
+from ..resources import map_chunks, require_memory
+from ..stage import Gradients, Pullback, Stage
+from .dtm import DTM, read_weights, refuse_overflow, weights_tangent
+
+_WIDTH = 64  # nodes in a strip, times samples
+_EPS = float(np.finfo(np.float64).eps)
+
+
+class WeightDTM(Stage):
+    """Non-negative weights `(..., *grid.shape)` to their DTM at the same nodes."""
+
+    def __init__(self, grid: Grid, m0: float, r: float = 2) -> None:
+        if not isinstance(grid, Grid):
+            raise TypeError(f"grid must be a Grid, not {type(grid).__name__}")
+        self.grid = grid
+        self.m0 = number(m0, "m0", "(0, 1]")
+        self.r = number(r, "r", "[1, inf)")
+        self._unit = min((h for h in grid.spacing if h), default=1.0)
+        diameter = math.hypot(*(h * n for h, n in zip(grid.spacing, grid.shape, strict=True)))
+        # Where D^r spans too much for one table, Eq. (3) does the work: it rescales at each node.
+        wide = max(self.r, 2) * math.log2(max(diameter / self._unit, 1)) > 400
+        self._general = DTM(grid, m0, r) if wide else None
+        if not wide:
+            self._offsets, self._powers = _offset_table(grid, self._unit, self.r)
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        batch, peaks = read_weights(x, self.grid.ndim)
+        weights, shape = batch.stacked(self.grid.shape), (*batch.shape, *self.grid.shape)
+        require_memory(48 * weights.size, f"a DTM of shape {shape}", "pass fewer samples")
+        y, backward = (self._by_points if self._general else self._by_offsets)(
+            weights.reshape(len(batch), self.grid.size), peaks
+        )
+
+        def pullback(dy: Any) -> Gradients:
+            gradient = backward(cotangent(dy, shape).reshape(len(batch), self.grid.size))
+            return Gradients(batch.restore(refuse_overflow(gradient, "the gradient")), {})
+
+        return y.reshape(shape), pullback
+
+    def tangent(self, x: Any, direction: Any) -> Any:
+        return weights_tangent(x, direction)
+
+    def _by_points(self, weights: Array, peaks: Array) -> tuple[Array, Any]:
+        assert self._general is not None
+        nodes = np.broadcast_to(self.grid.nodes, (*weights.shape, self.grid.ndim))
+        y, pullback = self._general.vjp((nodes, weights))
+        shape = y.shape
+        return y, lambda dy: pullback(dy.reshape(shape)).input[1]
+
+    def _by_offsets(self, weights: Array, peaks: Array) -> tuple[Array, Any]:
+        m0, r, unit = self.m0, self.r, self._unit
+        # The strip depends on the grid alone, so the order of each sum does not depend on the batch.
+        strip = min(max(self.grid.shape[-1] // 8, 4), _WIDTH)
+        lanes = -(-_WIDTH // strip)
+        table = self._offsets, self._powers, np.array(self.grid.shape), strip
+        seconds = 2e-10 * weights.size * (20 + self.grid.size * max(m0, 0.2))
+        y, totals, saved = np.empty(weights.shape), np.empty(len(weights)), {}
+
+        def forward(start: int, stop: int) -> None:
+            for first in range(start, stop, lanes):
+                rows = slice(first, min(first + lanes, stop))
+                scaled = weights[rows] / peaks[rows, None]
+                totals[rows] = scaled.sum(axis=1)
+                shares = np.minimum(scaled / totals[rows, None], m0) / m0
+                moment, reach = _moments(shares.T.ravel(), *table)
+                root = np.sqrt(moment) if r == 2 else moment ** (1 / r)
+                y[rows] = unit * root.reshape(weights.shape[1], -1).T
+                saved[first] = moment, reach, root
+
+        def backward(dy: Array) -> Array:
+            gradient = np.empty(dy.shape)
+
+            def chunk(start: int, stop: int) -> None:
+                for first in range(start, stop, lanes):
+                    rows = slice(first, min(first + lanes, stop))
+                    sums = _pull(dy[rows].T.ravel(), *saved[first], m0, *table)
+                    with np.errstate(over="ignore"):
+                        mean = sums.reshape(dy.shape[1], -1).T / (r * m0 * totals[rows, None])
+                        gradient[rows] = mean * unit / peaks[rows, None]
+
+            map_chunks(chunk, len(dy), seconds / 2, multiple=lanes)
+            return gradient
+
+        map_chunks(forward, len(weights), seconds, multiple=lanes)
+        return y, backward
+
+
+def _offset_table(grid: Grid, unit: float, r: float) -> tuple[Index, Array]:
+    """Every offset between two nodes, shortest first, and its length in `unit`s to the power `r`."""
+    box = [2 * n - 1 for n in grid.shape]
+    require_memory(
+        8 * math.prod(box) * (2 * grid.ndim + 4), f"a DTM on {grid.shape} nodes", "use fewer nodes"
+    )
+    steps = np.ix_(*(np.arange(1 - n, n) for n in grid.shape))
+    squares = np.ravel(sum((s * (h / unit)) ** 2 for s, h in zip(steps, grid.spacing, strict=True)))
+    order = np.argsort(squares, kind="stable")
+    offsets = np.stack(np.unravel_index(order, box), axis=1) - np.array(grid.shape) + 1
+    return offsets, squares[order] ** (r / 2)
+
+
+@inline
+def _strip(number: int, shape: Index, strip: int, corner: Index) -> tuple[int, int]:
+    """A strip's first node and its length. `corner` gets that node's coordinates."""
+    per_row = (shape[-1] + strip - 1) // strip
+    row, corner[-1] = number // per_row, number % per_row * strip
+    node = row * shape[-1] + corner[-1]
+    for axis in range(len(shape) - 2, -1, -1):
+        row, corner[axis] = row // shape[axis], row % shape[axis]
+    return node, min(strip, shape[-1] - corner[-1])
+
+
+@inline
+def _overlap(
+    offsets: Index, k: int, shape: Index, corner: Index, length: int
+) -> tuple[int, int, int]:
+    """The part of a strip that offset `k` keeps on the grid: its start, image, and length."""
+    last, row = len(shape) - 1, 0
+    for axis in range(last):
+        coordinate = corner[axis] + offsets[k, axis]
+        if not 0 <= coordinate < shape[axis]:
+            length = 0
+        row = row * shape[axis] + coordinate
+    column = corner[last] + offsets[k, last]
+    skip = max(-column, 0)
+    return skip, row * shape[last] + column + skip, min(length, shape[last] - column) - skip
+
+
+@kernel
+def _moments(
+    shares: Array, offsets: Index, powers: Array, shape: Index, strip: int
+) -> tuple[Array, Array]:
+    """`d^r` and `R^r` at every node, from the weights over `M`. All are `(nodes, samples)`, flat."""
+    nodes = 1
+    for n in shape:
+        nodes *= n
+    lanes, none = len(shares) // nodes, nodes * _EPS
+    moment, reach, left = np.zeros(len(shares)), np.zeros(len(shares)), np.ones(len(shares))
+    corner = np.empty(len(shape), np.int64)
+    for number in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
+        node, length = _strip(number, shape, strip, corner)
+        waiting, end = node * lanes, (node + length) * lanes  # all before `waiting` have their mass
+        for k in range(len(powers)):
+            skip, image, count = _overlap(offsets, k, shape, corner, length)
+            if count > 0:
+                # Unsigned indices need no test for wrapping around, which would stop vectorisation.
+                at, source, power = (
+                    np.uint64((node + skip) * lanes),
+                    np.uint64(image * lanes),
+                    powers[k],
+                )
+                for i in range(np.uint64(count * lanes)):
+                    wanted = left[at + i]
+                    taken = min(shares[source + i], wanted)
+                    moment[at + i] += taken * power
+                    reach[at + i] = max(reach[at + i], power if wanted > 0 else 0.0)
+                    left[at + i] = wanted - taken if wanted - taken > none else 0.0
+                if k % 8 == 0:
+                    while waiting < end and left[waiting] == 0:
+                        waiting += 1
+                    if waiting == end:
+                        break
+    return moment, reach
+
+
+@kernel
+def _pull(
+    dy: Array,
+    moment: Array,
+    reach: Array,
+    root: Array,
+    m0: float,
+    offsets: Index,
+    powers: Array,
+    shape: Index,
+    strip: int,
+) -> Array:
+    """The sum over nodes of `dy d^(1 - r) ([D < R] (D^r - R^r) + m0 (R^r - d^r))`, for each weight.
+
+    At `m0 = 1` the bracket is `D^r - d^r`, however far away the weight is.
+    """
+    nodes = 1
+    for n in shape:
+        nodes *= n
+    lanes = len(dy) // nodes
+    edge, cap = (moment, np.inf) if m0 == 1 else (reach, 0.0)
+    sums, factor, dense = np.zeros(len(dy)), np.zeros(len(dy)), np.zeros(lanes)
+    corner = np.empty(len(shape), np.int64)
+    for number in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
+        node, length = _strip(number, shape, strip, corner)
+        farthest = 0.0
+        for j in range(node * lanes, (node + length) * lanes):
+            if dy[j] != 0 and moment[j] > 0:
+                factor[j] = dy[j] * root[j] / moment[j]
+                dense[j % lanes] += factor[j] * m0 * (edge[j] - moment[j])
+                farthest = max(farthest, edge[j] + cap)
+        for k in range(len(powers)):
+            power = powers[k]
+            if power >= farthest:
+                break
+            skip, image, count = _overlap(offsets, k, shape, corner, length)
+            if count > 0:
+                at, target = np.uint64((node + skip) * lanes), np.uint64(image * lanes)
+                for i in range(np.uint64(count * lanes)):
+                    sums[target + i] += factor[at + i] * min(power - edge[at + i], cap)
+    for node in range(nodes):
+        for lane in range(lanes):
+            sums[node * lanes + lane] += dense[lane]
+    return sums
