@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from numba.extending import overload
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic, overload
 
 
 def lowest_bit(word: int) -> int:
@@ -13,4 +13,25 @@ def lowest_bit(word: int) -> int:
 
 @overload(lowest_bit)
 def _compiled_lowest_bit(word: Any) -> Any:
-    return lambda word: trailing_zeros(word)
+    def compiled(word: Any) -> Any:
+        return trailing_zeros(word)
+
+    return compiled
+
+
+def count_bits(word: int) -> int:
+    """The number of set bits of a word."""
+    return (int(word) % 2**64).bit_count()
+
+
+@intrinsic
+def _population(typing: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@overload(count_bits)
+def _compiled_count_bits(word: Any) -> Any:
+    def compiled(word: Any) -> Any:
+        return _population(word)
+
+    return compiled

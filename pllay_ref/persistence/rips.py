@@ -1,0 +1,242 @@
+"""Vietoris-Rips persistence of point clouds and distance matrices."""
+
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._batch import Batch, read_clouds, sample_name
+from .._checks import choice, integer, number
+from .._jit import kernel
+from .._types import Array, Index
+from ..diagrams import Diagrams, bars_cotangent
+from ..resources import get_memory_limit, map_chunks, require_memory
+from ..stage import Gradients, Pullback, Stage
+from .flag.edges import EDGE_BYTES, Edges, matrix_edges, neighbour_edges
+from .flag.graph import build_graph
+from .flag.higher import pair_simplices
+from .flag.lengths import distance_matrix, pull_to_points
+from .flag.loops import pair_loops
+from .flag.matching import survey
+from .order import lexsort, sort_key
+from .selection import ESSENTIAL
+from .union_find import merge
+
+MOST_SIMPLICES = 2e10  # several minutes of work
+_SEARCH_FROM = 512  # fewer points than this are quicker with a matrix than with a tree
+_ROUNDING = 2.0**-21  # a few units in the last place of a float32
+_REMEDY = "set a lower threshold or max_dim, or use fewer points"
+
+
+class Rips(Stage):
+    """Points `(..., n, d)`, or matrices `(..., n, n)` if `metric="precomputed"`, to `Diagrams`.
+
+    A simplex enters with its longest edge, if that is at most `threshold`. In a matrix, 0 is an
+    edge and `inf` is none. The critical cells are edges `(i, j)` with `i < j`; the vertex `i` is
+    `(i, i)`. `essential` is "keep" (death `inf`), "drop", or "max" to close essential bars at the
+    longest edge within the threshold.
+    """
+
+    def __init__(
+        self,
+        max_dim: int = 1,
+        threshold: float = math.inf,
+        metric: str = "euclidean",
+        essential: str = "keep",
+    ) -> None:
+        self.max_dim = integer(max_dim, "max_dim", least=0)
+        self.threshold = number(threshold, "threshold", "[0, inf]")
+        self.metric = choice(metric, "metric", ("euclidean", "precomputed"))
+        self.essential = choice(essential, "essential", ESSENTIAL)
+
+    def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
+        precomputed = self.metric == "precomputed"
+        batch = _read_matrices(x) if precomputed else read_clouds(x)
+        squares = (batch.shapes[:, 0] ** 2).tolist()
+        chunks = map_chunks(
+            lambda start, stop: [self._table(batch, i) for i in range(start, stop)],
+            len(batch),
+            seconds=2e-5 * len(batch)
+            + 1e-8 * sum(squares) * 30 ** min(max(self.max_dim - 1, 0), 3),
+            memory=(8 + EDGE_BYTES / 2) * max(squares, default=0),
+        )
+        tables = [table for chunk in chunks for table in chunk]
+        table = np.concatenate([np.empty((0, 7), np.int64), *tables])
+        diagrams = Diagrams(
+            table[:, 1:3].copy().view(np.float64),
+            np.arange(len(batch)).repeat([len(table) for table in tables]),
+            table[:, 0].copy(),
+            batch.shape,
+            self.max_dim,
+            table[:, 3:].copy().reshape(-1, 2, 2),
+        )
+
+        def pullback(dy: Any) -> Gradients:
+            pull = _pull_to_matrices if precomputed else _pull_to_clouds
+            return Gradients(batch.restore(pull(batch, diagrams, bars_cotangent(dy, diagrams))), {})
+
+        return diagrams, pullback
+
+    def tangent(self, x: Any, direction: Any) -> Any:
+        """For matrices: symmetric, and 0 wherever the matrix is 0 or `inf`."""
+        if self.metric != "precomputed":
+            return direction
+        matrices, steps = _read_matrices(x), Batch.read(direction, 2, "direction")
+        for i in range(len(steps)):
+            free = (matrices[i] > 0) & (matrices[i] < np.inf)
+            steps[i][...] = np.where(free, (steps[i] + steps[i].T) / 2, 0.0)
+        return steps.restore(steps.values)
+
+    def _table(self, batch: Batch, sample: int) -> Index:
+        """One sample's sorted rows: dimension, the bits of birth and death, and their edges."""
+        x = batch[sample]
+        n = len(x)
+        max_dim = min(self.max_dim, n // 2)  # a flag complex needs 2k + 2 vertices for H_k
+        guard = partial(_guard, batch, sample, max_dim)
+        tries, labels = self._edges(batch, sample, max_dim)
+        for edges in tries:
+            ended = merge(edges.ends, n)
+            pairs = np.empty((0, 3), np.int64)
+            if max_dim == 0:
+                break
+            graph = build_graph(edges.ends if labels is None else labels[edges.ends], n)
+            room = get_memory_limit() // 16  # a list may take twice its length
+            if max_dim == 1:
+                pairs, used = pair_loops(graph, ended, room)
+            else:
+                apex, simplices = survey(graph, max_dim, MOST_SIMPLICES)
+                guard(simplices=simplices)
+                pairs, used = pair_simplices(graph, ended, apex, max_dim, room)
+            guard(memory=16 * used)
+            if pairs[:, 2].min(initial=0) >= 0:
+                break
+        end = {"keep": (math.inf, -1, -1), "drop": (0.0, 0, 0), "max": edges.longest}
+        return _tabulate(n, edges.ends, edges.lengths, ended, pairs, *end[self.essential])
+
+    def _edges(
+        self, batch: Batch, sample: int, max_dim: int
+    ) -> tuple[Iterable[Edges], Index | None]:
+        """The edges to try in turn, and perhaps labels under which neighbours share blocks."""
+        x = batch[sample]
+        n = len(x)
+
+        def guard(edges: int) -> None:
+            # Every triangle is looked at. There are about this many in a dense graph.
+            triangles = 2 * edges**2 / (3 * n) if max_dim > 1 else 0
+            _guard(batch, sample, max_dim, EDGE_BYTES * edges, triangles)
+
+        if self.metric == "euclidean":
+            if self.threshold < math.inf and n >= _SEARCH_FROM:
+                if found := neighbour_edges(x, self.threshold, guard):
+                    return [found[0]], np.argsort(found[1])
+            _guard(batch, sample, max_dim, 8 * n * n)
+            huge = self.threshold == math.inf and np.abs(x).max() > 1e300
+            x = distance_matrix(x)
+            if huge and x.max() == math.inf:
+                batch.refuse(sample, "has a distance that overflows float64: scale the points down")
+        return matrix_edges(x, self.threshold, max_dim, guard), None
+
+
+def _guard(batch: Batch, sample: int, max_dim: int, memory: int = 0, simplices: float = 0) -> None:
+    """Refuse a sample that needs too many bytes or has too many simplices to visit."""
+    if memory > get_memory_limit() or simplices > MOST_SIMPLICES:
+        points = batch.shapes[sample, 0]
+        work = f"{batch.name}: Rips of {sample_name(sample, batch.shape)}, with {points} points,"
+        require_memory(memory, work, _REMEDY)
+        raise ValueError(
+            f"{work} has some {simplices:.2g} simplices or more to visit, "
+            f"over the limit of {MOST_SIMPLICES:.0g}: {_REMEDY}"
+        )
+
+
+def _read_matrices(x: Any) -> Batch:
+    """Distance matrices, in which entries `(i, j)` and `(j, i)` have become their mean."""
+    batch = Batch.read(x, 2, "matrices", allow_inf=True)
+    rows, columns = batch.shapes.T
+    batch.refuse_samples(rows != columns, 'it must be square, or points with metric="euclidean"')
+    batch.refuse_samples(rows == 0, "an empty matrix needs a point")
+    batch.refuse_entries(batch.values < 0, "a distance cannot be negative")
+    np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
+    for sample in range(len(batch)):
+        matrix = batch[sample]
+        if matrix.diagonal().any():
+            i = matrix.diagonal().argmax()
+            batch.refuse(sample, f"holds {matrix[i, i]} at [{i}, {i}]: set the diagonal to 0")
+        if not np.array_equal(matrix, matrix.T):
+            # Near 0, rounding errors are those of the larger numbers that cancelled.
+            slack = 2.0**-48 * np.quantile(matrix[matrix < np.inf], 0.75, method="lower")
+            i, j = _symmetrise(matrix, slack)
+            if i >= 0:
+                batch.refuse(
+                    sample,
+                    f"holds {matrix[i, j]} at [{i}, {j}] but {matrix[j, i]} at [{j}, {i}]: "
+                    "make it symmetric, as (m + m.T) / 2 does",
+                )
+    return batch
+
+
+@kernel
+def _symmetrise(matrix: Array, slack: float) -> tuple[int, int]:
+    """Average the two triangles, up to the first pair that differs by more than rounding."""
+    for i in range(len(matrix)):
+        for j in range(i + 1, len(matrix)):
+            low, high = min(matrix[i, j], matrix[j, i]), max(matrix[i, j], matrix[j, i])
+            if low < high:
+                if high - low > _ROUNDING * low + slack:
+                    return i, j
+                matrix[i, j] = matrix[j, i] = low + (high - low) / 2
+    return -1, -1
+
+
+@kernel
+def _tabulate(
+    n: int, ends: Index, lengths: Array, ended: Index, pairs: Index, end: float, i: int, j: int
+) -> Index:
+    """The sorted rows of the bars that have a length. Essential ones end at the edge `(i, j)`."""
+    killers = np.full(n, -1)
+    for edge in range(len(ended)):
+        if ended[edge] >= 0:
+            killers[ended[edge]] = edge
+    table = np.empty((n + len(pairs), 7), np.int64)
+    rows = 0
+    for bar in range(len(table)):
+        row = table[rows]
+        if bar < n:
+            row[0], row[1], row[3], row[4], death = 0, 0, bar, bar, killers[bar]
+        else:
+            row[0], birth, death = pairs[bar - n, 0], pairs[bar - n, 1], pairs[bar - n, 2]
+            row[1], row[3], row[4] = sort_key(lengths[birth]), ends[birth, 0], ends[birth, 1]
+        if death < 0:
+            row[2], row[5], row[6] = sort_key(end), i, j
+        else:
+            row[2], row[5], row[6] = sort_key(lengths[death]), ends[death, 0], ends[death, 1]
+        rows += row[1] < row[2]
+    order = lexsort(table[:rows])
+    ordered = np.empty((rows, 7), np.int64)
+    for bar in range(rows):
+        for column in range(7):
+            ordered[bar, column] = table[order[bar], column]
+    return ordered
+
+
+def _rows(batch: Batch, diagrams: Diagrams) -> tuple[Index, Index]:
+    """Where the rows of each critical edge's two vertices start in the batch, and their widths."""
+    assert diagrams.cells is not None
+    starts, widths = batch.starts[diagrams.sample], batch.shapes[diagrams.sample, 1]
+    return starts[:, None, None] + diagrams.cells * widths[:, None, None], widths
+
+
+def _pull_to_clouds(batch: Batch, diagrams: Diagrams, weights: Array) -> Array:
+    return pull_to_points(batch.values, *_rows(batch, diagrams), diagrams.bars, weights)
+
+
+def _pull_to_matrices(batch: Batch, diagrams: Diagrams, weights: Array) -> Array:
+    cells = diagrams.cells
+    assert cells is not None
+    moves = (weights != 0) & (cells[..., 0] != cells[..., 1])  # the diagonal stays 0
+    entries = (_rows(batch, diagrams)[0] + cells[..., ::-1])[moves]
+    gradient = np.zeros(len(batch.values))
+    np.add.at(gradient, entries.ravel(), weights[moves].repeat(2) / 2)
+    return gradient
