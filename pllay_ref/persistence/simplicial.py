@@ -113,7 +113,7 @@ class Simplicial(OnComplex):
         )
 
     def tangent(self, x: Any, direction: Any) -> Any:
-        """A face and a coface of equal value move together, by the mean of their directions."""
+        """A face and a coface of equal value move together, others by half their gap at most."""
         from scipy.sparse import coo_array, csgraph  # slow to import
 
         batch, values = self._read(x)
@@ -123,7 +123,11 @@ class Simplicial(OnComplex):
             tied = row[faces] == row[cofaces]
             graph = coo_array((np.ones(tied.sum()), (faces[tied], cofaces[tied])), row.shape * 2)
             group = csgraph.connected_components(graph, directed=False)[1]
-            step[:] = (np.bincount(group, step) / np.bincount(group))[group]
+            mean = np.bincount(group, step) / np.bincount(group)
+            room, apart = np.full(len(mean), np.inf), np.array([faces[~tied], cofaces[~tied]])
+            for ends in apart:
+                np.minimum.at(room, group[ends], row[apart[1]] / 2 - row[apart[0]] / 2)
+            step[:] = mean.clip(-room, room)[group]
         return batch.restore(steps)
 
 
