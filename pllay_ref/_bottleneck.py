@@ -97,7 +97,7 @@ def _cover(
     in_a: Index,
     delta: float,
 ) -> float:
-    """Extend the matching until no bar of `a` costs more than `delta`, raised as little as can be."""
+    """Match until no bar of `a` costs more than `delta`, which rises only as far as it must."""
     leaves = 1
     while leaves < len(b):
         leaves *= 2

@@ -37,7 +37,7 @@ def bottleneck_matching(a: Any, b: Any) -> Matching:
 
 
 def wasserstein_matching(a: Any, b: Any, q: float = 1) -> Matching:
-    """A matching that attains `wasserstein(a, b, q)`: the rows of `a` in order, then the rest of `b`.
+    """A matching that attains `wasserstein(a, b, q)`: the rows of `a`, then the rest of `b`.
 
     Essential bars are paired in order of birth. Any left over go to the diagonal, at cost `inf`.
     """

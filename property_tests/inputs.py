@@ -67,12 +67,15 @@ def diagram_pairs(draw, essential=None):
 
 
 @st.composite
-def layers(draw, g, t=None, low=0.0, high=1.0):
-    """A `PLLay` far from its initial parameters, sampling `t`, or a part of `[low, high]`."""
+def layers(draw, g, t=None, low=0.0, high=1.0, alone=0):
+    """A `PLLay` far from its initial parameters, sampling `t`, or a part of `[low, high]`.
+
+    It reads dimensions 0 and 1, or only the dimension `alone`.
+    """
     if t is None:
         ends = draw(numbers(0.1, 0.5)), draw(numbers(0.5, 0.9))
         t = low + (high - low) * np.linspace(*ends, draw(st.integers(1, 8)))
-    dims = draw(st.sampled_from([(0, 1), (0,), (1, 0)]))
+    dims = draw(st.sampled_from([(0, 1), (alone,), (1, 0)]))
     landscape = Landscape(t, draw(st.sampled_from([2, 1, 3])), dims)
     layer = PLLay(landscape, units=3, g=g, rng=0, scale=draw(st.sampled_from([1, 0.5, 3])))
     rng = draw(generators)
