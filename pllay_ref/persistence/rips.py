@@ -1,7 +1,8 @@
 """Vietoris-Rips persistence of point clouds and distance matrices."""
 
 import math
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ from .union_find import merge
 MOST_SIMPLICES = 2e10  # several minutes of work
 _SEARCH_FROM = 512  # fewer points than this are quicker with a matrix than with a tree
 _ROUNDING = 2.0**-21  # a few units in the last place of a float32
+_WORD_BYTES = 16  # a growing list may take twice its length
 _REMEDY = "set a lower threshold or max_dim, or use fewer points"
 
 
@@ -91,62 +93,63 @@ class Rips(Stage):
 
     def _table(self, batch: Batch, sample: int) -> Index:
         """One sample's sorted rows: dimension, the bits of birth and death, and their edges."""
-        x = batch[sample]
-        n = len(x)
-        max_dim = min(self.max_dim, n // 2)  # a flag complex needs 2k + 2 vertices for H_k
-        guard = partial(_guard, batch, sample, max_dim)
-        tries, labels = self._edges(batch, sample, max_dim)
-        for edges in tries:
+        n = len(batch[sample])
+        max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
+        for edges in self._edges(batch, sample, max_dim):
             ended = merge(edges.ends, n)
-            pairs = np.empty((0, 3), np.int64)
-            if max_dim == 0:
-                break
-            graph = build_graph(edges.ends if labels is None else labels[edges.ends], n)
-            room = get_memory_limit() // 16  # a list may take twice its length
-            if max_dim == 1:
-                pairs, used = pair_loops(graph, ended, room)
-            else:
-                apex, simplices = survey(graph, max_dim, MOST_SIMPLICES)
-                guard(simplices=simplices)
-                pairs, used = pair_simplices(graph, ended, apex, max_dim, room)
-            guard(memory=16 * used)
+            pairs = _pair(edges, ended, n, max_dim, partial(_guard, batch, sample))
             if pairs[:, 2].min(initial=0) >= 0:
                 break
         end = {"keep": (math.inf, -1, -1), "drop": (0.0, 0, 0), "max": edges.longest}
         return _tabulate(n, edges.ends, edges.lengths, ended, pairs, *end[self.essential])
 
-    def _edges(
-        self, batch: Batch, sample: int, max_dim: int
-    ) -> tuple[Iterable[Edges], Index | None]:
-        """The edges to try in turn, and perhaps labels under which neighbours share blocks."""
+    def _edges(self, batch: Batch, sample: int, max_dim: int) -> Iterable[Edges]:
+        """The sets of edges to try in turn."""
         x = batch[sample]
         n = len(x)
 
-        def guard(edges: int) -> None:
-            # Every triangle is looked at. There are about this many in a dense graph.
-            triangles = 2 * edges**2 / (3 * n) if max_dim > 1 else 0
-            _guard(batch, sample, max_dim, EDGE_BYTES * edges, triangles)
+        def guard(edges: int, memory: int) -> None:
+            triangles = 2 * edges**2 / (3 * n)  # if the graph is dense
+            _guard(batch, sample, memory, triangles if max_dim > 1 else 0)
 
         if self.metric == "euclidean":
-            if self.threshold < math.inf and n >= _SEARCH_FROM:
-                if found := neighbour_edges(x, self.threshold, guard):
-                    return [found[0]], np.argsort(found[1])
-            _guard(batch, sample, max_dim, 8 * n * n)
+            search = self.threshold < math.inf and n >= _SEARCH_FROM
+            if search and (edges := neighbour_edges(x, self.threshold, guard)):
+                return [edges]
+            guard(0, 8 * n * n)
             huge = self.threshold == math.inf and np.abs(x).max() > 1e300
             x = distance_matrix(x)
             if huge and x.max() == math.inf:
                 batch.refuse(sample, "has a distance that overflows float64: scale the points down")
-        return matrix_edges(x, self.threshold, max_dim, guard), None
+        return matrix_edges(x, self.threshold, max_dim, guard)
 
 
-def _guard(batch: Batch, sample: int, max_dim: int, memory: int = 0, simplices: float = 0) -> None:
+def _pair(
+    edges: Edges, ended: Index, n: int, max_dim: int, guard: Callable[[int, float], None]
+) -> Index:
+    """Rows of dimension, birth edge and death edge, or -1, for the dimensions from 1 up."""
+    if max_dim == 0:
+        return np.empty((0, 3), np.int64)
+    graph = build_graph(edges.ends if edges.labels is None else edges.labels[edges.ends], n)
+    room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
+    if max_dim == 1:
+        pairs, used = pair_loops(graph, ended, edges.births, room)
+    else:
+        apex, simplices = survey(graph, max_dim, MOST_SIMPLICES)
+        guard(0, simplices)
+        pairs, used = pair_simplices(graph, ended, apex, max_dim, room)
+    guard(_WORD_BYTES * used, 0)
+    return pairs
+
+
+def _guard(batch: Batch, sample: int, memory: int, simplices: float) -> None:
     """Refuse a sample that needs too many bytes or has too many simplices to visit."""
     if memory > get_memory_limit() or simplices > MOST_SIMPLICES:
         points = batch.shapes[sample, 0]
         work = f"{batch.name}: Rips of {sample_name(sample, batch.shape)}, with {points} points,"
         require_memory(memory, work, _REMEDY)
         raise ValueError(
-            f"{work} has some {simplices:.2g} simplices or more to visit, "
+            f"{work} may have to visit {simplices:.2g} simplices or more, "
             f"over the limit of {MOST_SIMPLICES:.0g}: {_REMEDY}"
         )
 

@@ -4,6 +4,7 @@ Lengths are not negative, so their bits order as they do. The kernels compare th
 whose minima and maxima vectorise.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -11,47 +12,88 @@ import numpy as np
 
 from ..._jit import kernel
 from ..._types import Array, Index
-from ..order import lexsort
 from .lengths import edge_lengths
 
-EDGE_BYTES = 96  # for sorting an edge, and for its place in the graph
+EDGE_BYTES = 80  # for sorting an edge, and for its place in a dense graph
+_NEIGHBOUR_BYTES = 160  # the same in a sparse graph
 _NEVER = 2**63 - 1
+_VERTEX = (1 << 24) - 1  # last bits of a length that give way to a vertex, in a rough minimum
+_DOUBLE = 1 << 52  # one more in the exponent
 
-Guard: TypeAlias = Callable[[int], None]  # refuses a number of edges that is too large
+# Takes a number of edges and of bytes, and refuses them if they are too many.
+Guard: TypeAlias = Callable[[int, int], None]
 
 
 class Edges(NamedTuple):
-    """The first edges of a filtration: all bars are born by the last of them."""
+    """The first edges of a filtration."""
 
     ends: Index  # (m, 2), by length and then in C order
     lengths: Array
+    births: int  # no edge of the whole filtration has an empty lune after this many
     longest: tuple[float, int, int]  # the last edge of the whole filtration; (0, 0, 0) for none
+    labels: Index | None = None  # new numbers for the vertices, which keep neighbours close
 
 
 def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) -> Iterator[Edges]:
-    """Ever more edges. The caller may stop at the first that leave no loop alive.
+    """Ever more edges. The caller may stop at the first that leave no class of H1 alive.
 
     From the enclosing radius on, the complex is a cone (Bauer 2021), so no longer edge matters.
     """
     bits = matrix.view(np.int64)
-    limit = _bits(min(threshold, np.finfo(float).max))
+    limit = int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
     enclosing, i, j = _extremes(bits, limit)
     limit = min(limit, enclosing)
-    radii = [limit]
-    if max_dim < 2 and len(matrix) > 32:
-        # One more in the exponent doubles a length. A try is cheap only well below the limit.
-        worthwhile = limit - (1 << 51)
-        born = _last_birth(bits, limit, worthwhile)
-        tries = [born + (doublings << 52) for doublings in ((1, 2, 3) if max_dim else (0,))]
-        radii = [radius for radius in tries if radius < worthwhile] + radii
-    for radius in radii:
-        count = _count_within(bits, radius)
-        guard(count)
-        yield Edges(*_sorted_within(matrix, bits, radius, count), (matrix[i, j], i, j))
+    born = _last_birth(bits, limit) if max_dim < 2 else limit
+    most = _count_within(bits, limit)
+    radius = born if max_dim else born - _DOUBLE
+    count = -1
+    while count < most:
+        radius = min(radius + _DOUBLE, limit)
+        before, count = count, _count_within(bits, radius)
+        # A try is lost if a loop outlives it, so it must be much cheaper than the whole.
+        if max_dim and (3 * count > most or 2 * count < 3 * before):
+            radius, count = limit, most
+        guard(count, matrix.nbytes + EDGE_BYTES * count)
+        ends, lengths = _in_order(*_within(matrix, bits, radius, count))
+        births = int(lengths.view(np.int64).searchsorted(born, "right"))
+        yield Edges(ends, lengths, births, (matrix[i, j], i, j))
 
 
-def _bits(length: float) -> int:
-    return int(np.float64(length + 0.0).view(np.int64))
+def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | None:
+    """All edges, with no table of all pairs; None if such a table would be smaller."""
+    from scipy.spatial import KDTree  # slow to import
+
+    # The tree squares distances, so it works at unit scale, and its radius errs on the long side.
+    n, exponent = len(points), np.frexp(np.abs(points).max())[1]
+    with np.errstate(over="ignore", under="ignore"):
+        tree = KDTree(np.ldexp(points, -exponent))
+        radius = np.clip(np.ldexp(threshold, -exponent) * (1 + 1e-9), 1e-150, 1e150)
+    count = (int(tree.count_neighbors(tree, radius)) - n) // 2
+    if _NEIGHBOUR_BYTES * count > 8 * n * n:
+        return None
+    guard(count, _NEIGHBOUR_BYTES * count)
+    places = np.sort(tree.query_pairs(radius, output_type="ndarray") @ [n, 1])
+    ends = np.column_stack(np.divmod(places, n))
+    ends, lengths = _in_order(ends, edge_lengths(points, ends))
+    count = int(lengths.searchsorted(threshold, "right"))
+    longest = (lengths[count - 1], *ends[count - 1].tolist()) if count else (0.0, 0, 0)
+    return Edges(ends[:count], lengths[:count], count, longest, np.argsort(tree.indices))
+
+
+def _in_order(ends: Index, lengths: Array) -> tuple[Index, Array]:
+    """A stable sort by length."""
+    if len(lengths) > 1000:
+        # NumPy is far quicker to sort integers than to rank them, so positions replace the last
+        # bits. That leaves little for the stable sort, which is linear on sorted stretches.
+        low = (1 << len(lengths).bit_length()) - 1
+        order = lengths.view(np.int64) & ~low
+        order |= np.arange(len(order))
+        order.sort()
+        order &= low
+        order = order[lengths[order].argsort(kind="stable")]
+    else:
+        order = lengths.argsort(kind="stable")
+    return ends.take(order, axis=0), lengths[order]
 
 
 @kernel
@@ -60,11 +102,10 @@ def _extremes(bits: Index, limit: int) -> tuple[int, int, int]:
     n = len(bits)
     enclosing, longest, a = _NEVER, 0, 0
     for i in range(n):
-        row = bits[i]
         farthest = within = 0
         for j in range(n):
-            farthest = max(farthest, row[j])
-            within = max(within, row[j] if (j > i) & (row[j] <= limit) else 0)
+            farthest = max(farthest, bits[i, j])
+            within = max(within, bits[i, j] if (j > i) & (bits[i, j] <= limit) else 0)
         enclosing = min(enclosing, farthest)
         if within and within >= longest:
             longest, a = within, i
@@ -75,76 +116,49 @@ def _extremes(bits: Index, limit: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _last_birth(bits: Index, limit: int, enough: int) -> int:
-    """A bound on the edges within `limit` whose lunes are empty; it gives up beyond `enough`.
+def _last_birth(bits: Index, limit: int) -> int:
+    """The longest edge within `limit` that has no point strictly nearer to both of its ends.
 
-    Around each vertex, the nearest point that is left lies in the lunes of many longer edges,
-    which it clears. A few such points clear them all.
+    Around each vertex, the nearest point that is left is such a point for many longer edges, which
+    it clears. A few of them clear all.
     """
     n = len(bits)
     left = np.empty(n, np.int64)
-    bound = 0
+    longest = 0
     for a in range(n):
-        row, w = bits[a], a
         for b in range(n):
-            left[b] = row[b] if row[b] <= limit else _NEVER
-        while bound < enough:
-            side, other, nearest = row[w], bits[w], _NEVER
-            bound = max(bound, side)
+            left[b] = bits[a, b] if bits[a, b] <= limit else _NEVER
+        w = a
+        while left[w] != _NEVER:
+            side = detour = bits[a, w]
+            if side > longest:
+                for b in range(n):
+                    detour = min(detour, max(bits[a, b], bits[w, b]))
+                longest = side if detour == side else longest
+            left[w] = nearest = _NEVER
             for b in range(n):
-                left[b] = _NEVER if (left[b] <= side) | (other[b] < left[b]) else left[b]
-                nearest = min(nearest, left[b])
-            if nearest == _NEVER:
-                break
-            for b in range(n):
-                w = max(w if b else 0, b if left[b] == nearest else 0)
-    return bound
+                cleared = (left[b] <= min(side, longest)) | (max(side, bits[w, b]) < left[b])
+                left[b] = _NEVER if cleared else left[b]
+                nearest = min(nearest, (left[b] & ~_VERTEX) | b)
+            w = nearest & _VERTEX
+    return longest
 
 
 @kernel
 def _count_within(bits: Index, radius: int) -> int:
     count = 0
     for i in range(len(bits)):
-        row = bits[i, :i]
         for j in range(i):
-            count += row[j] <= radius
+            count += bits[i, j] <= radius
     return count
 
 
 @kernel
-def _sorted_within(matrix: Array, bits: Index, radius: int, count: int) -> tuple[Index, Array]:
-    keys, places = np.empty((count + 1, 1), np.int64), np.empty(count + 1, np.int64)
+def _within(matrix: Array, bits: Index, radius: int, count: int) -> tuple[Index, Array]:
+    ends, lengths = np.empty((count + 1, 2), np.int64), np.empty(count + 1)
     edge = 0
     for i in range(len(bits)):
         for j in range(i + 1, len(bits)):
-            keys[edge, 0], places[edge] = bits[i, j], (i << 32) + j
+            ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, matrix[i, j]
             edge += bits[i, j] <= radius
-    ends, lengths = np.empty((count, 2), np.int64), np.empty(count)
-    order = lexsort(keys[:count])
-    for edge in range(count):
-        place = places[order[edge]]
-        ends[edge, 0], ends[edge, 1] = place >> 32, place & 0xFFFF_FFFF
-        lengths[edge] = np.int64(keys[order[edge], 0]).view(np.float64)
-    return ends, lengths
-
-
-def neighbour_edges(points: Array, threshold: float, guard: Guard) -> tuple[Edges, Index] | None:
-    """All edges, and an order of the points that keeps neighbours close; None if they are dense."""
-    from scipy.spatial import KDTree  # slow to import
-
-    # The tree squares distances, so it works at unit scale, and its radius errs on the long side.
-    n, exponent = len(points), np.frexp(np.abs(points).max())[1]
-    with np.errstate(over="ignore", under="ignore"):
-        tree = KDTree(np.ldexp(points, -exponent))
-        radius = np.clip(np.ldexp(threshold, -exponent) * (1 + 1e-9), 1e-150, 1e150)
-    count = (int(tree.count_neighbors(tree, radius)) - n) // 2
-    if EDGE_BYTES * count > 8 * n * n:
-        return None
-    guard(count)
-    ends = tree.query_pairs(radius, output_type="ndarray").astype(np.int64, copy=False)
-    lengths = edge_lengths(points, ends)
-    order = lexsort(np.column_stack([lengths.view(np.int64), ends[:, 0] * n + ends[:, 1]]))
-    order = order[: np.count_nonzero(lengths <= threshold)]
-    ends, lengths = ends.take(order, axis=0), lengths[order]
-    longest = (lengths[-1], *ends[-1].tolist()) if len(ends) else (0.0, 0, 0)
-    return Edges(ends, lengths, longest), tree.indices
+    return ends[:count], lengths[:count]

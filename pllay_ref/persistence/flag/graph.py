@@ -50,7 +50,7 @@ def _fill(graph: Graph) -> None:
         graph.offsets[at + 1] = graph.offsets[at] + count_bits(graph.final[at])
     for edge in range(len(graph.ends)):
         a, b = graph.ends[edge, 0], graph.ends[edge, 1]
-        graph.ranks[_place(graph, a, b)] = graph.ranks[_place(graph, b, a)] = edge
+        graph.ranks[place(graph, a, b)] = graph.ranks[place(graph, b, a)] = edge
 
 
 @inline
@@ -80,7 +80,7 @@ def slot(graph: Graph, v: int, block: int) -> int:
 
 
 @kernel
-def _place(graph: Graph, v: int, w: int) -> int:
+def place(graph: Graph, v: int, w: int) -> int:
     at = slot(graph, v, w >> 6)
     return graph.offsets[at] + count_bits(graph.final[at] & below(w))
 
@@ -88,7 +88,7 @@ def _place(graph: Graph, v: int, w: int) -> int:
 @kernel
 def rank(graph: Graph, v: int, w: int) -> int:
     """The edge between `v` and `w`, which must exist."""
-    return graph.ranks[_place(graph, v, w)]
+    return graph.ranks[place(graph, v, w)]
 
 
 @kernel
