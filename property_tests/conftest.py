@@ -1,9 +1,18 @@
 """`--evidence` prints, for each claim, how many examples bore on it and how near they came."""
 
 import pytest
+from hypothesis import Phase, settings
 
 import tests.profiles  # noqa: F401
 from property_tests.evidence import ledger
+
+# To catch a planted fault, one failing example is enough, and it need not be small.
+settings.register_profile(
+    "faults",
+    settings.get_profile("quick"),
+    phases=[Phase.explicit, Phase.generate, Phase.target],
+    report_multiple_bugs=False,
+)
 
 
 def pytest_addoption(parser):
