@@ -1,0 +1,62 @@
+"""What every reader takes and gives."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ..._types import Array
+from ...resources import require_memory
+
+MAX_VALUES = 2**26  # 8,192 × 8,192 pixels
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `pllay inspect` that settle how a file is read. `None` is not given."""
+
+    kind: str | None = None
+    frame: int | Literal["all"] | None = None
+    channel: str | None = None
+    background: str | None = None
+    columns: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    skip: int | None = None
+
+    def allow(self, names: str, kinds: str, what: str) -> None:
+        """Refuse an option that means nothing for `what`, so that none is ignored."""
+        for name, value in vars(self).items():
+            if name != "kind" and value is not None and name not in names.split():
+                raise ValueError(f"--{name} does not apply to {what}: leave it out")
+        if self.kind not in (None, *kinds.split()):
+            raise ValueError(f"{what} cannot be read --as {self.kind}: leave that option out")
+
+    def frames(self, count: int) -> range:
+        """The frames to read, of `count`; the first by default."""
+        if self.frame == "all":
+            return range(count)
+        if (frame := self.frame or 0) >= count:
+            raise ValueError(f"there is no frame {frame}: --frame takes 0 to {count - 1}, or all")
+        return range(frame, frame + 1)
+
+
+class Reading(NamedTuple):
+    """`kind` is "image", "points" or "distances". `notes` tell the user how the file was read."""
+
+    kind: str
+    values: Array
+    notes: list[str]
+
+
+def sides(shape: tuple[int, ...]) -> str:
+    return " × ".join(map(str, shape))
+
+
+def require_size(shape: tuple[int, ...]) -> None:
+    """Refuse an array of `shape`, from a file's header, before its data is read."""
+    size = math.prod(shape)
+    if size > MAX_VALUES:
+        raise ValueError(
+            f"{sides(shape)} values are over the limit of {MAX_VALUES:,}: crop or downsample it"
+        )
+    require_memory(48 * size, f"reading {sides(shape)} values", "crop or downsample it")
