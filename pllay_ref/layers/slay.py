@@ -15,6 +15,7 @@ from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 
 _BLOCK = 2**21  # values of elements held at a time
 _LARGEST = float(np.finfo(np.float64).max)
+_FAR = 1e150  # beyond the reach of any element, and its square is finite
 _STEEPEST = math.sqrt(2 / math.e)  # the largest slope of exp(-x^2)
 _SIGMA_NU = 0.3  # as sigma1 * nu falls below this, the slope near the diagonal explodes
 
@@ -122,7 +123,7 @@ class SLay(Stage):
             else:
                 x0, x1 = factor * (births + deaths), factor * (deaths - births)
                 across = np.where(x1 >= nu, x1, nu * np.log(x1 / nu) + nu)
-        return np.column_stack([x0, across]).clip(-_LARGEST, _LARGEST), x1
+        return np.column_stack([x0, across]).clip(-_FAR, _FAR), x1
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         diagrams = read_diagrams(x, self.dims)

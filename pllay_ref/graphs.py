@@ -1,0 +1,86 @@
+"""Simple undirected graphs, as `(m, 2)` arrays of vertex numbers."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ._checks import as_real, finite_array, frozen, integer, integers
+from ._types import Index
+from .resources import require_memory
+
+
+def read_edges(edges: Any) -> Index:
+    """Each edge once, as `i < j` and in order, read-only. Loops are left out."""
+    pairs = as_real(edges, "edges")
+    if pairs.shape == (0,):
+        pairs = pairs.reshape(0, 2)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise ValueError(
+            f"edges has shape {pairs.shape}: it must be (m, 2), a pair of vertices a row"
+        )
+    bad = ~((pairs >= 0) & (pairs < 2**31) & (pairs == np.floor(pairs))).all(axis=1)
+    if bad.any():
+        raise ValueError(
+            f"row {bad.argmax()} of edges is {pairs[bad.argmax()].tolist()}: "
+            "number the vertices 0, 1, 2 and so on"
+        )
+    low, high = np.sort(pairs.astype(np.int64), axis=1).T
+    return frozen(np.column_stack(np.divmod(np.unique((low << 31 | high)[low < high]), 2**31)))
+
+
+def read_graph(edges: Any, vertices: int | None) -> tuple[Index, int]:
+    """Simple edges, and the number of vertices: by default, up to the last that `edges` names."""
+    simple = read_edges(edges)
+    named = int(np.max(edges)) + 1 if np.size(edges) else 0
+    count = named if vertices is None else integer(vertices, "vertices", least=0)
+    if count < named:
+        raise ValueError(
+            f"edges names vertex {named - 1}, but vertices is {count}: number the vertices from 0"
+        )
+    require_memory(100 * count, f"a graph of {count} vertices", "number them without gaps")
+    return simple, count
+
+
+def graph_simplices(edges: Any, vertices: int | None = None) -> list[tuple[int, ...]]:
+    """A graph as the complex that `LowerStar` takes: its vertices, then each edge once."""
+    simple, count = read_graph(edges, vertices)
+    return [(v,) for v in range(count)] + [(i, j) for i, j in simple.tolist()]
+
+
+def grid_edges(shape: Any) -> Index:
+    """The edges of a triangulated grid whose nodes are numbered in C order.
+
+    In the plane, that is four neighbours and one diagonal a cell. Without the diagonal, two
+    regions that cross at a cell would both count as cut.
+    """
+    shape = integers(shape, "shape")
+    size = 64 * math.prod(shape) * 2 ** len(shape)
+    require_memory(size, f"the edges of a grid of shape {shape}", "use neighbour_edges")
+    nodes = np.arange(math.prod(shape)).reshape(shape)
+    pairs = []
+    for step in itertools.product((0, 1), repeat=len(shape)):
+        tails = nodes[tuple(slice(n - s) for n, s in zip(shape, step, strict=True))]
+        heads = nodes[tuple(slice(s, None) for s in step)]
+        pairs.append(np.column_stack([tails.ravel(), heads.ravel()]))
+    return read_edges(np.concatenate(pairs))
+
+
+def neighbour_edges(points: Any, k: int) -> Index:
+    """The edges that join each of `points`, `(n, d)`, to its `k` nearest others."""
+    from scipy.spatial import KDTree  # slow to import
+
+    cloud, k = finite_array(points, "points"), integer(k, "k")
+    if cloud.ndim != 2 or not cloud.shape[1]:
+        raise ValueError(f"points has shape {cloud.shape}: it must be (n, d), one cloud")
+    n = len(cloud)
+    if k >= n:
+        raise ValueError(f"k is {k}, but there are {n} points: it must be below their number")
+    require_memory(96 * n * k, f"{k} neighbours of {n} points", "lower k")
+    cloud = np.ldexp(cloud, -np.frexp(np.abs(cloud).max())[1])  # so that squares stay in range
+    nearest = KDTree(cloud).query(cloud, k + 1)[1]
+    # Among repeated points, a point need not be its own first neighbour, nor be listed at all.
+    others = nearest != np.arange(n)[:, None]
+    tails, places = np.nonzero(others & (others.cumsum(axis=1) <= k))
+    return read_edges(np.column_stack([tails, nearest[tails, places]]))

@@ -1,0 +1,94 @@
+"""The power-weighted silhouette of Chazal et al. 2014: a weighted mean of a diagram's tents."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._checks import cotangent, homology_dims, number
+from .._jit import kernel
+from .._types import Array, Index
+from ..diagrams import read_diagrams
+from ..resources import map_chunks, require_memory
+from ..stage import Gradients, Pullback, Stage
+from .landscape import read_samples
+
+
+class Silhouette(Stage):
+    """`Diagrams` to `(..., len(dims), len(t))`: the mean tent, weighted by `(d - b) ** power`.
+
+    Only finite bars count. Where there is none, the silhouette is 0.
+    """
+
+    def __init__(self, t: Any, power: float = 1, dims: Any = (0, 1)) -> None:
+        self.t = read_samples(t)
+        self.power = number(power, "power", "[0, inf)")
+        self.dims = homology_dims(dims)
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        diagrams = read_diagrams(x, self.dims)
+        bars, t, power = diagrams.bars, self.t.copy(), self.power
+        shape = (*diagrams.shape, len(self.dims), len(t))
+        require_memory(
+            24 * math.prod(shape), f"silhouettes of shape {shape}", "lower len(t) or the batch"
+        )
+        spans = diagrams.spans(self.dims).reshape(-1, 2)
+        shares, y = np.zeros(len(bars)), np.zeros((len(spans), len(t)))
+        map_chunks(
+            lambda a, b: _mean_tents(bars, spans[a:b], t, power, shares, y[a:b]),
+            len(spans),
+            seconds=len(bars) * (3e-8 + 3e-10 * len(t)),
+        )
+
+        def pullback(dy: Any) -> Gradients:
+            dy = cotangent(dy, shape).reshape(y.shape)
+            gradient = _slopes(bars, spans, t, power, shares, y, dy)
+            return Gradients(np.nan_to_num(gradient), {})  # a subnormal length can overflow it
+
+        return y.reshape(shape).copy(), pullback
+
+
+@kernel
+def _mean_tents(bars: Array, spans: Index, t: Array, power: float, shares: Array, y: Array) -> None:
+    """Fill `y`, and each bar's share of its diagram's weight."""
+    for s in range(len(spans)):
+        longest = total = 0.0
+        for row in range(spans[s, 0], spans[s, 1]):
+            if bars[row, 1] < np.inf:
+                longest = max(longest, bars[row, 1] - bars[row, 0])
+        for row in range(spans[s, 0], spans[s, 1]):
+            if bars[row, 0] < bars[row, 1] < np.inf:
+                # Relative lengths keep the weights in range at any scale and power.
+                shares[row] = ((bars[row, 1] - bars[row, 0]) / longest) ** power
+                total += shares[row]
+        for row in range(spans[s, 0], spans[s, 1]):
+            if shares[row] > 0:
+                shares[row] /= total
+                birth, death, share = bars[row, 0], bars[row, 1], shares[row]
+                for i in range(len(t)):
+                    y[s, i] += share * max(0.0, min(t[i] - birth, death - t[i]))
+
+
+@kernel
+def _slopes(
+    bars: Array, spans: Index, t: Array, power: float, shares: Array, y: Array, dy: Array
+) -> Array:
+    """An end moves its bar's tent, and its weight: a longer bar pulls the mean to its own tent."""
+    gradient = np.zeros(bars.shape)
+    for s in range(len(spans)):
+        for row in range(spans[s, 0], spans[s, 1]):
+            if shares[row] > 0:
+                birth, death = bars[row, 0], bars[row, 1]
+                d_birth = d_death = pull = 0.0
+                for i in range(len(t)):
+                    rising, falling = t[i] - birth, death - t[i]
+                    tent = max(0.0, min(rising, falling))
+                    pull += dy[s, i] * (tent - y[s, i])
+                    if tent > 0 and falling < rising:
+                        d_death += dy[s, i]
+                    elif tent > 0:  # the apex counts as rising
+                        d_birth -= dy[s, i]
+                d_length = power * shares[row] * pull / (death - birth)
+                gradient[row, 0] = shares[row] * d_birth - d_length
+                gradient[row, 1] = shares[row] * d_death + d_length
+    return gradient

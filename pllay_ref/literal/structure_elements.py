@@ -1,0 +1,42 @@
+"""The input layer of Hofer et al. 2017, Definition 3."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._types import Array
+
+
+def structure_element(birth: float, death: float, mu: Array, sigma: Array, nu: float) -> float:
+    """`s_{mu, sigma, nu}` at a finite bar, in axes turned so that the diagonal is `x1 = 0`."""
+    x0, x1 = (birth + death) / math.sqrt(2), (death - birth) / math.sqrt(2)
+    if x1 == 0:
+        return 0.0
+    if x1 < nu:
+        x1 = nu * math.log(x1 / nu) + nu
+    return math.exp(-(sigma[0] ** 2) * (x0 - mu[0]) ** 2 - sigma[1] ** 2 * (x1 - mu[1]) ** 2)
+
+
+def slay(
+    diagrams: Sequence[ArrayLike],
+    params: Mapping[str, Array],
+    nu: float = 0.1,
+    bars: str = "finite",
+    scale: float = 1,
+) -> Array:
+    """Each unit's sum over the bars. `params` are named as in `SLay.params`.
+
+    `diagrams` holds the bars of each homology dimension that the layer reads.
+    """
+    y = np.zeros(len(params["mu"]))
+    for unit in range(len(y)):
+        for k, diagram in enumerate(diagrams):
+            mu, sigma = params["mu"][unit, k], params["sigma"][unit, k]
+            for birth, death in scale * np.asarray(diagram, float).reshape(-1, 2):
+                if bars == "finite" and death < math.inf:
+                    y[unit] += structure_element(birth, death, mu, sigma, nu)
+                if bars == "essential" and death == math.inf:
+                    y[unit] += math.exp(-(sigma[0] ** 2) * (birth - mu[0]) ** 2)
+    return y

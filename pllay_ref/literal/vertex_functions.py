@@ -1,0 +1,34 @@
+"""The height and degree functions of Hofer et al. 2017."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._types import Array
+
+
+def height(points: ArrayLike, direction: ArrayLike) -> Array:
+    """`p . u` for each of `points (n, d)`, where `u` is `direction` at length 1."""
+    u = np.asarray(direction, float) / np.linalg.norm(direction)
+    return np.array([p @ u for p in np.asarray(points, float)])
+
+
+def image_height(image: ArrayLike, direction: ArrayLike) -> Array:
+    """`(p - c) . u / max |p - c|` on the object's pixels `p`, of barycentre `c`, else `inf`."""
+    pixels = np.argwhere(image)
+    offsets = pixels - pixels.mean(axis=0)
+    radius = max(np.linalg.norm(offset) for offset in offsets)
+    f = np.full(np.shape(image), np.inf)
+    for pixel, value in zip(pixels, height(offsets, direction), strict=True):
+        f[tuple(pixel)] = value / radius if radius else 0.0
+    return f
+
+
+def degree(edges: Iterable[tuple[int, int]], vertices: int) -> Array:
+    """Each vertex's number of neighbours, over the largest such number."""
+    pairs = {frozenset(edge) for edge in edges}
+    counts = [
+        sum(w != v and frozenset((v, w)) in pairs for w in range(vertices)) for v in range(vertices)
+    ]
+    return np.array(counts, float) / max([*counts, 1])
