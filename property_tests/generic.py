@@ -50,7 +50,7 @@ def on_grid(first, x, values, jacobian, margin, construction):
 
 
 def raw_values(rng, construction, r):
-    shape = [(4, 5), (6, 4), (3, 3, 3)][rng.integers(3)]
+    shape = [(7, 8), (9, 6), (4, 3, 4)][rng.integers(3)]
     n = np.prod(shape)
     x = ((rng.permutation(n) + rng.random(n) / 2) / n).reshape(shape)
     return on_grid(Sequential(), x, x, np.eye(n), np.inf, construction)
@@ -81,7 +81,7 @@ def dtm_of_weights(rng, construction, r):
 
 
 def rips(rng, construction, r):
-    x = ring(rng, rng.integers(5, 9), 3)
+    x = ring(rng, rng.integers(7, 10), 3)
 
     def slope(edge):
         (i, j), gradient = edge, np.zeros_like(x)
@@ -106,6 +106,11 @@ def filtrations(draw, name):
     return filtration
 
 
+def longest(bars):
+    finite = bars[bars[:, 1] < np.inf]
+    return finite[np.argsort(finite[:, 0] - finite[:, 1])[:2]]
+
+
 def samples_between_kinks(diagrams, rng):
     """A sample on each side of the longest finite bars, and two on the essential bars alone.
 
@@ -117,7 +122,7 @@ def samples_between_kinks(diagrams, rng):
     kinks = np.unique([*bars[:, 0], *finite[:, 1], *halves.flat])
     gaps = ((kinks[:-1] + kinks[1:]) / 2)[np.diff(kinks) > 2 * MARGIN]
     t = [kinks[-1] + 0.05, kinks[-1] + 0.1]
-    for birth, death in finite[np.argsort(finite[:, 0] - finite[:, 1])[:4]]:
+    for birth, death in (bar for diagram in diagrams[:2] for bar in longest(diagram.intervals)):
         for low, high in (birth, (birth + death) / 2), ((birth + death) / 2, death):
             t.extend(rng.permutation(gaps[(low < gaps) & (gaps < high)])[:1])
     return np.array(t)

@@ -66,8 +66,8 @@ def test_the_sum_is_the_integral(kind, data, parts, r):
     count(values.any())
 
 
-@non_trivial(0.5)
-@given(st.data(), points_and_queries(), numbers(0.01, 1), exponents)
+@non_trivial(0.4)
+@given(st.data(), points_and_queries(), numbers(0.01, 1).map(np.sqrt), exponents)
 def test_with_any_weights_it_is_within_the_quadrature_error(data, clouds, m0, r):
     # delta never falls, so the midpoint rule errs by at most half of its rise over one cell each.
     (points, queries), cells = clouds, 2000

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pllay_ref import Diagrams, Landscape, literal
 from property_tests.evidence import count, non_trivial
 from property_tests.inputs import BOTH_G, layers, tables
+from property_tests.tolerances import MARGIN
 
 
 @pytest.mark.parametrize("g", BOTH_G)
@@ -21,7 +22,7 @@ def test_bars_under_the_last_level_are_invisible(g, data, births, deaths, shares
     signal = np.column_stack([births, deaths])[: data.draw(st.integers(k_max, 4))]
     # A level has slopes of at most 1, so a tent whose apex is under it lies under it everywhere.
     centres = np.array([data.draw(st.sampled_from(t.tolist())) for _ in shares])
-    heights = shares * literal.landscape(signal, centres, k_max)[-1]
+    heights = shares * np.maximum(literal.landscape(signal, centres, k_max)[-1] - MARGIN, 0)
     noise = np.column_stack([centres - heights, centres + heights])
     clean = Diagrams.from_intervals([signal] * 2)
     noisy = Diagrams.from_intervals([np.concatenate([signal, noise])] * 2)

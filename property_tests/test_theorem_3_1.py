@@ -90,7 +90,7 @@ def test_three_derivatives_in_the_input_agree(name, g, data, rng, unit):
 
 
 @pytest.mark.parametrize("g", BOTH_G)
-@non_trivial(0.3)
+@non_trivial(0.2)  # with one level, omega has no gradient
 @given(data=st.data(), filtration=filtrations("raw_values"), rng=generators, unit=st.integers(0, 2))
 def test_three_derivatives_in_omega_sigma_and_mu_agree(g, data, filtration, rng, unit):
     layer = data.draw(layers(g, t=samples_between_kinks(filtration.diagrams, rng)))

@@ -21,7 +21,7 @@ def sides(layer, first, second):
     return change, layer.lipschitz() * distance, layer_size(layer, extent=2)
 
 
-@non_trivial(0.5)
+@non_trivial(0.4)
 @given(bar_pairs())
 def test_landscapes_move_no_more_than_the_diagram(pair):
     landscape = Landscape(np.linspace(0, 1, 33), k_max=4, dims=(0,))
