@@ -11,6 +11,8 @@ _HOMES = {
     "diagrams": "Diagrams",
     "gradient_check": "check_gradient GradientError",
     "resources": "set_threads get_threads set_memory_limit get_memory_limit",
+    "graphs": "grid_edges neighbour_edges graph_simplices",
+    "persistence.complex": "closure",
     "saving": "save load",
     "distances": "bottleneck wasserstein Matching bottleneck_matching wasserstein_matching",
     "filtrations.dtm": "DTM PointDTM",
@@ -29,8 +31,8 @@ _HOMES = {
     "layers.silhouette": "Silhouette",
     "layers.slay": "SLay",
     "layers.wasserstein_loss": "WassersteinLoss",
-    "layers.boundary_penalty": "BoundaryPenalty",
-    "layers.landscape_statistics": "landscape_mean landscape_norm landscape_distance",
+    "layers.boundary_penalty": "BoundaryPenalty ClassMargins BoundaryComponents",
+    "layers.landscape_statistics": "landscape_mean landscape_norm landscape_distance landscape_kinks",
 }
 
 

@@ -26,11 +26,11 @@ def _fingerprint(function: Callable[..., Any]) -> str:
     return _fingerprints[module]
 
 
-def _compile(function: F, inline: str) -> F:
+def _compile(function: F, **options: Any) -> F:
     # Numba's cache is blind to callees in other files and to bounds checking. It names its files
     # after the function, so the name carries both.
     function.__qualname__ += "_" + _fingerprint(function)
-    options = {"nogil": True, "error_model": "numpy", "inline": inline}
+    options |= {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
@@ -39,9 +39,14 @@ def _compile(function: F, inline: str) -> F:
 
 def kernel(function: F) -> F:
     """Compile on first use: serial, without the GIL, and with IEEE arithmetic."""
-    return _compile(function, "never")
+    return _compile(function)
 
 
 def inline(function: F) -> F:
     """A small kernel that is pasted into its callers, which spares counting array references."""
-    return _compile(function, "always")
+    return _compile(function, inline="always")
+
+
+def reordering(function: F) -> F:
+    """A kernel whose sums may be taken in any order, so that they vectorise. Infinities are safe."""
+    return _compile(function, fastmath={"reassoc"})

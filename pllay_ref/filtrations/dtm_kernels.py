@@ -9,11 +9,12 @@ import math
 
 import numpy as np
 
-from .._jit import inline, kernel
+from .._jit import inline, kernel, reordering
 from .._types import Array, Index
 
 _LEAF = 7  # the most queries in a leaf
-_BINS = 32
+_VECTOR = 16  # lists of points are filled up to a multiple of this, with weightless copies
+_LARGEST = 0x7FF0 << 48  # the bits of +inf
 _EPS = float(np.finfo(np.float64).eps)
 
 
@@ -44,7 +45,7 @@ def walk(
 ) -> None:
     """Forward, if `dy` is empty: fill `values`, and `reach` with each query's scaled `R^2`.
 
-    Backward: add to `d_points`, and to `d_weights` unless that is empty. `queries` is in tree order.
+    Backward: add to `d_points`, and to `d_weights` unless it is empty. `queries` is in tree order.
     """
     n, d = points.shape
     backward = len(dy) > 0
@@ -52,70 +53,76 @@ def walk(
     total = 0.0
     for weight in weights:
         total += weight
-    mass, slack = m0 * total, n * _EPS
+    mass, slack = max(m0, 1e-300) * total, n * _EPS
     whole = m0 == 1 and len(d_weights) > 0  # even a weightless point beyond R then has a gradient
 
     levels = int(math.log2(len(queries))) + 2
-    kept, counts = np.empty((levels, n), np.int64), np.full(levels, n)
+    kept = np.empty((levels, n + _VECTOR), np.uint32)
     for i in range(n):
         kept[0, i] = i
-    cloud, w = np.empty((d, n)), np.empty(n)  # the points that a node was given, axis by axis
-    near, far, spare, bins = np.empty(n), np.empty(n), np.empty((2, n)), np.empty(_BINS + 1)
+    room = n + _VECTOR
+    cloud, w = np.empty((d, room)), np.empty(room)  # the points that a node was given, by axis
+    near, far, within = np.empty(room), np.empty(room), np.empty(n, np.uint32)
     dense = 0.0
-    pending = [(0, len(queries), 0)]
+    pending = [(0, len(queries), 0, n, 0.0)]
     while pending:
-        start, stop, level = pending.pop()
-        bound = -1.0
+        start, stop, level, count, bound = pending.pop()
         if backward:
+            bound = -1.0
             for q in range(start, stop):
                 if dy[q] != 0 and values[q] > 0:
                     bound = np.inf if whole else max(bound, reach[q])
             if bound < 0:
                 continue
-        count = counts[level]
-        _gather(points, weights, kept, level, count, scale, cloud, w)
-        _box_distances(cloud, count, queries, start, stop, scale, near, far)
-        if not backward:  # within this bound, every query of the box finds mass enough
-            bound = _quantile(far, w, count, mass * (1 + slack), 1, spare, bins)
-        passed = 0
+        filled = _gather(points, weights, kept, level, count, scale, cloud, w)
+        _box_distances(cloud, filled, queries, start, stop, scale, near, far)
+        if not backward:
+            bound = _quantile(far, w, filled, mass * (1 + slack), bound / 2, True)
+        passed = np.uint64(0)
         for i in range(count):
             kept[level + 1, passed] = kept[level, i]
-            passed += near[i] <= bound
-        counts[level + 1] = passed
+            passed += np.uint64(near[i] <= bound)
+        count = int(np.int64(passed))
         if stop - start > _LEAF:
-            pending.append(((start + stop) // 2, stop, level + 1))
-            pending.append((start, (start + stop) // 2, level + 1))
+            middle = (start + stop) // 2
+            cuts = (start, (start + middle) // 2, middle, (middle + stop) // 2, stop)
+            step = 1 if stop - start > 2 * _LEAF else 2  # two halvings at once save a filtering
+            for i in range(0, 4, step):
+                pending.append((cuts[i], cuts[i + step], level + 1, count, bound))
             continue
 
-        _gather(points, weights, kept, level + 1, passed, scale, cloud, w)
+        filled = _gather(points, weights, kept, level + 1, count, scale, cloud, w)
         for q in range(start, stop):
             if backward and (dy[q] == 0 or values[q] == 0):
                 continue
-            _squared_distances(cloud, passed, queries, q, scale, near)
+            _squared_distances(cloud, filled, queries, q, scale, near)
             if not backward:
-                reach[q] = _quantile(near, w, passed, mass * (1 - slack), n, spare, bins)
-                values[q] = _power_mean(near, w, passed, reach[q], mass, r) / scale
+                guess = reach[q - 1] if q > start else bound / 2
+                reach[q] = _quantile(near, w, filled, mass * (1 - slack), guess, False)
+                values[q] = _power_mean(near, w, count, reach[q], mass, r) / scale
                 continue
+
             dtm = values[q] * scale
-            _shares(near, w, passed, reach[q], mass, slack, far)
-            for i in range(passed):
-                if far[i] > 0 and near[i] > 0:
-                    pull = dy[q] * far[i]
-                    unit = dtm if r == 2 else math.sqrt(near[i])
-                    pull *= 1.0 if r == 2 else (unit / dtm) ** (r - 1)
-                    for axis in range(d):
-                        offset = cloud[axis, i] - queries[q, axis] * scale
-                        d_points[kept[level + 1, i], axis] += pull * (offset / unit)
+            neighbours = _shares(near, w, count, reach[q], mass, slack, within, far)
+            for j in range(neighbours):
+                i = within[j]
+                # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
+                length = dtm if r == 2 or near[i] == 0 else math.sqrt(near[i])
+                pull = far[j] if r == 2 or far[j] == 0 else far[j] * (length / dtm) ** (r - 1)
+                for axis in range(d):
+                    offset = (cloud[axis, i] - queries[q, axis] * scale) / length
+                    d_points[kept[level + 1, i], axis] += dy[q] * pull * offset
             if len(d_weights):
+                # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
                 factor = dy[q] * values[q] / (r * mass)
-                edge = 1.0 if whole else _power(reach[q] / dtm / dtm, r)  # (R / d)^r
+                edge = 1.0 if whole else _power(reach[q] / dtm / dtm, r)
                 dense += factor * m0 * (edge - 1)
-                for i in range(passed):
-                    if whole or near[i] < reach[q]:
-                        ratio = _power(near[i] / dtm / dtm, r)
-                        d_weights[kept[level + 1, i]] += factor * (ratio - edge)
-    for i in range(len(d_weights)):
-        d_weights[i] += dense
+                for j in range(count if whole else neighbours):
+                    i = np.uint32(j if whole else within[j])
+                    ratio = _power(near[i] / dtm / dtm, r)
+                    d_weights[kept[level + 1, i]] += factor * (ratio - edge)
+    for j in range(len(d_weights)):
+        d_weights[j] += dense
 
 
 @kernel
@@ -139,12 +146,16 @@ def _gather(
     scale: float,
     cloud: Array,
     w: Array,
-) -> None:
+) -> int:
+    filled = (count + _VECTOR - 1) // _VECTOR * _VECTOR
+    for i in range(count, filled):
+        kept[level, i] = kept[level, 0]
     for axis in range(points.shape[1]):
-        for i in range(count):
-            cloud[axis, i] = points[np.uint64(kept[level, i]), axis] * scale
-    for i in range(count):
-        w[i] = weights[np.uint64(kept[level, i])]
+        for i in range(filled):
+            cloud[axis, i] = points[kept[level, i], axis] * scale
+    for i in range(filled):
+        w[i] = weights[kept[level, i]] * (i < count)
+    return filled
 
 
 @inline
@@ -185,37 +196,41 @@ def _squared_distances(
             squares[i] = offset * offset + (squares[i] if axis else 0.0)
 
 
-@inline
+@reordering
 def _quantile(
-    squares: Array, w: Array, count: int, mass: float, rounds: int, spare: Array, bins: Array
+    squares: Array, w: Array, count: int, mass: float, guess: float, rough: bool
 ) -> float:
-    """The least of `squares` within which the weights reach `mass`; the largest if they never do.
+    """The least square within which the weights reach `mass`; if `rough`, maybe a little more.
 
-    Each round narrows the search to one bin of a histogram. Too few rounds give an upper bound.
+    The answer stays in `[low, high]`. Each pass weighs what lies within a guess, and moves one end
+    to the nearest square. Squares order as their bits do, and extremes of integers vectorise.
     """
-    low, high = np.inf, 0.0
-    for i in range(count):
-        spare[0, i], spare[1, i] = squares[i], w[i]
-        low, high = min(low, squares[i]), max(high, squares[i])
-    while low < high and rounds:
-        rounds -= 1
-        width = high - low
-        for b in range(_BINS + 1):
-            bins[b] = 0.0
+    low, high = 0, _LARGEST
+    short, over = 0.0, np.inf  # the mass below `low`, and within `high`
+    passes = 0
+    while low < high:
+        pivot = min(max(np.float64(guess).view(np.int64), low), high - 1)
+        if passes > 4 and passes % 2:  # bisection bounds the passes, whatever the data
+            pivot = low + (high - low) // 2
+        within, below, above = 0.0, 0, _LARGEST
         for i in range(count):
-            bins[np.uint32((spare[0, i] - low) / width * _BINS)] += spare[1, i]
-        chosen = 0
-        while chosen < _BINS and (bins[chosen] < mass or bins[chosen] == 0):
-            mass -= bins[chosen]
-            chosen += 1
-        left = 0
-        for i in range(count):
-            spare[0, left], spare[1, left] = spare[0, i], spare[1, i]
-            left += np.uint32((spare[0, i] - low) / width * _BINS) == chosen
-        count, low, high = left, np.inf, 0.0
-        for i in range(count):
-            low, high = min(low, spare[0, i]), max(high, spare[0, i])
-    return high
+            bits, weight = np.float64(squares[i]).view(np.int64), w[i]
+            within += weight if bits <= pivot else 0.0
+            below = max(below, bits if bits <= pivot else 0)
+            above = min(above, _LARGEST if bits <= pivot else bits)
+        if within >= mass or above == _LARGEST:
+            high, over = below, within
+            if rough and within < 1.25 * mass:
+                break
+        else:
+            low, short = above, within
+        a, b = np.int64(low).view(np.float64), np.int64(high).view(np.float64)
+        if over == np.inf:
+            guess = a * min(mass / short, 4.0)
+        else:
+            guess = a + (b - a) * ((mass - short) / (over - short))
+        passes += 1
+    return np.int64(high).view(np.float64)
 
 
 @inline
@@ -230,7 +245,7 @@ def _power_mean(squares: Array, w: Array, count: int, reach: float, mass: float,
         return 0.0
     inside, moment = 0.0, 0.0
     for i in range(count):
-        weight = w[i] if squares[i] < reach else 0.0
+        weight = w[i] * (squares[i] < reach)
         inside += weight
         moment += weight * (squares[i] if r == 2 else min(squares[i] / reach, 1.0) ** (r / 2))
     remainder = (mass - inside) / mass
@@ -241,15 +256,27 @@ def _power_mean(squares: Array, w: Array, count: int, reach: float, mass: float,
 
 @inline
 def _shares(
-    squares: Array, w: Array, count: int, reach: float, mass: float, slack: float, shares: Array
-) -> None:
-    """Each point's `w' / M`. Points at `R` take the remainder in turn, by index."""
+    squares: Array,
+    w: Array,
+    count: int,
+    reach: float,
+    mass: float,
+    slack: float,
+    neighbours: np.ndarray,
+    shares: Array,
+) -> int:
+    """List the points within `R`, with their `w' / M`. Those at `R` take the remainder by index."""
+    found = 0
+    for i in range(count):
+        neighbours[found] = i
+        found += squares[i] <= reach
     left = mass
-    for i in range(count):
-        left -= w[i] if squares[i] < reach else 0.0
-    for i in range(count):
-        taken = w[i] if squares[i] < reach else 0.0
-        if squares[i] == reach and left > slack * mass:
-            taken = min(w[i], left)
+    for j in range(found):
+        left -= w[neighbours[j]] * (squares[neighbours[j]] < reach)
+    for j in range(found):
+        taken = w[neighbours[j]]
+        if squares[neighbours[j]] == reach:
+            taken = min(taken, left) if left > slack * mass else 0.0
             left -= taken
-        shares[i] = taken / mass
+        shares[j] = taken / mass
+    return found

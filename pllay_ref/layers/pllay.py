@@ -53,11 +53,27 @@ class StructureElements(Stage):
     def fit(
         cls, landscapes: Any, units: int, g: str = "affine", rng: Seed = None
     ) -> "StructureElements":
-        """Elements whose shape and `scale` suit the training `landscapes`."""
+        """Elements whose shape, `scale` and `mu` suit the training `landscapes`."""
         levels = finite_array(landscapes, "landscapes")
         if levels.ndim < 3:
             raise ValueError(f"landscapes has shape {levels.shape}: pass a Landscape's output")
-        return cls(levels.shape[-3:], units, g, rng, _unit_scale(levels))
+        random = np.random.default_rng(rng)
+        elements = cls(levels.shape[-3:], units, g, random)
+        elements._adapt(levels, random)
+        return elements
+
+    def _adapt(self, levels: Array, random: np.random.Generator) -> None:
+        """Scale the differences between samples to order 1, and put `mu` among the samples."""
+        peak = np.abs(levels).max(initial=0.0)
+        if not peak:
+            raise ValueError("the landscapes are all zero: take t from the data with Landscape.fit")
+        mu = self.params["mu"]
+        x = (levels / peak).mean(axis=-2).reshape(-1, mu.shape[1])  # as omega starts uniform
+        spread = math.sqrt(x.var(axis=0).mean())
+        spread = spread if spread > 1e-6 else 1.0  # samples that are all alike have only a height
+        self.scale = float(1 / (peak * spread))
+        centres = x.mean(axis=0) if self.g == "affine" else random.choice(x, self.units)
+        mu[...] = centres / spread + (mu - 0.5) / 10  # off the kink at x = mu
 
     @property
     def omega(self) -> Array:
@@ -113,9 +129,12 @@ class PLLay(StructureElements):
         rng: Seed = None,
         landscape: Landscape | None = None,
     ) -> "PLLay":
-        """A layer whose `scale`, and by default whose `landscape`, suit the training `diagrams`."""
+        """A layer whose `scale`, `mu` and, by default, `landscape` suit the training `diagrams`."""
         landscape = landscape or Landscape.fit(diagrams)
-        return cls(landscape, units, g, rng, _unit_scale(landscape(diagrams)))
+        random = np.random.default_rng(rng)
+        layer = cls(landscape, units, g, random)
+        layer._adapt(landscape(diagrams), random)
+        return layer
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         levels, to_bars = self.landscape.vjp(x)
@@ -133,14 +152,6 @@ class PLLay(StructureElements):
         elements = StructureElements(self.shape, self.units, self.g, 0, self.scale)
         elements.params = self.params
         return self.landscape, elements
-
-
-def _unit_scale(levels: Array) -> float:
-    """The factor that gives `levels` a standard deviation of 1."""
-    peak = np.abs(levels).max(initial=0.0)
-    if not peak:
-        raise ValueError("the landscapes are all zero: take t from the data with Landscape.fit")
-    return float(1 / (peak * ((levels / peak).std() or 1.0)))
 
 
 def _softmax(logits: Array) -> Array:

@@ -12,7 +12,7 @@ from .._types import Array, Index
 from ..diagrams import Diagrams
 from ..resources import map_chunks, require_memory
 from ..stage import Pullback, Stage
-from .order import lexsort, sort_key
+from .order import NEVER, key_value, lexsort, sort_key
 from .plane import LINKS, plane_pairs
 from .selection import ESSENTIAL, scatter
 from .volume import count_cells, volume_pairs
@@ -60,7 +60,7 @@ class Cubical(Stage):
         def gather(start: int, stop: int) -> None:
             for i in range(start, stop):
                 columns = (c[firsts[i] :] for c in (bars, sample, dim, cells, sources))
-                _gather(batch.values, batch.starts, batch.shapes, chunks[i], *columns)
+                _gather(batch.starts, batch.shapes, chunks[i], *columns)
 
         map_chunks(gather, len(chunks), seconds=2e-8 * n)
         diagrams = Diagrams(bars, sample, dim, batch.shape, self.max_dim, cells)
@@ -88,21 +88,21 @@ class Cubical(Stage):
         return memory
 
     def _pairs(self, batch: Batch, start: int, stop: int) -> Index:
-        """Sorted rows `(sample, dim, birth pixel, death pixel)` of some of the samples."""
+        """Sorted rows of some samples: the columns of a kernel's pairs, then the sample."""
         policy, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
         links = LINKS[self.construction]
         if self.ndim <= 2:
             return _planes(
                 batch.values, batch.starts, batch.shapes, start, stop, links, max_dim, policy
             )
-        tables = [np.empty((0, 4), np.int64)]
+        tables = [np.empty((0, 6), np.int64)]
         for i in range(start, stop):
             image = np.atleast_2d(batch[i].squeeze())
             if image.ndim == 2:
                 pairs = plane_pairs(image.ravel(), *image.shape, links, max_dim)
             else:
                 pairs = volume_pairs(image, self.construction, max_dim)
-            table = np.empty((len(pairs), 4), np.int64)
+            table = np.empty((len(pairs), 6), np.int64)
             tables.append(table[: _select(image.ravel(), pairs, policy, i, table)])
         return np.concatenate(tables)
 
@@ -118,8 +118,7 @@ def _planes(
     max_dim: int,
     policy: int,
 ) -> Index:
-    # Extrema of one kind are at most half of the pixels, and of the other at most a quarter.
-    table = np.empty((starts[stop] - starts[start] + stop - start, 4), np.int64)
+    table = np.empty((starts[stop] - starts[start] + stop - start, 6), np.int64)
     rows = 0
     for i in range(start, stop):
         image, width = values[starts[i] : starts[i + 1]], shapes[i, -1]
@@ -136,28 +135,25 @@ def _select(values: Array, pairs: Index, policy: int, sample: int, table: Index)
         for pixel in range(len(values)):
             if values[pixel] < np.inf and (last < 0 or values[pixel] >= values[last]):
                 last = pixel
-    keys = np.empty((len(pairs), 5), np.int64)
     rows = 0
     for i in range(len(pairs)):
-        birth, death = pairs[i, 1], pairs[i, 2]
-        if death < 0 or values[death] == np.inf:
+        for column in range(5):
+            pairs[rows, column] = pairs[i, column]
+        if pairs[rows, 2] == NEVER:  # a death at a masked pixel is none
             if policy == _DROP:
                 continue
-            death = last
-        end = values[death] if death >= 0 else np.inf
-        keys[rows, 0], keys[rows, 3], keys[rows, 4] = pairs[i, 0], birth, death
-        keys[rows, 1], keys[rows, 2] = sort_key(values[birth]), sort_key(end)
-        rows += values[birth] < end
-    order = lexsort(keys[:rows])
+            pairs[rows, 2], pairs[rows, 4] = sort_key(values[last]) if last >= 0 else NEVER, last
+        rows += pairs[rows, 1] < pairs[rows, 2]
+    order = lexsort(pairs[:rows])
     for i in range(rows):
-        table[i, 0], table[i, 1] = sample, keys[order[i], 0]
-        table[i, 2], table[i, 3] = keys[order[i], 3], keys[order[i], 4]
+        for column in range(5):
+            table[i, column] = pairs[order[i], column]
+        table[i, 5] = sample
     return rows
 
 
 @kernel
 def _gather(
-    values: Array,
     starts: Index,
     shapes: Index,
     table: Index,
@@ -167,14 +163,14 @@ def _gather(
     cells: Index,
     sources: Index,
 ) -> None:
-    """Fill the columns of `Diagrams`, and each value's index in `values`, from `table`."""
+    """Fill the columns of `Diagrams`, and each value's index in the batch, from `table`."""
     for row in range(len(table)):
-        i = sample[row] = table[row, 0]
-        dim[row] = table[row, 1]
+        i = sample[row] = table[row, 5]
+        dim[row] = table[row, 0]
         for end in range(2):
-            pixel = table[row, 2 + end]
+            pixel = table[row, 3 + end]
             sources[row, end] = starts[i] + pixel if pixel >= 0 else -1
-            bars[row, end] = values[starts[i] + pixel] if pixel >= 0 else np.inf
+            bars[row, end] = key_value(table[row, 1 + end])
             rest = np.uint32(max(pixel, 0))
             for axis in range(shapes.shape[1] - 1, -1, -1):
                 n = np.uint32(shapes[i, axis])

@@ -5,6 +5,7 @@ import numpy as np
 from .._jit import inline, kernel
 from .._types import Index
 
+NEVER = 0x7FF0 << 48  # the key of +inf
 _SMALL = 24  # buckets up to this size are left to insertion
 
 
@@ -13,6 +14,12 @@ def sort_key(value: float) -> int:
     """An integer that orders as `value` does, with -0.0 equal to 0.0."""
     bits = np.float64(value + 0.0).view(np.int64)
     return int(bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF))
+
+
+@inline
+def key_value(key: int) -> float:
+    """The inverse of `sort_key`."""
+    return np.int64(key ^ ((key >> 63) & 0x7FFF_FFFF_FFFF_FFFF)).view(np.float64)
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._jit import inline, kernel
 from .._types import Array, Index
-from .order import lexsort, sort_key
+from .order import NEVER, lexsort, sort_key
 from .union_find import find
 
 # Bit i of a pixel's mask says that neighbour i is earlier. The last four follow it in C order.
@@ -47,7 +47,7 @@ LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
 
 @kernel
 def plane_pairs(values: Array, height: int, width: int, links: Index, max_dim: int) -> Index:
-    """Rows `(dim, birth pixel, death pixel)` for the filtration by ranks; -1 for no death."""
+    """Rows `(dim, birth key, death key, birth pixel, death pixel)`; the pixel -1 for no death."""
     row = width + 2  # a frame of outside pixels spares all checks of bounds
     keys = np.full((height + 2) * row, _OUTSIDE)
     for i in range(height):
@@ -55,10 +55,8 @@ def plane_pairs(values: Array, height: int, width: int, links: Index, max_dim: i
         for j in range(width):
             target[j] = sort_key(source[j])
     masks = _masks(keys, row)
-    steps = np.array([-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0])
 
-    saddles = np.empty(height * width + 1, np.int64)
-    count = 0
+    saddles, count = np.empty(height * width + 1, np.uint32), 0
     for p in range(row, len(keys) - row):
         saddles[count] = p
         count += (links[0, masks[p], 0] > 1) & (keys[p] != _OUTSIDE)
@@ -66,31 +64,78 @@ def plane_pairs(values: Array, height: int, width: int, links: Index, max_dim: i
     for i in range(count):
         saddle_keys[i, 0] = keys[saddles[i]]
     order = lexsort(saddle_keys)
+    turn, ascending = np.empty(count, np.uint32), np.empty((count, 2), np.int64)
+    for i in range(count):
+        turn[order[i]] = i
+        ascending[i, 0], ascending[i, 1] = saddle_keys[order[i], 0], saddles[order[i]]
 
-    pairs = np.empty((3 * count + 1, 3), np.int64)  # a saddle's link has at most four pieces
-    parent = np.empty(len(keys), np.int32)
+    pairs = np.empty((height * width + 1, 5), np.int64)  # at most one for each extremum
     found = 0
     for dim in range(min(max_dim, 1) + 1):
-        for p in range(len(keys)):
-            parent[p] = p + steps[links[dim, masks[p], 1]] if keys[p] != _OUTSIDE else 0
-        for i in range(count):
-            p = saddles[order[count - 1 - i if dim else i]]
-            elder = find(parent, p)
-            for piece in range(2, links[dim, masks[p], 0] + 1):
-                other = find(parent, p + steps[links[dim, masks[p], piece]])
-                if other != elder:
-                    if _earlier(keys, other, elder) != dim:
-                        elder, other = other, elder
-                    parent[other] = elder
-                    pairs[found, 0] = dim
-                    pairs[found, 1 + dim] = _unframed(other, row)
-                    pairs[found, 2 - dim] = _unframed(p, row)
-                    found += 1
-        if dim == 0:
-            pairs[found, 0], pairs[found, 2] = 0, -1
-            pairs[found, 1] = _unframed(find(parent, row + 1), row)
-            found += 1
+        joins, extrema = _basins(keys, masks, row, links[dim], saddles, turn)
+        found += _sweep(ascending, joins, extrema, dim, row, pairs[found:])
     return pairs[:found]
+
+
+@kernel
+def _basins(
+    keys: Index, masks: np.ndarray, row: int, links: Index, saddles: np.ndarray, turn: np.ndarray
+) -> tuple[np.ndarray, Index]:
+    """The small graph that a sweep needs. It is built in the order of memory; a sweep jumps about.
+
+    Row `turn[i]` of `joins` has the number of pieces in the link of saddle `i`, then the extremum
+    to which each leads. `extrema` holds their keys and pixels; the first is the outside.
+    """
+    steps = np.array([-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0])
+    parent, number = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
+    extrema, count = np.empty((len(keys) // 2 + 2, 2), np.int64), 0
+    for p in range(len(keys)):
+        parent[p] = p + steps[links[masks[p], 1]] if keys[p] != _OUTSIDE else 0
+        extrema[count, 0], extrema[count, 1], number[p] = keys[p], p, count
+        count += parent[p] == p
+    # Two passes without branches leave almost every pixel pointing at its extremum.
+    for p in range(len(keys)):
+        parent[p] = parent[parent[p]]
+    for p in range(len(keys) - 1, -1, -1):
+        parent[p] = parent[parent[parent[p]]]
+    joins = np.empty((len(turn), 5), np.uint32)
+    for i in range(len(turn)):
+        p = saddles[i]
+        pieces = joins[turn[i], 0] = links[masks[p], 0]
+        for piece in range(1, pieces + 1):
+            neighbour = np.uint32(p + steps[links[masks[p], piece]])
+            joins[turn[i], piece] = number[find(parent, parent[neighbour])]
+    return joins, extrema[:count]
+
+
+@kernel
+def _sweep(
+    saddles: Index, joins: np.ndarray, extrema: Index, dim: int, row: int, pairs: Index
+) -> int:
+    """The elder rule, upward for H0 and downward for H1. Returns the number of pairs written."""
+    parent = np.arange(len(extrema), dtype=np.uint32)
+    found = 0
+    for step in range(len(joins)):
+        i = len(joins) - 1 - step if dim else step
+        elder = find(parent, joins[i, 1])
+        for piece in range(2, joins[i, 0] + 1):
+            other = find(parent, joins[i, piece])
+            if other != elder:
+                a, b = extrema[elder, 0], extrema[other, 0]
+                swap = ((b < a) | ((b == a) & (other < elder))) != dim
+                elder, other = (other if swap else elder), (elder if swap else other)
+                parent[other] = elder
+                pairs[found, 0] = dim
+                pairs[found, 1 + dim], pairs[found, 2 - dim] = extrema[other, 0], saddles[i, 0]
+                pairs[found, 3 + dim] = _unframed(extrema[other, 1], row)
+                pairs[found, 4 - dim] = _unframed(saddles[i, 1], row)
+                found += 1
+    if dim == 0:
+        elder = find(parent, np.uint32(1))
+        pairs[found, 0], pairs[found, 1], pairs[found, 2] = 0, extrema[elder, 0], NEVER
+        pairs[found, 3], pairs[found, 4] = _unframed(extrema[elder, 1], row), -1
+        found += 1
+    return found
 
 
 @kernel
@@ -111,11 +156,6 @@ def _masks(keys: Index, row: int) -> np.ndarray:
             | (below[p + 2] < key) << 7
         )
     return masks
-
-
-@inline
-def _earlier(keys: Index, p: int, q: int) -> bool:
-    return (keys[p] < keys[q]) | ((keys[p] == keys[q]) & (p < q))
 
 
 @inline

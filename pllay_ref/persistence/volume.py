@@ -12,7 +12,7 @@ import numpy as np
 
 from .._jit import inline, kernel
 from .._types import Array, Index
-from .order import lexsort, sort_key
+from .order import NEVER, lexsort, sort_key
 from .union_find import find
 
 _ABSENT = np.iinfo(np.int32).max  # the rank of the frame around the complex
@@ -26,8 +26,9 @@ def count_cells(shape: list[int], construction: str) -> int:
 
 
 def volume_pairs(image: Array, construction: str, max_dim: int) -> Index:
-    """Rows `(dim, birth pixel, death pixel)` for the filtration by ranks; -1 for no death."""
-    pixels = lexsort(_keys(image.ravel()))
+    """Rows `(dim, birth key, death key, birth pixel, death pixel)`; the pixel -1 for no death."""
+    keys = _keys(image.ravel())
+    pixels = lexsort(keys)
     grid, extents = _cells(pixels, image.shape, construction)
     ranks, steps = grid.ravel(), np.array(grid.strides) // grid.itemsize
     link = _apparent_pairs(ranks, extents, steps)
@@ -41,8 +42,11 @@ def volume_pairs(image: Array, construction: str, max_dim: int) -> Index:
         found[top] = _merge(cells[dims == top][::-1].copy(), ranks, extents, steps, link, True)
     for dim in range(1, min(max_dim, top - 1) + 1):
         found[dim] = _reduce(cells[dims == dim][::-1].copy(), ranks, extents, steps, link)
-    tables = [np.insert(pixels[ranks[found[k]]], 0, k, axis=1) for k in found if k <= max_dim]
-    return np.concatenate([[[0, pixels[0], -1]], *tables])
+    tables = [np.array([[0, keys[pixels[0], 0], NEVER, pixels[0], -1]])]
+    for dim in range(min(max_dim, top) + 1):
+        ends = pixels[ranks[found[dim]]]
+        tables.append(np.column_stack([np.full(len(ends), dim), keys[ends, 0], ends]))
+    return np.concatenate(tables)
 
 
 def _cells(pixels: Index, shape: tuple[int, ...], construction: str) -> tuple[np.ndarray, ...]:
