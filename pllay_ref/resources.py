@@ -81,5 +81,8 @@ def map_chunks(
     edges = [min(count, units * i // chunks * multiple) for i in range(chunks + 1)]
     if workers == 1:
         return list(map(task, edges[:-1], edges[1:]))
-    with ThreadPoolExecutor(workers) as pool:
+    pool = ThreadPoolExecutor(workers)
+    try:
         return list(pool.map(task, edges[:-1], edges[1:]))
+    finally:
+        pool.shutdown(cancel_futures=True)

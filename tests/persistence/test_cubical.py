@@ -1,0 +1,153 @@
+import gudhi
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy import inf
+from numpy.testing import assert_array_equal
+
+from pllay_ref import Cubical, Negate, check_gradient, literal
+
+TIED = st.sampled_from([0.0, -0.0, 1.0, 2.0, 3.0, inf])
+EXTREME = st.sampled_from([-1.7e308, -1.0, -5e-324, 0.0, 5e-324, 1e-200, 1.0, 1 + 2e-16, 1.7e308])
+POLICIES = st.sampled_from(["keep", "drop", "max"])
+
+
+def assert_literal(image, max_dim=None, construction="T", essential="keep"):
+    diagrams = Cubical(image.ndim, max_dim, construction, essential)(image)
+    twin = literal.cubical(image, max_dim, construction, essential)
+    assert len(diagrams.bars) == sum(len(part.intervals) for part in twin)
+    for dim, part in enumerate(twin):
+        assert_array_equal(diagrams.intervals(dim), part.intervals)
+        assert_array_equal(diagrams.critical(dim), (part.births, part.deaths))
+
+
+@pytest.mark.parametrize("construction", "TV")
+@pytest.mark.parametrize(("ndim", "longest"), [(1, 12), (2, 7), (3, 4)])
+@given(data=st.data(), essential=POLICIES)
+def test_equals_the_literal_twin(data, ndim, longest, construction, essential):
+    shape = data.draw(st.tuples(*[st.integers(1, longest)] * ndim))
+    values = data.draw(st.sampled_from([TIED, EXTREME, st.floats(-9, 9)]))
+    image = data.draw(arrays(float, shape, elements=values, fill=st.nothing()))
+    assert_literal(image, data.draw(st.integers(0, ndim)), construction, essential)
+
+
+@pytest.mark.parametrize("construction", "TV")
+@pytest.mark.parametrize("shape", [(14, 11), (5, 6, 5), (3, 3, 4, 3), (4, 1, 5), (1, 1, 6)])
+@pytest.mark.parametrize("levels", [2, 5, 10**6])
+def test_cells_of_larger_images_equal_the_twins(shape, construction, levels):
+    random = np.random.default_rng(levels)
+    image = np.where(random.random(shape) < 0.1, inf, random.integers(0, levels, shape))
+    assert_literal(image, construction=construction)
+
+
+@pytest.mark.parametrize("construction", "TV")
+def test_every_neighbourhood_and_the_most_bars(construction):
+    rings = (np.arange(256)[:, None] >> np.arange(8)) & 1
+    for image in np.insert(2.0 * rings, 4, 1.0, axis=1).reshape(-1, 3, 3):
+        assert_literal(image, construction=construction)
+    for shape in [(1, 9), (2, 7), (7, 7)]:
+        board = np.indices(shape).sum(axis=0) % 2 * 1.0
+        assert_literal(board, construction=construction)
+        assert_literal(1 - board, construction=construction)
+
+
+@pytest.mark.parametrize("construction", "TV")
+@pytest.mark.parametrize("shape", [(900,), (90, 130), (17, 20, 15), (6, 7, 6, 5), (3, 4, 3, 4, 3)])
+@pytest.mark.parametrize("levels", [3, 10**9])
+def test_agrees_with_gudhi(shape, construction, levels):
+    image = np.random.default_rng(1).integers(0, levels, shape) / levels
+    cells = "top_dimensional_cells" if construction == "T" else "vertices"
+    witness = gudhi.CubicalComplex(**{cells: image})
+    witness.compute_persistence(homology_coeff_field=2)
+    diagrams = Cubical(len(shape), construction=construction)(image)
+    for dim in range(len(shape)):
+        expected = sorted(witness.persistence_intervals_in_dimension(dim).tolist())
+        assert diagrams.intervals(dim).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("construction", "values", "h0", "h1"),
+    [
+        (
+            "T",
+            [[0, 2, 1, 3, 2], [0, 0, 2, 2, 1], [0, 2, 3, 3, 1], [0, 0, 1, 0, 3]],
+            [[0, 1], [0, inf]],
+            [[2, 3]],
+        ),
+        ("T", [[0, 1]], [[0, inf]], []),
+        ("T", [[7, 7, 7], [7, 7, 7]], [[7, inf]], []),
+        ("T", [[-2, 0, -1]], [[-2, inf], [-1, 0]], []),
+        ("T", [[0, 1], [1, 0]], [[0, inf]], []),
+        ("V", [[0, 1], [1, 0]], [[0, 1], [0, inf]], []),
+        ("T", [[1, 1, 1], [1, inf, 2], [1, 1, 1]], [[1, inf]], [[2, inf]]),
+        ("T", [[inf, inf]], [], []),
+    ],
+)
+def test_known_diagrams(construction, values, h0, h1):
+    diagrams = Cubical(2, construction=construction)(values)
+    assert [diagrams.intervals(dim).tolist() for dim in (0, 1)] == [h0, h1]
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        np.transpose,
+        np.asfortranarray,
+        lambda a: a[::-2, ::3],
+        lambda a: a.astype(">f4"),
+        lambda a: a.astype(np.uint8),
+        lambda a: a > 3,
+        lambda a: np.broadcast_to(a[0], (3, 12)),
+        lambda a: a.astype(object),
+    ],
+)
+def test_layout_and_dtype_change_nothing(view):
+    image = view(np.random.default_rng(0).integers(0, 8, (9, 12)).astype(float))
+    found, plain = Cubical(2)(image), Cubical(2)(image.tolist())
+    assert_array_equal(found.bars, plain.bars)
+    assert_array_equal(found.cells, plain.cells)
+
+
+@pytest.mark.parametrize("shapes", [[(5, 4), (1, 7), (6, 6)], [(3, 4, 3), (1, 5, 4), (4, 4, 4)]])
+def test_a_ragged_batch_is_its_samples(shapes):
+    random = np.random.default_rng(0)
+    images = [random.random(shape) for shape in shapes]
+    stage = Cubical(len(shapes[0]))
+    diagrams, pullback = stage.vjp(images)
+    gradients = pullback(np.ones_like(diagrams.bars)).input
+    for image, found, gradient in zip(images, diagrams, gradients, strict=True):
+        alone, back = stage.vjp(image)
+        assert_array_equal(found.cells, alone.cells)
+        assert_array_equal(gradient, back(np.ones_like(alone.bars)).input)
+        assert_array_equal(image[tuple(found.critical(0)[0].T)], found.intervals(0)[:, 0])
+
+
+@pytest.mark.parametrize("essential", ["keep", "drop", "max"])
+@pytest.mark.parametrize("shape", [(9,), (5, 6), (4, 4, 4)])
+def test_gradient(shape, essential):
+    images = np.random.default_rng(0).random((2, *shape))
+    images[0].flat[3] = inf
+    check = check_gradient(Cubical(len(shape), essential=essential), images)
+    assert check.norms["input"] > 0
+    assert not check.kinks
+
+
+def test_a_pixel_that_ends_two_bars_gets_both_gradients():
+    diagrams, pullback = Cubical(2, essential="max").vjp([[0, 5, 1]])
+    assert diagrams.bars.tolist() == [[0, 5], [1, 5]]
+    assert pullback([[1, 10], [100, 1000]]).input.tolist() == [[1, 1010, 100]]
+
+
+def test_an_essential_death_takes_no_gradient():
+    diagrams, pullback = Cubical(1).vjp([3, 4])
+    assert diagrams.critical(0)[1].tolist() == [[-1]]
+    assert pullback(diagrams.bars).input.tolist() == [3, 0]
+
+
+def test_negate_gives_superlevel_sets_and_keeps_masks():
+    assert Negate()(np.array([200, 0], np.uint8)).tolist() == [-200, 0]
+    y, pullback = Negate().vjp([1, inf, 3])
+    assert Cubical(1)(y).bars.tolist() == [[-3, inf], [-1, inf]]
+    assert pullback([1, 1, 1]).input.tolist() == [-1, 0, -1]

@@ -1,0 +1,16 @@
+import numpy as np
+from numpy.testing import assert_allclose
+
+from pllay_ref import Grid
+
+
+def test_nodes_include_both_ends_in_c_order():
+    grid = Grid([(0, 1), (10, 30)], (2, 3))
+    assert grid.nodes.tolist() == [[0, 10], [0, 20], [0, 30], [1, 10], [1, 20], [1, 30]]
+    assert grid.spacing == (1, 10)
+    assert eval(repr(grid)) == grid
+
+
+def test_around_covers_ragged_and_flat_clouds():
+    clouds = [np.array([[0.0, 5.0]]), np.array([[4.0, 5.0], [10.0, 5.0]])]
+    assert_allclose(Grid.around(clouds, (4, 4)).bounds, [(-0.5, 10.5), (4.5, 5.5)])

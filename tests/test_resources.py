@@ -1,0 +1,140 @@
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from pllay_ref import Cubical, Grid, Landscape, Sequential, WeightDTM, get_threads, set_threads
+from pllay_ref.resources import map_chunks
+
+IMAGES = np.random.default_rng(0).random((70, 28, 28)) ** 8
+MODEL = Sequential(
+    WeightDTM(Grid([(0, 1)] * 2, (28, 28)), 0.01), Cubical(2), Landscape(np.linspace(0, 0.2, 30), 3)
+)
+
+
+@pytest.fixture(autouse=True)
+def three_threads():
+    set_threads(3)
+    yield
+    set_threads(None)
+
+
+def run(images):
+    y, pullback = MODEL.vjp(images)
+    return np.hstack([y.reshape(len(y), -1), pullback(y).input.reshape(len(y), -1)])
+
+
+def test_no_bit_depends_on_threads_or_on_the_split():
+    expected = run(IMAGES)
+    assert expected.any(axis=1).all()
+    set_threads(1)
+    assert_array_equal(np.vstack([run(part) for part in np.split(IMAGES, [1, 20])]), expected)
+
+
+def test_the_callers_own_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(run, [IMAGES] * 4)), [run(IMAGES)] * 4)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_after_a_fork():
+    expected = run(IMAGES)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: assert_array_equal(run(IMAGES), expected), daemon=True
+    )
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(("count", "multiple"), [(0, 1), (1, 1), (100, 1), (100, 16), (5, 16)])
+@pytest.mark.parametrize("seconds", [0, 0.01, 1000])
+def test_chunks_cover_the_batch_in_order(count, multiple, seconds):
+    chunks = map_chunks(range, count, seconds, multiple=multiple)
+    assert [i for chunk in chunks for i in chunk] == list(range(count))
+    assert all(chunk.start % multiple == 0 for chunk in chunks)
+
+
+def test_hungry_tasks_run_one_at_a_time():
+    assert set(map_chunks(lambda a, b: threading.get_ident(), 9, 9, memory=1e18)) == {
+        threading.get_ident()
+    }
+
+
+def test_ctrl_c_abandons_the_rest_of_a_batch():
+    started = []
+
+    def task(start, stop):
+        started.append(start)
+        if start == 20:
+            os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.01)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            map_chunks(task, 5000, seconds=5000)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert len(started) < 5000
+
+
+def test_the_thread_count(monkeypatch):
+    monkeypatch.setenv("PLLAY_THREADS", "5")
+    assert get_threads() == 3
+    set_threads(None)
+    assert get_threads() == 5
+    monkeypatch.setenv("PLLAY_THREADS", "many")
+    with pytest.raises(ValueError, match="PLLAY_THREADS"):
+        get_threads()
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no affinity")
+def test_the_default_follows_the_cpus_that_may_be_used(monkeypatch):
+    monkeypatch.delenv("PLLAY_THREADS", raising=False)
+    set_threads(None)
+    allowed = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, {min(allowed)})
+        assert get_threads() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def run_script(folder, **environment):
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", **environment}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    command = [sys.executable, "-c", "import caller; print(caller.outer())"]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True).strip()
+
+
+def write_kernels(folder, value):
+    head = "from pllay_ref._jit import kernel\n"
+    (folder / "callee.py").write_text(f"{head}@kernel\ndef inner():\n    return {value}\n")
+    if not (folder / "caller.py").exists():
+        body = "from callee import inner\n@kernel\ndef outer():\n    return inner()\n"
+        (folder / "caller.py").write_text(head + body)
+
+
+def test_the_cache_notices_an_edit_to_a_callee(tmp_path):
+    for value in "12":
+        write_kernels(tmp_path, value)
+        assert run_script(tmp_path) == value
+    assert list(tmp_path.glob("__pycache__/caller*.nbi"))
+
+
+def test_kernels_run_with_no_writable_cache_folder(tmp_path):
+    write_kernels(tmp_path, 7)
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()  # a file in a folder's place stops even an administrator
+    assert run_script(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "7"
+    assert not list(tmp_path.rglob("*.nbi"))
