@@ -15,6 +15,7 @@ from ._types import Array, Index
 from .diagrams import Diagrams, read_diagrams
 from .grid import Grid
 from .layers.landscape import Landscape
+from .layers.landscape_statistics import landscape_kinks
 from .layers.pllay import PLLay, StructureElements
 
 _EVENTS = (("birth", "o", "-"), ("death", "X", "--"))
@@ -60,9 +61,8 @@ def landscapes(
     """One sample's landscapes in dimension `dim`: as `landscape` samples them, or five in full."""
     bars = _one(diagrams).intervals(dim)
     if landscape is None:
-        ends = bars[longest(bars, 20)].ravel()
-        kinks = np.add.outer(ends / 2, ends / 2)  # feet, apexes and crossings of the largest tents
-        t, k_max = np.append(np.linspace(*_range(diagrams)[:2], 500), kinks[np.isfinite(kinks)]), 5
+        kinks = landscape_kinks(Diagrams.from_intervals([bars[longest(bars, 20)]]), (0,))
+        t, k_max = np.append(np.linspace(*_range(diagrams)[:2], 500), kinks), 5
     elif isinstance(landscape, Landscape):
         t, k_max = landscape.t, landscape.k_max
     else:
@@ -133,14 +133,10 @@ def gradient(image: Any, grad: Any, grid: Grid | None = None, *, ax: Any = None)
     ax, peak = _axes(ax), np.abs(slopes).max() or 1.0
     _show(ax, values, grid, "gray")
     # A dense gradient must not hide the image, nor a sparse one vanish in a large image.
-    order = np.argsort(np.abs(slopes), axis=None)[-min(np.count_nonzero(slopes), _MANY) :]
+    order = np.argsort(np.abs(slopes), axis=None)[-_MANY:]
     order = order[slopes.flat[order] != 0]
     places = _place(np.column_stack(np.unravel_index(order, slopes.shape)), values, grid)
-    size = (
-        8 + 50 * np.abs(slopes.flat[order]) / peak
-        if len(order) < 200
-        else 50 * np.abs(slopes.flat[order]) / peak
-    )
+    size = 50 * np.abs(slopes.flat[order]) / peak + (8 if len(order) < 200 else 0)
     marks = ax.scatter(*places.T, size, slopes.flat[order], cmap="coolwarm", vmin=-peak, vmax=peak)
     _colorbar(ax, marks, "gradient")
     return ax
@@ -243,7 +239,7 @@ def _image(values: Any, grid: Grid | None) -> Array:
 def _place(cells: Index, image: Array, grid: Grid | None) -> Array:
     """Where `_show` draws the pixels `cells`, as rows of x and y."""
     cells = np.atleast_2d(cells)
-    places = np.array(grid.bounds)[:, 0] + cells * grid.spacing if grid else cells[:, ::-1]
+    places = np.array(grid.bounds)[:, 0] + cells * grid.spacing if grid else 1.0 * cells[:, ::-1]
     return places if image.ndim == 2 else np.column_stack([places, image[cells[:, 0]]])
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -76,7 +77,9 @@ def run(arguments: argparse.Namespace) -> int:
         "read": reading.notes,
         **analysis.report(None if a.top == "all" else a.top),
     }
-    print(json.dumps(report, allow_nan=False) if a.json else _text(report))
+    text = json.dumps(report, allow_nan=False) if a.json else _text(report)
+    encoding = sys.stdout.encoding or "utf-8"  # it may lack a letter of the file's title
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
     if a.plot:
         draw(reading, analysis, a.file.name, a.plot)
     return 0

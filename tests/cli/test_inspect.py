@@ -1,3 +1,4 @@
+import io
 import json
 import math
 
@@ -148,6 +149,14 @@ def test_the_figure_never_replaces_the_input(inspect):
 def test_text_from_the_file_stays_text(inspect, tmp_path):
     out = inspect("\x1b[2Jtitle\n" + SQUARE, "--plot", "a.svg", name="$a_$.csv")
     assert "\x1b" not in out and "$a_$.csv" in (tmp_path / "a.svg").read_text()
+
+
+def test_a_title_that_the_terminal_cannot_show(tmp_path, monkeypatch):
+    (path := tmp_path / "a.csv").write_text("点\n" + SQUARE, encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["inspect", str(path)]) == 0
+    out.seek(0)
+    assert r"line 1, '\u70b9'" in out.read()
 
 
 @pytest.fixture

@@ -127,6 +127,7 @@ def test_no_faulty_row_is_dropped_wherever_it_is(fault, top, reading):
         ("x,y\n1,\n2,\n", "line 2"),
         ("1,5;2,5\n1.234;3,5\n", "line 2, column 1, is '1.234'"),
         (text('{},{},"'), "line 1 ends inside quotes"),
+        ("x,y\n1 mm,2 mm\n" + text(), "line 2, '1 mm', '2 mm', has numbers"),
         (b"PK\x03\x04\0\0", "save a spreadsheet as CSV"),
     ],
 )

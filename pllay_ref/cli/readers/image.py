@@ -26,8 +26,7 @@ def read_image(path: Path, options: Options) -> Reading:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pillow.DecompressionBombWarning)  # ours is stricter
-            with _opened(path) as image:
-                image.verify()  # decoding alone skips a PNG's checksums
+            _verify(path)
             with _opened(path) as image:
                 pixels, white = _stack(image, path, options, notes)
     except pillow.DecompressionBombError as error:
@@ -46,6 +45,15 @@ def _opened(path: Path) -> Iterator[Any]:
     # Given a path, Pillow maps the file, and then garbles a TIFF that is stored sideways.
     with path.open("rb") as file:
         yield require("PIL.Image", "images").open(file, formats=_FORMATS)
+
+
+def _verify(path: Path) -> None:
+    """Decoding alone skips a PNG's checksums."""
+    try:
+        with _opened(path) as image:
+            image.verify()
+    except ValueError as error:  # Pillow's own, from a broken header
+        raise OSError(error) from error
 
 
 def _stack(

@@ -113,7 +113,8 @@ def _find_separator(lines: list[str], decimal: str | None) -> str:
 
 def _split(lines: list[str], separator: str) -> tuple[list[_Row], list[_Row]]:
     """The rows that hold anything, without empty cells at their ends; and the comments."""
-    rows, comments = [], []
+    rows: list[_Row] = []
+    comments: list[_Row] = []
     for number, line in enumerate(lines, 1):
         comment = _COMMENT.match(line)
         text = line[comment.end() :] if comment else line
@@ -154,9 +155,10 @@ def _first_data_row(rows: list[_Row], skip: int | None) -> int:
     for i in reversed(range(start)):
         cells = rows[i].cells
         numeric = _numeric_columns(rows[i])
-        if len(numeric) == len(cells) > 1 or (numeric and not headed):
+        with_units = len(cells) > 1 and all(re.match(r"[-+.]?\d", cell) for cell in cells)
+        if len(numeric) == len(cells) > 1 or ((numeric or with_units) and not headed):
             raise ValueError(
-                f"{rows[i]} has numbers, but lacks one that later lines have: "
+                f"{rows[i]} has numbers, but not as the later lines do: "
                 f"correct it or, if it is no data, give --skip {full.line - 1}"
             )
         headed |= len(cells) > max(usual) or (len(cells) == max(usual) > 1)
