@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .reduction import Diagram, diagrams, faces, persistence_pairs
+from .reduction import Diagram, Entry, diagrams, faces, persistence_pairs
 
 Simplex: TypeAlias = tuple[int, ...]
 
@@ -50,7 +50,9 @@ def lower_star(
 ) -> list[Diagram]:
     """The diagrams of a complex in which a simplex enters with its highest vertex."""
     f = np.asarray(values, float).tolist()
-    highest = {tuple(sorted(s)): max((f[v], (v,)) for v in s) for s in simplices}
+    highest: dict[Simplex, Entry] = {
+        tuple(sorted(s)): max((f[v], (v,)) for v in s) for s in simplices
+    }
     entries = {simplex: entry for simplex, entry in highest.items() if entry[0] < math.inf}
     return diagrams(entries, dimension, faces, max(map(dimension, highest)), essential, 1)
 

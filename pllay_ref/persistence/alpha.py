@@ -15,7 +15,7 @@ from .._types import Array, Index
 from ..diagrams import Diagrams, bars_cotangent
 from ..resources import require_memory
 from ..stage import Gradients, Pullback, Stage
-from .balls import enclosing_ball, radii, smallest_balls
+from .balls import edge_radii, enclosing_ball, radii, smallest_balls
 from .complex import Complex
 from .delaunay import GRAIN, UNIT, delaunay, expected_memory
 from .filtered import Bars, close, collect, gather, persistent_pairs
@@ -72,9 +72,9 @@ class Alpha(Stage):
         max_dim = min(self.max_dim, points.shape[1] - 1)
         complex_ = _delaunay_complex(points)
         facets = complex_.facets[: max_dim + 1]
-        levels = [np.zeros(len(complex_.simplices[0]))]
-        for k, table in enumerate(facets):
-            levels.append(radii(points, complex_.simplices[k + 1], table, levels[k]))
+        levels = [np.zeros(len(complex_.simplices[0])), edge_radii(points, complex_.simplices[1])]
+        for k in range(1, max_dim + 1):
+            levels.append(radii(points, complex_.simplices[k + 1], facets[k], levels[k]))
         values = np.concatenate(levels)
         dim, pairs = persistent_pairs(values, facets, max_dim)
         cloud = len(values)  # the number of one more simplex, which has all the points

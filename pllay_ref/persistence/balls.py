@@ -18,19 +18,19 @@ _WEIGHTS, _CENTRE = 3, 4
 
 
 @inline
-def _circumball(points: Array, vertices: Index, size: int, work: Array) -> float:
-    """The circumradius of `vertices[:size]`, or -1 if the centre is outside their hull.
+def _circumball(points: Array, cells: Index, row: int, size: int, work: Array) -> float:
+    """The circumradius of `cells[row, :size]`, or -1 if the centre is outside their hull.
 
     Leaves in `work` the weights, and the centre less the first vertex. Elimination on the Gram
     matrix is backward stable, so the radius is accurate even where the simplex is nearly flat.
     """
-    first, edges, axes = vertices[0], size - 1, points.shape[1]
+    first, edges, axes = cells[row, 0], size - 1, points.shape[1]
     for i in range(edges):
         for j in range(i, edges):
             work[i, j] = 0.0
             for axis in range(axes):
-                along = points[vertices[i + 1], axis] - points[first, axis]
-                work[i, j] += along * (points[vertices[j + 1], axis] - points[first, axis])
+                along = points[cells[row, i + 1], axis] - points[first, axis]
+                work[i, j] += along * (points[cells[row, j + 1], axis] - points[first, axis])
         work[i, 3] = work[i, i] / 2
     inside = True
     for i in range(edges):
@@ -47,17 +47,30 @@ def _circumball(points: Array, vertices: Index, size: int, work: Array) -> float
         weight = work[_WEIGHTS, i + 1] = work[i, 3] / work[i, i]
         work[_WEIGHTS, 0] -= weight
         inside &= weight > 0
+    if not (inside and work[_WEIGHTS, 0] > 0):
+        return -1.0
     # The weighted variance of the vertices, in which errors of the weights cancel to first order.
     square = 0.0
     for axis in range(axes):
         centre = 0.0
         for i in range(1, size):
-            along = points[vertices[i], axis] - points[first, axis]
+            along = points[cells[row, i], axis] - points[first, axis]
             centre += work[_WEIGHTS, i] * along
             square += work[_WEIGHTS, i] * along * along
         work[_CENTRE, axis] = centre
         square -= centre * centre
-    return np.sqrt(square) if inside and work[_WEIGHTS, 0] > 0 else -1.0
+    return np.sqrt(square)
+
+
+@kernel
+def edge_radii(points: Array, edges: Index) -> Array:
+    """Half of each edge's length."""
+    found = np.zeros(len(edges))
+    for row in range(len(edges)):
+        for axis in range(points.shape[1]):
+            found[row] += (points[edges[row, 0], axis] - points[edges[row, 1], axis]) ** 2
+        found[row] = np.sqrt(found[row]) / 2
+    return found
 
 
 @kernel
@@ -68,7 +81,7 @@ def radii(points: Array, simplices: Index, facets: Index, facet_radii: Array) ->
     for row in range(len(simplices)):
         for i in range(facets.shape[1]):
             found[row] = max(found[row], facet_radii[facets[row, i]])
-        radius = _circumball(points, simplices[row], simplices.shape[1], work)
+        radius = _circumball(points, simplices, row, simplices.shape[1], work)
         if radius > found[row] * (1 + _ROUNDING):
             found[row] = radius
     return found
@@ -84,7 +97,7 @@ def smallest_balls(points: Array, cells: Index) -> tuple[Array, Array, Array]:
     (count, width), axes = cells.shape, points.shape[1]
     found, weights = np.zeros(count), np.zeros((count, width))
     offsets = np.zeros((count, width, axes))
-    support, work, trial = np.empty(width, np.int64), np.empty((5, 4)), np.empty((width, axes))
+    support, work, trial = np.empty((1, width), np.int64), np.empty((5, 4)), np.empty((width, axes))
     for row in range(count):
         vertices, least = 0, np.inf
         while vertices < width and cells[row, vertices] >= 0:
@@ -92,15 +105,15 @@ def smallest_balls(points: Array, cells: Index) -> tuple[Array, Array, Array]:
         for subset in range(1, 1 << vertices):
             size = 0
             for i in range(vertices):
-                support[size] = cells[row, i]
+                support[0, size] = cells[row, i]
                 size += (subset >> i) & 1
-            radius = _circumball(points, support, size, work) if size <= axes + 1 else -1.0
+            radius = _circumball(points, support, 0, size, work) if size <= axes + 1 else -1.0
             # The true radius lies between `radius` and `reach`, which meet at the true support.
             reach = 0.0
             for i in range(vertices):
                 square = 0.0
                 for axis in range(axes):
-                    along = points[cells[row, i], axis] - points[support[0], axis]
+                    along = points[cells[row, i], axis] - points[support[0, 0], axis]
                     trial[i, axis] = along - work[_CENTRE, axis]
                     square += trial[i, axis] * trial[i, axis]
                 reach = max(reach, np.sqrt(square))

@@ -1,7 +1,6 @@
 """Simplicial complexes: from a list of vertex tuples to tables of simplices and their facets."""
 
 import itertools
-import operator
 from array import array
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +23,8 @@ class Complex:
     @classmethod
     def read(cls, simplices: Any) -> tuple["Complex", Index]:
         """The complex of a list that holds each face once, and each simplex's place in the list."""
+        if isinstance(simplices, Complex):
+            return simplices, np.arange(sum(map(len, simplices.simplices)))
         vertices, sizes, starts = _flatten(simplices)
         faces, culprit, omitted = _find_facets(vertices, starts)
         if culprit >= 0:
@@ -38,6 +39,21 @@ class Complex:
             if k:
                 facets.append(row[faces[entries]])
         return cls(tables, facets), np.concatenate(places)
+
+    @classmethod
+    def closure(cls, simplices: Any) -> "Complex":
+        """The complex of `simplices` and all their faces."""
+        vertices, sizes, starts = _flatten(simplices)
+        counts = np.bincount(sizes)
+        faces = (counts * 2.0 ** np.arange(len(counts)).clip(max=99)).sum()
+        require_memory(32 * len(counts) * faces, "the list of faces", "pass smaller simplices")
+        tables = []
+        for size in range(1, len(counts)):
+            place = np.flatnonzero(sizes == size)
+            tables.append(np.sort(vertices[starts[place, None] + np.arange(size)]))
+            for row in np.flatnonzero((np.diff(tables[-1]) == 0).any(axis=1)):
+                raise _fault(tables[-1][row].tolist(), place[row], -1)
+        return cls.spanned_by(tables)
 
     @classmethod
     def spanned_by(cls, tables: list[Index]) -> "Complex":
@@ -57,12 +73,12 @@ class Complex:
 
     def vertices_of(self, numbers: Index, width: int) -> Index:
         """The simplices with these numbers, filled up with -1 to `width`. Any other is all -1."""
-        cells = np.full((*numbers.shape, width), -1)
-        for k, table in enumerate(self.simplices[:width]):
-            here = (numbers >= 0) & (numbers < len(table))
-            cells[here, : k + 1] = table[numbers[here]]
-            numbers = numbers - len(table)
-        return cells
+        cells = np.full((numbers.size, width), -1)
+        rows = numbers.ravel()
+        for table in self.simplices[:width]:
+            _copy_rows(table, rows, cells)
+            rows = rows - len(table)
+        return cells.reshape(*numbers.shape, width)
 
     def tuples(self) -> list[tuple[int, ...]]:
         """The simplices, in the order of their numbers."""
@@ -74,42 +90,38 @@ def closure(simplices: Any) -> list[tuple[int, ...]]:
 
     The result is sorted by dimension, then by vertices.
     """
-    vertices, sizes, starts = _flatten(simplices)
-    counts = np.bincount(sizes)
-    faces = (counts * 2.0 ** np.arange(len(counts)).clip(max=99)).sum()
-    require_memory(32 * len(counts) * faces, "the list of faces", "pass smaller simplices")
-    tables = []
-    for size in range(1, len(counts)):
-        place = np.flatnonzero(sizes == size)
-        tables.append(np.sort(vertices[starts[place, None] + np.arange(size)]))
-        for row in np.flatnonzero((np.diff(tables[-1]) == 0).any(axis=1)):
-            raise _fault(tables[-1][row].tolist(), place[row], -1)
-    return Complex.spanned_by(tables).tuples()
+    return Complex.closure(simplices).tuples()
 
 
 def _flatten(simplices: Any) -> tuple[Index, Index, Index]:
     """All vertices end to end; the size of each simplex; and where each starts, then the end."""
     try:
-        listed = simplices.tolist() if isinstance(simplices, np.ndarray) else list(simplices)
-        sizes = np.fromiter(map(len, listed), np.int64, len(listed))
-        # Unlike NumPy's conversions, this refuses 1.5 and "1".
-        vertices = np.asarray(array("q", list(itertools.chain.from_iterable(listed))))
+        if isinstance(simplices, np.ndarray) and simplices.ndim == 2:
+            listed: Any = simplices
+            sizes = np.full(len(listed), listed.shape[1])
+            vertices = listed.astype(np.int64, casting="same_kind").ravel()
+        else:
+            listed = list(simplices)
+            sizes = np.fromiter(map(len, listed), np.int64, len(listed))
+            # Unlike NumPy's conversions, this refuses 1.5 and "1".
+            vertices = np.frombuffer(array("q", [*itertools.chain.from_iterable(listed)]), np.int64)
     except (TypeError, OverflowError) as error:
         raise TypeError(
             "simplices must be a list of tuples of whole numbers, such as "
             f"[(0,), (1,), (0, 1)]: {error}"
         ) from error
-    if not listed:
+    if not len(sizes):
         raise ValueError("simplices is empty: a complex needs a vertex, as in [(0,)]")
-    if not sizes.all() or vertices.min() < 0:
-        place = next(i for i, s in enumerate(listed) if min(s, default=-1) < 0)
-        raise ValueError(
-            f"simplices[{place}] is {tuple(map(operator.index, listed[place]))}: "
-            "a simplex needs one vertex or more, numbered from 0"
-        )
     starts = np.zeros(len(sizes) + 1, dtype=np.int64)
     sizes.cumsum(out=starts[1:])
-    return vertices.view(np.int64), sizes, starts
+    if not sizes.all() or vertices.min() < 0:
+        for place, simplex in enumerate(np.split(vertices, starts[1:-1])):
+            if min(simplex, default=-1) < 0:
+                raise ValueError(
+                    f"simplices[{place}] is {tuple(simplex.tolist())}: "
+                    "a simplex needs one vertex or more, numbered from 0"
+                )
+    return vertices, sizes, starts
 
 
 def _fault(simplex: list[int], place: int, omitted: int) -> ValueError:
@@ -205,3 +217,11 @@ def _distinct_faces(above: Index, given: Index) -> tuple[Index, Index]:
         count += new
         rows[face] = count - 1
     return distinct[:count].copy(), rows
+
+
+@kernel
+def _copy_rows(table: Index, rows: Index, cells: Index) -> None:
+    for i in range(len(rows)):
+        if 0 <= rows[i] < len(table):
+            for j in range(table.shape[1]):
+                cells[i, j] = table[rows[i], j]

@@ -11,7 +11,7 @@ import numpy as np
 from .._jit import kernel
 from .._types import Array, Index
 from ..resources import get_memory_limit, require_memory
-from .predicates import encloses, orientation, side, workspace
+from .predicates import encloses, orientation, replaced, vertices
 
 UNIT = 2.0**150  # coordinates are below this in size,
 GRAIN = 2.0**-200  # and multiples of this
@@ -49,13 +49,14 @@ def by_qhull(points: Array) -> Index | None:
     from scipy.spatial import Delaunay, QhullError  # slow to import
 
     try:
-        # Joggling spares Qhull the merging of facets, which takes quadratic time on a circle.
-        found = Delaunay(points / UNIT, qhull_options="QJ Qbb")
+        # Joggling (QJ) spares Qhull the merging of facets, which takes quadratic time on a circle.
+        # Q5 skips a check of its own, and Q7 works depth first, which suits the cache.
+        found = Delaunay(points / UNIT, qhull_options="QJ Qbb Q5 Q7")
     except QhullError:
         return None
     cells, neighbours = found.simplices.astype(np.int64), found.neighbors.astype(np.int64)
     uses_all = np.bincount(cells.ravel(), minlength=len(points)).all()
-    return cells if uses_all and _is_delaunay(points, cells, neighbours, workspace()) else None
+    return cells if uses_all and _is_delaunay(points, cells, neighbours) else None
 
 
 def by_insertion(points: Array) -> Index:
@@ -71,7 +72,7 @@ def by_insertion(points: Array) -> Index:
     while True:
         require_memory(_CELL_BYTES * room, f"triangulating {count} points", "pass fewer points")
         cells = np.full((room, axes + 1), -1)
-        if _insert(points, order, cells, workspace()):
+        if _insert(points, order, cells):
             return cells[cells[:, 0] >= 0]
         room *= 2
 
@@ -85,12 +86,12 @@ def _apex(cells: Index, cell: int, vertex: int, neighbour: int) -> int:
 
 
 @kernel
-def _is_delaunay(points: Array, cells: Index, neighbours: Index, work: Array) -> bool:
+def _is_delaunay(points: Array, cells: Index, neighbours: Index) -> bool:
     """Whether the cells tile the far simplex, and none has a neighbour's apex in its sphere."""
     size = cells.shape[1]
     outer = 0
     for cell in range(len(cells)):
-        sign = orientation(points, cells[cell], work)
+        sign = orientation(points, vertices(cells, cell))
         if sign == 0:
             return False
         if sign < 0:
@@ -101,15 +102,15 @@ def _is_delaunay(points: Array, cells: Index, neighbours: Index, work: Array) ->
                 outer += 1
             elif neighbours[cell, i] < cell:
                 apex = _apex(cells, cell, cells[cell, i], neighbours[cell, i])
-                if side(points, cells[cell], i, apex, work) >= 0:
+                if orientation(points, replaced(vertices(cells, cell), i, apex)) >= 0:
                     return False
-                if encloses(points, cells[cell], apex, work):
+                if encloses(points, vertices(cells, cell), apex):
                     return False
     return outer == size
 
 
 @kernel
-def _insert(points: Array, order: Index, cells: Index, work: Array) -> bool:
+def _insert(points: Array, order: Index, cells: Index) -> bool:
     """Fill `cells`, leaving -1 at the start of unused rows. False if there are too few rows."""
     room, size = cells.shape
     neighbours = np.full((room, size), -1)  # across the facet opposite each vertex
@@ -122,7 +123,7 @@ def _insert(points: Array, order: Index, cells: Index, work: Array) -> bool:
     for point in order:
         i = 0
         while i < size:  # walk to the cell that holds the point
-            if side(points, cells[cell], i, point, work) < 0:
+            if orientation(points, replaced(vertices(cells, cell), i, point)) < 0:
                 cell, i = neighbours[cell, i], 0
             else:
                 i += 1
@@ -135,7 +136,7 @@ def _insert(points: Array, order: Index, cells: Index, work: Array) -> bool:
                 beyond = neighbours[old, i]
                 if beyond >= 0 and removed_by[beyond] == point:
                     continue
-                if beyond >= 0 and encloses(points, cells[beyond], point, work):
+                if beyond >= 0 and encloses(points, vertices(cells, beyond), point):
                     cavity[removed], removed_by[beyond] = beyond, point
                     removed += 1
                     continue

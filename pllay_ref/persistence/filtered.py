@@ -104,7 +104,7 @@ def collect(
     def sorted_bars(sample: int) -> Bars:
         bars = bars_of(sample)
         rows = _rows(bars.dim, bars.values, bars.cells)
-        return Bars(*(column.take(rows, axis=0) for column in bars))
+        return Bars._make(column.take(rows, axis=0) for column in bars)
 
     chunks = map_chunks(lambda a, b: [*map(sorted_bars, range(a, b))], count, seconds, memory)
     parts = [bars for chunk in chunks for bars in chunk]

@@ -12,53 +12,72 @@ from .._types import Array, Index
 
 _ROUNDING = 1e-14  # of the sum of a determinant's absolute terms; over five times what is possible
 
-# Rows of the workspace: 16 minors, one for each set of the matrix's rows, then its 16 entries.
+# An expansion is a row of the workspace: its number of terms, then the terms. There is one for the
+# minor on each of the 16 sets of a matrix's rows, and then one for each of its 16 entries.
 _ENTRIES = 16
+_LONGEST = 1820  # terms, each with a bit of its own between 2**-1000 and 2**820
 
 Row = tuple[float, float, float]
+Cell = tuple[int, int, int, int]  # a tetrahedron; or a triangle, with its last vertex twice
 
 
-def workspace() -> Array:
-    """Room for expansions of any length. Column 0 holds each one's number of terms."""
-    return np.empty((32, 2100))
+@inline
+def vertices(cells: Index, row: int) -> Cell:
+    """A row of `cells` as a tuple, which is cheaper to hand on than a view."""
+    return cells[row, 0], cells[row, 1], cells[row, 2], cells[row, -1]
 
 
 @kernel
-def orientation(points: Array, cell: Index, work: Array) -> int:
-    """The sign of the volume of the triangle, or tetrahedron, on the points `cell`."""
-    size = points.shape[1]
-    origin = cell[size]
+def replaced(cell: Cell, place: int, point: int) -> Cell:
+    """`cell` with `point` for its vertex at `place`."""
+    a, b, c, d = cell
+    old = cell[place]
+    return (
+        point if a == old else a,
+        point if b == old else b,
+        point if c == old else c,
+        point if d == old else d,
+    )
+
+
+@kernel
+def orientation(points: Array, cell: Cell) -> int:
+    """The sign of the volume of `cell`."""
+    size, origin = points.shape[1], cell[3]
     u, v = _row(points, cell[0], origin), _row(points, cell[1], origin)
-    value, terms = _volume(u, v, _row(points, cell[2], origin) if size == 3 else (0.0, 0.0, 1.0))
-    if abs(value) >= _ROUNDING * terms:
-        return int(np.sign(value))
-    return _exact_sign(points, cell, size, origin, work)
+    w = _row(points, cell[2], origin)
+    value, terms = _volume(u, v, w if size == 3 else (0.0, 0.0, 1.0))
+    if abs(value) < _ROUNDING * terms:
+        value = _exact_sign(points, cell, size, origin)
+    return int(np.sign(value))
 
 
 @kernel
-def encloses(points: Array, cell: Index, point: int, work: Array) -> bool:
+def encloses(points: Array, cell: Cell, point: int) -> bool:
     """Whether the circumsphere of `cell`, of positive orientation, has `point` inside.
 
     Of points on one sphere, the one with the highest index is taken to lie just outside it. This
     makes the Delaunay triangulation unique (Edelsbrunner and Mücke 1990).
     """
-    size = len(cell)
     u, v = _row(points, cell[0], point), _row(points, cell[1], point)
-    w = _row(points, cell[2], point)
-    if size == 3:
+    w, x = _row(points, cell[2], point), _row(points, cell[3], point)
+    if points.shape[1] == 2:
         value, terms = _volume(_lifted(u), _lifted(v), _lifted(w))
     else:
-        x = _row(points, cell[3], point)
         value = terms = 0.0
         for sign in (-1.0, 1.0, -1.0, 1.0):
             minor, minor_terms = _volume(v, w, x)
             value += sign * _square(u) * minor
             terms += _square(u) * minor_terms
             u, v, w, x = v, w, x, u
-    if abs(value) <= _ROUNDING * terms:
-        value = _exact_sign(points, cell, size, point, work)
-    vertex = len(points)
-    while value == 0:
+    return value > 0 if abs(value) > _ROUNDING * terms else _encloses_exactly(points, cell, point)
+
+
+@kernel
+def _encloses_exactly(points: Array, cell: Cell, point: int) -> bool:
+    size, vertex = points.shape[1] + 1, len(points)
+    sign = _exact_sign(points, cell, size, point)
+    while sign == 0:
         # Lifting a vertex brings inside what lies on its side of the opposite facet.
         highest, place = point, -1
         for i in range(size):
@@ -66,17 +85,8 @@ def encloses(points: Array, cell: Index, point: int, work: Array) -> bool:
                 highest, place = cell[i], i
         if place < 0:
             return False
-        vertex, value = highest, side(points, cell, place, point, work)
-    return value > 0
-
-
-@kernel
-def side(points: Array, cell: Index, place: int, point: int, work: Array) -> int:
-    """The orientation of `cell` with `point` for its vertex at `place`."""
-    vertex, cell[place] = cell[place], point
-    sign = orientation(points, cell, work)
-    cell[place] = vertex
-    return sign
+        vertex, sign = highest, orientation(points, replaced(cell, place, point))
+    return sign > 0
 
 
 @inline
@@ -108,12 +118,13 @@ def _volume(u: Row, v: Row, w: Row) -> tuple[float, float]:
 
 
 @kernel
-def _exact_sign(points: Array, cell: Index, size: int, origin: int, work: Array) -> int:
+def _exact_sign(points: Array, cell: Cell, size: int, origin: int) -> int:
     """The sign of the determinant of the first `size` points of `cell`, less the point `origin`.
 
     If a column is lacking, it holds the squared lengths of the rows.
     """
     axes = points.shape[1]
+    work = np.empty((2 * _ENTRIES, _LONGEST + 2))
     for row in range(len(work)):
         work[row, 0] = 0
     for i in range(size):

@@ -1,7 +1,7 @@
 """Persistence on a fixed simplicial complex, filtered by values on its simplices or vertices."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class OnComplex(Stage):
     def __init__(self, simplices: Any, essential: str = "keep") -> None:
         self.essential = choice(essential, "essential", ESSENTIAL)
         self._complex, self._places = Complex.read(simplices)
+
+    @classmethod
+    def on_closure(cls, simplices: Any, *args: Any, **kwargs: Any) -> Self:
+        """The stage on `closure(simplices)`, made without that list: quicker for a large mesh."""
+        return cls(Complex.closure(simplices), *args, **kwargs)
 
     @property
     def simplices(self) -> list[tuple[int, ...]]:

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from pllay_ref import Alpha, bottleneck, check_gradient, set_memory_limit
 from pllay_ref.literal.cech import alpha
+from pllay_ref.persistence.alpha import _delaunay_complex, _normalised
 from tests.persistence.clouds import CLOUDS
-from tests.persistence.complexes import POLICIES
+from tests.persistence.complexes import POLICIES, assert_same
 
 SQUARE = np.array([[0.0, 0], [2, 0], [2, 2], [0, 2]])
 
@@ -71,6 +72,21 @@ def test_ties_go_to_the_first_copy_and_the_first_edges():
     assert births.tolist() == [[2], [3], [5], [0]]
     assert deaths.tolist() == [[0, 2], [2, 3], [0, 5], [-1, -1]]
     assert diagrams.critical(1)[0].tolist() == [[3, 5]]
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_on_a_lattice_the_cells_of_h0_are_those_of_the_twin(seed, d):
+    points = CLOUDS["lattice"](np.random.default_rng(seed), 8, d)
+    assert_same(Alpha(0)(points), alpha(points, 0))
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_the_order_of_cospherical_points_does_not_choose_their_triangulation(d):
+    points = _normalised(np.argwhere(np.ones((4,) * d)))[0]
+    order = np.random.default_rng(0).permutation(len(points))
+    plain, shuffled = (_delaunay_complex(x).simplices[d] for x in (points, points[order]))
+    assert plain.tolist() == sorted(np.sort(order[shuffled]).tolist())
 
 
 @pytest.mark.parametrize("power", [-1000, -500, 500, 1000])

@@ -23,6 +23,14 @@ def test_closure_takes_an_array_and_leaves_it_alone():
     assert edges.tolist() == [[1, 0], [0, 1]]
 
 
+def test_a_stage_on_the_closure_is_the_stage_on_its_list():
+    triangles = np.array([[4, 1, 0], [1, 2, 3], [3, 5, 0]])
+    quick, plain = Extended.on_closure(triangles, "ordinary"), STAGES[2](closure(triangles))
+    assert repr(quick) == repr(plain)
+    values = [5, 4, 0, 3, 1, 2]
+    assert quick(values).bars.tolist() == plain(values).bars.tolist() == [[1, 4], [2, 3]]
+
+
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize(
     ("simplices", "message"),
@@ -48,6 +56,7 @@ def test_a_list_that_is_no_complex_is_refused(stage, simplices, message):
         ([(0,), (1,), (0, 1, 0)], ValueError, r"simplices\[2\], \(0, 0, 1\), repeats a vertex"),
         ([0, 1], TypeError, "list of tuples"),
         ([(0.5,)], TypeError, "whole numbers"),
+        (np.array([[0.5]]), TypeError, "whole numbers"),
         (["0"], TypeError, "whole numbers"),
         ([(2**70,)], TypeError, "whole numbers"),
         (None, TypeError, "list of tuples"),

@@ -24,6 +24,10 @@ def enclosed(kind, n, d):
     return delaunay.with_far_vertices(points)
 
 
+def as_cell(vertices):
+    return *vertices[:3], vertices[-1]
+
+
 def as_set(cells):
     return set(map(tuple, np.sort(cells).tolist()))
 
@@ -31,32 +35,32 @@ def as_set(cells):
 @pytest.mark.parametrize("d", [2, 3])
 @pytest.mark.parametrize("kind", CLOUDS)
 def test_the_predicates_equal_rational_arithmetic(kind, d):
-    points, work = enclosed(kind, 20, d), predicates.workspace()
+    points = enclosed(kind, 20, d)
     rng = np.random.default_rng(1)
     for _ in range(20):
         chosen = rng.permutation(len(points))
         cell, point = chosen[: d + 1], chosen[d + 1]
         volume = determinant(differences(points[cell[:-1]], points[cell[-1]]))
-        assert predicates.orientation(points, cell, work) == np.sign(volume)
+        assert predicates.orientation(points, as_cell(cell)) == np.sign(volume)
         rows = differences(points[cell], points[point])
         power = determinant([[*row, sum(x * x for x in row)] for row in rows])
         if volume < 0:
             cell[:2] = cell[1], cell[0]
         if volume * power != 0:
-            assert predicates.encloses(points, cell, point, work) == (volume * power > 0)
+            assert predicates.encloses(points, as_cell(cell), point) == (volume * power > 0)
 
 
 @pytest.mark.parametrize("d", [2, 3])
 @pytest.mark.parametrize("kind", CLOUDS)
 def test_cells_have_empty_spheres_and_fill_the_far_simplex(kind, d):
-    points, work = enclosed(kind, 18, d), predicates.workspace()
+    points = enclosed(kind, 18, d)
     cells = delaunay.by_insertion(points)
     volumes = [determinant(differences(points[cell[:-1]], points[cell[-1]])) for cell in cells]
     assert min(volumes) > 0
     assert sum(volumes) == determinant(differences(points[-d - 1 : -1], points[-1]))
     for cell in cells:
         others = set(range(len(points))) - set(cell)
-        assert not any(predicates.encloses(points, cell, point, work) for point in others)
+        assert not any(predicates.encloses(points, as_cell(cell), point) for point in others)
 
 
 @pytest.mark.parametrize("d", [2, 3])
