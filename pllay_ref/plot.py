@@ -15,7 +15,6 @@ from ._types import Array, Index
 from .diagrams import Diagrams, read_diagrams
 from .grid import Grid
 from .layers.landscape import Landscape
-from .layers.landscape_statistics import landscape_kinks
 from .layers.pllay import PLLay, StructureElements
 
 _EVENTS = (("birth", "o", "-"), ("death", "X", "--"))
@@ -61,8 +60,9 @@ def landscapes(
     """One sample's landscapes in dimension `dim`: as `landscape` samples them, or five in full."""
     bars = _one(diagrams).intervals(dim)
     if landscape is None:
-        kinks = landscape_kinks(Diagrams.from_intervals([bars[longest(bars, 20)]]), (0,))
-        t, k_max = np.append(np.linspace(*_range(diagrams)[:2], 500), kinks), 5
+        ends = bars[longest(bars, 20)].ravel()
+        kinks = np.add.outer(ends / 2, ends / 2)  # feet, apexes and crossings of the largest tents
+        t, k_max = np.append(np.linspace(*_range(diagrams)[:2], 500), kinks[np.isfinite(kinks)]), 5
     elif isinstance(landscape, Landscape):
         t, k_max = landscape.t, landscape.k_max
     else:
@@ -236,10 +236,10 @@ def _image(values: Any, grid: Grid | None) -> Array:
     return image
 
 
-def _place(cells: Index, image: Array, grid: Grid | None) -> Array:
+def _place(cells: Index, image: Array, grid: Grid | None) -> np.ndarray:
     """Where `_show` draws the pixels `cells`, as rows of x and y."""
     cells = np.atleast_2d(cells)
-    places = np.array(grid.bounds)[:, 0] + cells * grid.spacing if grid else 1.0 * cells[:, ::-1]
+    places = np.array(grid.bounds)[:, 0] + cells * grid.spacing if grid else cells[:, ::-1]
     return places if image.ndim == 2 else np.column_stack([places, image[cells[:, 0]]])
 
 

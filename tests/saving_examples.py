@@ -47,5 +47,6 @@ EXAMPLES = {
     "Dense": lambda: (nn.Dense(4, 3), IMAGES),
     "ReLU": lambda: (nn.ReLU(), IMAGES - 0.5),
     "Conv2D": lambda: (nn.Conv2D(2, 3, 2), IMAGES),
+    "Maxout": lambda: (nn.Maxout(5, 3), IMAGES),
     "Standardize": lambda: (nn.Standardize.fit(IMAGES, pooled=True), IMAGES),
 }

@@ -35,9 +35,9 @@ def test_a_barcode_says_when_it_leaves_bars_out(ax):
     assert (h0.get_label(), h1.get_label()) == ("$H_0$", "$H_1$, 2 of 3")
 
 
-def test_landscapes_reach_their_peaks(ax):
-    peaks = [line.get_ydata().max() for line in plot.landscapes(BARS, ax=ax).lines]
-    assert peaks == [4, 1.5, 0.5]
+@pytest.mark.parametrize(("dim", "peaks"), [(0, [10, 0.5]), (1, [4, 1.5, 0.5])])
+def test_landscapes_reach_their_peaks(dim, peaks, ax):
+    assert [line.get_ydata().max() for line in plot.landscapes(BARS, dim, ax=ax).lines] == peaks
 
 
 def test_landscapes_as_a_layer_samples_them(ax):
