@@ -48,7 +48,7 @@ class Batch:
         size = sum(array.size for array in arrays)
         table = len(arrays) * math.prod(each) * (ndim + 2)
         require_memory(8 * (size + table), f"a copy of {name}", "pass fewer or smaller samples")
-        values = np.concatenate(arrays or [[]], axis=None, dtype=np.float64)
+        values = np.concatenate(arrays or [np.empty(0)], axis=None, dtype=np.float64)
         shapes = np.array([array.shape[len(each) :] for array in arrays], dtype=np.int64)
         shapes = shapes.reshape(len(arrays), ndim).repeat(math.prod(each), axis=0)
         starts = np.zeros(len(shapes) + 1, dtype=np.int64)

@@ -16,11 +16,11 @@ def _fingerprint(function: Callable[..., Any]) -> str:
     """A digest of the kernel's module, and of those from which that module imports kernels."""
     module = function.__module__
     if module not in _fingerprints:
-        callees = {getattr(value, "__module__", None) for value in function.__globals__.values()}
+        callees = {getattr(value, "__module__", "") for value in function.__globals__.values()}
         with open(inspect.getfile(function), "rb") as source:
             digest = hashlib.file_digest(source, "sha256")
         for callee in sorted(callees & _fingerprints.keys()):
-            digest.update(_fingerprints[str(callee)].encode())
+            digest.update(_fingerprints[callee].encode())
         digest.update(str(numba.config.BOUNDSCHECK).encode())
         _fingerprints[module] = digest.hexdigest()[:8]
     return _fingerprints[module]
@@ -48,5 +48,5 @@ def inline(function: F) -> F:
 
 
 def reordering(function: F) -> F:
-    """A kernel whose sums may be taken in any order, so that they vectorise. Infinities are safe."""
+    """A kernel whose sums may be taken in any order, so that they vectorise. It keeps inf."""
     return _compile(function, fastmath={"reassoc"})

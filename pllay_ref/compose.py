@@ -11,7 +11,8 @@ from ._types import Array
 from .stage import Gradients, Parameters, Pullback, Stage
 
 
-def _prefixed(mappings: list[Any]) -> dict[str, Array]:
+def prefixed(mappings: list[Any]) -> dict[str, Array]:
+    """One mapping of all, with each name after its position."""
     return {f"{i}.{name}": a for i, mapping in enumerate(mappings) for name, a in mapping.items()}
 
 
@@ -35,7 +36,7 @@ class Composite(Stage):
 
     @property
     def params(self) -> Parameters:  # type: ignore[override]
-        return Parameters(_prefixed([stage.params for stage in self.stages]))
+        return Parameters(prefixed([stage.params for stage in self.stages]))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.stages))})"
@@ -60,7 +61,7 @@ class Sequential(Composite):
             for back in reversed(pullbacks):
                 dy, own = back(dy)
                 params.append(own)
-            return Gradients(dy, _prefixed(params[::-1]))
+            return Gradients(dy, prefixed(params[::-1]))
 
         return x, pullback
 
@@ -93,7 +94,7 @@ class Parallel(Composite):
             total = grads[0].input
             for grad in grads[1:]:
                 total = _add(total, grad.input)
-            return Gradients(total, _prefixed([grad.params for grad in grads]))
+            return Gradients(total, prefixed([grad.params for grad in grads]))
 
         return y, pullback
 

@@ -144,7 +144,7 @@ def _check_point(
             directions = [_input_direction(stage, x, random) for _ in range(2)]
         else:
             live = stage.params[name]  # an array that has several names takes all their gradients
-            gradient = [sum(grads[k][0] for k, array in stage.params.items() if array is live)]
+            gradient = [np.sum([grads[k][0] for k, a in stage.params.items() if a is live], 0)]
             directions = [[_noise(live, random)] for _ in range(2)]
         directions.append([(u + v) / 2 for u, v in zip(*directions, strict=True)])
 

@@ -62,7 +62,8 @@ def walk(
         kept[0, i] = i
     room = n + _VECTOR
     cloud, w = np.empty((d, room)), np.empty(room)  # the points that a node was given, by axis
-    near, far, within = np.empty(room), np.empty(room), np.empty(n, np.uint32)
+    near, far = np.empty(room), np.empty(room)
+    within, inverse = np.empty(n, np.uint32), np.empty(n)
     dense = 0.0
     pending = [(0, len(queries), 0, n, 0.0)]
     while pending:
@@ -103,24 +104,26 @@ def walk(
                 continue
 
             dtm = values[q] * scale
-            neighbours = _shares(near, w, count, reach[q], mass, slack, within, far)
-            for j in range(neighbours):
-                i = within[j]
-                # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
-                length = dtm if r == 2 or near[i] == 0 else math.sqrt(near[i])
+            found = _shares(
+                near, w, count, np.inf if whole else reach[q], reach[q], mass, slack, within, far
+            )
+            # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
+            for j in range(found):
+                length = dtm if r == 2 or near[within[j]] == 0 else math.sqrt(near[within[j]])
                 pull = far[j] if r == 2 or far[j] == 0 else far[j] * (length / dtm) ** (r - 1)
-                for axis in range(d):
-                    offset = (cloud[axis, i] - queries[q, axis] * scale) / length
-                    d_points[kept[level + 1, i], axis] += dy[q] * pull * offset
+                far[j], inverse[j] = dy[q] * pull, 1 / length
+            for axis in range(d):
+                for j in range(found):
+                    direction = (cloud[axis, within[j]] - queries[q, axis] * scale) * inverse[j]
+                    d_points[kept[level + 1, within[j]], axis] += far[j] * direction
+            # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
             if len(d_weights):
-                # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
                 factor = dy[q] * values[q] / (r * mass)
                 edge = 1.0 if whole else _power(reach[q] / dtm / dtm, r)
                 dense += factor * m0 * (edge - 1)
-                for j in range(count if whole else neighbours):
-                    i = np.uint32(j if whole else within[j])
-                    ratio = _power(near[i] / dtm / dtm, r)
-                    d_weights[kept[level + 1, i]] += factor * (ratio - edge)
+                for j in range(found):
+                    ratio = _power(near[within[j]] / dtm / dtm, r)
+                    d_weights[kept[level + 1, within[j]]] += factor * (ratio - edge)
     for j in range(len(d_weights)):
         d_weights[j] += dense
 
@@ -196,6 +199,11 @@ def _squared_distances(
             squares[i] = offset * offset + (squares[i] if axis else 0.0)
 
 
+@inline
+def _bits(square: float) -> int:
+    return int(np.float64(square).view(np.int64))
+
+
 @reordering
 def _quantile(
     squares: Array, w: Array, count: int, mass: float, guess: float, rough: bool
@@ -209,12 +217,12 @@ def _quantile(
     short, over = 0.0, np.inf  # the mass below `low`, and within `high`
     passes = 0
     while low < high:
-        pivot = min(max(np.float64(guess).view(np.int64), low), high - 1)
+        pivot = min(max(_bits(guess), low), high - 1)
         if passes > 4 and passes % 2:  # bisection bounds the passes, whatever the data
             pivot = low + (high - low) // 2
         within, below, above = 0.0, 0, _LARGEST
         for i in range(count):
-            bits, weight = np.float64(squares[i]).view(np.int64), w[i]
+            bits, weight = _bits(squares[i]), w[i]
             within += weight if bits <= pivot else 0.0
             below = max(below, bits if bits <= pivot else 0)
             above = min(above, _LARGEST if bits <= pivot else bits)
@@ -259,22 +267,23 @@ def _shares(
     squares: Array,
     w: Array,
     count: int,
+    limit: float,
     reach: float,
     mass: float,
     slack: float,
     neighbours: np.ndarray,
     shares: Array,
 ) -> int:
-    """List the points within `R`, with their `w' / M`. Those at `R` take the remainder by index."""
+    """List the points within `limit`, with their `w' / M`. Those at `R` are served by index."""
     found = 0
     for i in range(count):
         neighbours[found] = i
-        found += squares[i] <= reach
+        found += squares[i] <= limit
     left = mass
     for j in range(found):
         left -= w[neighbours[j]] * (squares[neighbours[j]] < reach)
     for j in range(found):
-        taken = w[neighbours[j]]
+        taken = w[neighbours[j]] * (squares[neighbours[j]] <= reach)
         if squares[neighbours[j]] == reach:
             taken = min(taken, left) if left > slack * mass else 0.0
             left -= taken

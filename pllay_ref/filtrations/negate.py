@@ -32,7 +32,7 @@ class Negate(Stage):
         pullbacks = [back for _, back in results]
 
         def pullback(dy: Any) -> Gradients:
-            if not np.iterable(dy) or len(dy) != len(pullbacks):
+            if not isinstance(dy, list | np.ndarray) or len(dy) != len(pullbacks):
                 raise ValueError(f"the cotangent must be a list of {len(pullbacks)} arrays")
             return Gradients([back(d).input for back, d in zip(pullbacks, dy, strict=True)], {})
 

@@ -64,12 +64,13 @@ class WeightDTM(Stage):
 
     def _by_offsets(self, weights: Array, peaks: Array) -> tuple[Array, Any]:
         m0, r, unit = self.m0, self.r, self._unit
-        # The strip depends on the grid alone, so the order of each sum does not depend on the batch.
+        # The strip depends on the grid alone, so the batch never changes the order of a sum.
         strip = min(max(self.grid.shape[-1] // 8, 4), _WIDTH)
         lanes = -(-_WIDTH // strip)
         table = self._offsets, self._powers, np.array(self.grid.shape), strip
         seconds = 2e-10 * weights.size * (20 + self.grid.size * max(m0, 0.2))
-        y, totals, saved = np.empty(weights.shape), np.empty(len(weights)), {}
+        y, totals = np.empty(weights.shape), np.empty(len(weights))
+        saved: dict[int, tuple[Array, Array, Array]] = {}
 
         def forward(start: int, stop: int) -> None:
             for first in range(start, stop, lanes):
@@ -88,7 +89,8 @@ class WeightDTM(Stage):
             def chunk(start: int, stop: int) -> None:
                 for first in range(start, stop, lanes):
                     rows = slice(first, min(first + lanes, stop))
-                    sums = _pull(dy[rows].T.ravel(), *saved[first], m0, *table)
+                    moment, reach, root = saved[first]
+                    sums = _pull(dy[rows].T.ravel(), moment, reach, root, m0, *table)
                     with np.errstate(over="ignore"):
                         mean = sums.reshape(dy.shape[1], -1).T / (r * m0 * totals[rows, None])
                         gradient[rows] = mean * unit / peaks[rows, None]
@@ -101,7 +103,7 @@ class WeightDTM(Stage):
 
 
 def _offset_table(grid: Grid, unit: float, r: float) -> tuple[Index, Array]:
-    """Every offset between two nodes, shortest first, and its length in `unit`s to the power `r`."""
+    """Every offset between two nodes, shortest first, and its `D^r`, measured in `unit`s."""
     box = [2 * n - 1 for n in grid.shape]
     require_memory(
         8 * math.prod(box) * (2 * grid.ndim + 4), f"a DTM on {grid.shape} nodes", "use fewer nodes"
@@ -114,10 +116,10 @@ def _offset_table(grid: Grid, unit: float, r: float) -> tuple[Index, Array]:
 
 
 @inline
-def _strip(number: int, shape: Index, strip: int, corner: Index) -> tuple[int, int]:
+def _strip(index: int, shape: Index, strip: int, corner: Index) -> tuple[int, int]:
     """A strip's first node and its length. `corner` gets that node's coordinates."""
     per_row = (shape[-1] + strip - 1) // strip
-    row, corner[-1] = number // per_row, number % per_row * strip
+    row, corner[-1] = index // per_row, index % per_row * strip
     node = row * shape[-1] + corner[-1]
     for axis in range(len(shape) - 2, -1, -1):
         row, corner[axis] = row // shape[axis], row % shape[axis]
@@ -144,15 +146,15 @@ def _overlap(
 def _moments(
     shares: Array, offsets: Index, powers: Array, shape: Index, strip: int
 ) -> tuple[Array, Array]:
-    """`d^r` and `R^r` at every node, from the weights over `M`. All are `(nodes, samples)`, flat."""
+    """`d^r` and `R^r` at each node, from the weights over `M`. All are `(nodes, samples)`, flat."""
     nodes = 1
     for n in shape:
         nodes *= n
     lanes, none = len(shares) // nodes, nodes * _EPS
     moment, reach, left = np.zeros(len(shares)), np.zeros(len(shares)), np.ones(len(shares))
     corner = np.empty(len(shape), np.int64)
-    for number in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
-        node, length = _strip(number, shape, strip, corner)
+    for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
+        node, length = _strip(index, shape, strip, corner)
         waiting, end = node * lanes, (node + length) * lanes  # all before `waiting` have their mass
         for k in range(len(powers)):
             skip, image, count = _overlap(offsets, k, shape, corner, length)
@@ -200,8 +202,8 @@ def _pull(
     edge, cap = (moment, np.inf) if m0 == 1 else (reach, 0.0)
     sums, factor, dense = np.zeros(len(dy)), np.zeros(len(dy)), np.zeros(lanes)
     corner = np.empty(len(shape), np.int64)
-    for number in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
-        node, length = _strip(number, shape, strip, corner)
+    for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
+        node, length = _strip(index, shape, strip, corner)
         farthest = 0.0
         for j in range(node * lanes, (node + length) * lanes):
             if dy[j] != 0 and moment[j] > 0:

@@ -21,7 +21,7 @@ _BLOCK = 2**20  # entries of weighted landscapes that the log map holds at a tim
 
 
 class StructureElements(Stage):
-    """Landscapes `(..., dimensions, k_max, samples)` to `(..., units)`: the learnable half of PLLay.
+    """Landscapes `(..., dimensions, k_max, samples)` to `(..., units)`: PLLay's learnable half.
 
     Each unit averages the levels of `scale * landscapes` with weights `omega`, and applies `g`.
     """
@@ -77,7 +77,7 @@ class StructureElements(Stage):
 
     @property
     def omega(self) -> Array:
-        """The weights of the levels, `(units, dimensions, k_max)`; those of a dimension sum to 1."""
+        """The weights of the levels, `(units, dimensions, k_max)`, summing to 1 over levels."""
         return _softmax(snapshot(self)["logits"])
 
     def lipschitz(self) -> Array:
@@ -121,7 +121,7 @@ class PLLay(StructureElements):
         self.landscape = landscape
 
     @classmethod
-    def fit(  # type: ignore[override]
+    def fit(
         cls,
         diagrams: Diagrams,
         units: int,

@@ -59,7 +59,8 @@ class Cubical(Stage):
 
         def gather(start: int, stop: int) -> None:
             for i in range(start, stop):
-                columns = (c[firsts[i] :] for c in (bars, sample, dim, cells, sources))
+                own = slice(firsts[i], firsts[i + 1])
+                columns = bars[own], sample[own], dim[own], cells[own], sources[own]
                 _gather(batch.starts, batch.shapes, chunks[i], *columns)
 
         map_chunks(gather, len(chunks), seconds=2e-8 * n)
@@ -99,7 +100,7 @@ class Cubical(Stage):
         for i in range(start, stop):
             image = np.atleast_2d(batch[i].squeeze())
             if image.ndim == 2:
-                pairs = plane_pairs(image.ravel(), *image.shape, links, max_dim)
+                pairs = plane_pairs(image.ravel(), len(image), image.shape[1], links, max_dim)
             else:
                 pairs = volume_pairs(image, self.construction, max_dim)
             table = np.empty((len(pairs), 6), np.int64)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compose import Composite, _prefixed
+from ..compose import Composite, prefixed
 from ..diagrams import Diagrams, bars_cotangent, read_diagrams
 from ..stage import Gradients, Pullback, Stage
 
@@ -49,7 +49,7 @@ class Each(Composite):
             rows = np.split(bars_cotangent(dy, diagrams), ends)[:-1]
             grads = [back(part) for back, part in zip(pullbacks, rows, strict=True)]
             inputs = restore([grad.input for grad in grads])
-            return Gradients(inputs, _prefixed([grad.params for grad in grads]))
+            return Gradients(inputs, prefixed([grad.params for grad in grads]))
 
         return diagrams, pullback
 

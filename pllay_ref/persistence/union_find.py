@@ -1,5 +1,7 @@
 """Components of a growing graph, under the elder rule."""
 
+from typing import Any
+
 import numpy as np
 
 from .._jit import inline, kernel
@@ -7,8 +9,8 @@ from .._types import Index
 
 
 @inline
-def find(parent: np.ndarray, node: int) -> int:
-    """The root of `node`'s tree. It halves the path on the way."""
+def find(parent: np.ndarray, node: Any) -> Any:
+    """The root of `node`'s tree. It halves the path on the way. Any integer type will do."""
     while parent[node] != node:
         parent[node] = parent[parent[node]]
         node = parent[node]
