@@ -21,13 +21,14 @@ from .flag.higher import pair_simplices
 from .flag.lengths import distance_matrix, pull_to_points
 from .flag.loops import pair_loops
 from .flag.matching import survey
+from .flag.matrices import read_matrices
 from .order import lexsort, sort_key
 from .selection import ESSENTIAL
 from .union_find import merge
 
-MOST_SIMPLICES = 2e10  # several minutes of work
+MOST_STEPS = 1e9  # above H1: several minutes, as a step is a simplex that needs a visit
+_TRIANGLES_A_STEP = 20  # all other triangles are dismissed in words of 64
 _SEARCH_FROM = 512  # fewer points than this are quicker with a matrix than with a tree
-_ROUNDING = 2.0**-21  # a few units in the last place of a float32
 _WORD_BYTES = 16  # a growing list may take twice its length
 _REMEDY = "set a lower threshold or max_dim, or use fewer points"
 
@@ -55,14 +56,13 @@ class Rips(Stage):
 
     def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
         precomputed = self.metric == "precomputed"
-        batch = _read_matrices(x) if precomputed else read_clouds(x)
-        squares = (batch.shapes[:, 0] ** 2).tolist()
+        batch = read_matrices(x) if precomputed else read_clouds(x)
+        pairs = (batch.shapes[:, 0] ** 2 / 2).tolist()
         chunks = map_chunks(
             lambda start, stop: [self._table(batch, i) for i in range(start, stop)],
             len(batch),
-            seconds=2e-5 * len(batch)
-            + 1e-8 * sum(squares) * 30 ** min(max(self.max_dim - 1, 0), 3),
-            memory=(8 + EDGE_BYTES / 2) * max(squares, default=0),
+            seconds=4e-5 * len(batch) + (5e-8, 5e-8, 3e-6, 3e-5)[min(self.max_dim, 3)] * sum(pairs),
+            memory=(16 + EDGE_BYTES) * max(pairs, default=0),
         )
         tables = [table for chunk in chunks for table in chunk]
         table = np.concatenate([np.empty((0, 7), np.int64), *tables])
@@ -85,7 +85,7 @@ class Rips(Stage):
         """For matrices: symmetric, and 0 wherever the matrix is 0 or `inf`."""
         if self.metric != "precomputed":
             return direction
-        matrices, steps = _read_matrices(x), Batch.read(direction, 2, "direction")
+        matrices, steps = read_matrices(x), Batch.read(direction, 2, "direction")
         for i in range(len(steps)):
             free = (matrices[i] > 0) & (matrices[i] < np.inf)
             steps[i][...] = np.where(free, (steps[i] + steps[i].T) / 2, 0.0)
@@ -96,7 +96,7 @@ class Rips(Stage):
         n = len(batch[sample])
         max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
         for edges in self._edges(batch, sample, max_dim):
-            ended = merge(edges.ends, n)
+            ended = merge(edges.ends[: edges.births], n)
             pairs = _pair(edges, ended, n, max_dim, partial(_guard, batch, sample))
             if pairs[:, 2].min(initial=0) >= 0:
                 break
@@ -109,14 +109,15 @@ class Rips(Stage):
         n = len(x)
 
         def guard(edges: int, memory: int) -> None:
-            triangles = 2 * edges**2 / (3 * n)  # if the graph is dense
-            _guard(batch, sample, memory, triangles if max_dim > 1 else 0)
+            triangles = 2 * edges**2 / (3 * n) if max_dim > 1 else 0  # if the graph is dense
+            _guard(batch, sample, memory, triangles / _TRIANGLES_A_STEP)
 
         if self.metric == "euclidean":
             search = self.threshold < math.inf and n >= _SEARCH_FROM
             if search and (edges := neighbour_edges(x, self.threshold, guard)):
                 return [edges]
-            guard(0, 8 * n * n)
+            # About half of all pairs, or more, lie within the enclosing radius.
+            guard(n * n // 4 if self.threshold == math.inf else 0, 8 * n * n)
             huge = self.threshold == math.inf and np.abs(x).max() > 1e300
             x = distance_matrix(x)
             if huge and x.max() == math.inf:
@@ -130,67 +131,29 @@ def _pair(
     """Rows of dimension, birth edge and death edge, or -1, for the dimensions from 1 up."""
     if max_dim == 0:
         return np.empty((0, 3), np.int64)
-    graph = build_graph(edges.ends if edges.labels is None else edges.labels[edges.ends], n)
+    ends = edges.ends if edges.labels is None else edges.labels[edges.ends]
+    graph = build_graph(ends, n, ranked=max_dim > 1)
     room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
     if max_dim == 1:
-        pairs, used = pair_loops(graph, ended, edges.births, room)
+        pairs, used = pair_loops(graph, ended, room)
     else:
-        apex, simplices = survey(graph, max_dim, MOST_SIMPLICES)
-        guard(0, simplices)
-        pairs, used = pair_simplices(graph, ended, apex, max_dim, room)
+        apex, top, steps = survey(graph, max_dim, MOST_STEPS)
+        guard(0, steps)
+        pairs, used = pair_simplices(graph, ended, apex, top, room)
     guard(_WORD_BYTES * used, 0)
     return pairs
 
 
-def _guard(batch: Batch, sample: int, memory: int, simplices: float) -> None:
-    """Refuse a sample that needs too many bytes or has too many simplices to visit."""
-    if memory > get_memory_limit() or simplices > MOST_SIMPLICES:
+def _guard(batch: Batch, sample: int, memory: int, steps: float) -> None:
+    """Refuse a sample that needs too many bytes or too many steps."""
+    if memory > get_memory_limit() or steps > MOST_STEPS:
         points = batch.shapes[sample, 0]
         work = f"{batch.name}: Rips of {sample_name(sample, batch.shape)}, with {points} points,"
         require_memory(memory, work, _REMEDY)
         raise ValueError(
-            f"{work} may have to visit {simplices:.2g} simplices or more, "
-            f"over the limit of {MOST_SIMPLICES:.0g}: {_REMEDY}"
+            f"{work} may take {steps:.2g} steps or more, "
+            f"over the limit of {MOST_STEPS:.0g}: {_REMEDY}"
         )
-
-
-def _read_matrices(x: Any) -> Batch:
-    """Distance matrices, in which entries `(i, j)` and `(j, i)` have become their mean."""
-    batch = Batch.read(x, 2, "matrices", allow_inf=True)
-    rows, columns = batch.shapes.T
-    batch.refuse_samples(rows != columns, 'it must be square, or points with metric="euclidean"')
-    batch.refuse_samples(rows == 0, "an empty matrix needs a point")
-    batch.refuse_entries(batch.values < 0, "a distance cannot be negative")
-    np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
-    for sample in range(len(batch)):
-        matrix = batch[sample]
-        if matrix.diagonal().any():
-            i = matrix.diagonal().argmax()
-            batch.refuse(sample, f"holds {matrix[i, i]} at [{i}, {i}]: set the diagonal to 0")
-        if not np.array_equal(matrix, matrix.T):
-            # Near 0, rounding errors are those of the larger numbers that cancelled.
-            slack = 2.0**-48 * np.quantile(matrix[matrix < np.inf], 0.75, method="lower")
-            i, j = _symmetrise(matrix, slack)
-            if i >= 0:
-                batch.refuse(
-                    sample,
-                    f"holds {matrix[i, j]} at [{i}, {j}] but {matrix[j, i]} at [{j}, {i}]: "
-                    "make it symmetric, as (m + m.T) / 2 does",
-                )
-    return batch
-
-
-@kernel
-def _symmetrise(matrix: Array, slack: float) -> tuple[int, int]:
-    """Average the two triangles, up to the first pair that differs by more than rounding."""
-    for i in range(len(matrix)):
-        for j in range(i + 1, len(matrix)):
-            low, high = min(matrix[i, j], matrix[j, i]), max(matrix[i, j], matrix[j, i])
-            if low < high:
-                if high - low > _ROUNDING * low + slack:
-                    return i, j
-                matrix[i, j] = matrix[j, i] = low + (high - low) / 2
-    return -1, -1
 
 
 @kernel

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from pllay_ref import Alpha, Cubical, Diagrams, LowerStar, PointDTM, Rips, bottleneck
-from pllay_ref.persistence.complex import closure
 
 from . import inputs, peers
 from .inputs import gaussian, lattice, smooth, uniform
@@ -47,9 +46,9 @@ def alpha(clouds):
 
 def lower_star(side, reuse):
     triangles, values = inputs.torus(side), uniform(1, side * side)
-    built = LowerStar(closure(triangles))
+    built = LowerStar.on_closure(triangles)
     peer = peers.gudhi_lower_star(values[0], triangles, reuse)
-    return lambda: (built if reuse else LowerStar(closure(triangles)))(values), peer
+    return lambda: (built if reuse else LowerStar.on_closure(triangles))(values), peer
 
 
 TARGETS = {

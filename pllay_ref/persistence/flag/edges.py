@@ -70,6 +70,7 @@ def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | No
         radius = np.clip(np.ldexp(threshold, -exponent) * (1 + 1e-9), 1e-150, 1e150)
     count = (int(tree.count_neighbors(tree, radius)) - n) // 2
     if _NEIGHBOUR_BYTES * count > 8 * n * n:
+        guard(count, 0)
         return None
     guard(count, _NEIGHBOUR_BYTES * count)
     places = np.sort(tree.query_pairs(radius, output_type="ndarray") @ [n, 1])

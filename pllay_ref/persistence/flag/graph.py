@@ -17,17 +17,19 @@ from ..bits import count_bits
 class Graph(NamedTuple):
     ends: Index  # (edges, 2), in the order in which they enter
     width: int  # the blocks of a full row
+    dense: bool  # all rows are full
     starts: Index  # row `v` has the slots from `starts[v]` to `starts[v + 1]`
     blocks: Index  # each slot's block, ascending within a row
     final: Index  # each slot's word once all edges are in, and a last word that stays 0
-    offsets: Index  # where each slot's edges start in `ranks`
-    ranks: Index  # the edge behind each bit of `final`
+    offsets: Index  # how many bits of `final` come before each slot
+    ranks: Index  # the edge behind each bit of `final`, if that was asked for
 
 
-def build_graph(ends: Index, vertices: int) -> Graph:
-    """The graph with these edges."""
+def build_graph(ends: Index, vertices: int, ranked: bool) -> Graph:
+    """The graph with these edges. Only a `ranked` one answers `rank`."""
     width = (vertices + 63) >> 6
-    if vertices * width <= 2 * len(ends) + 4096:
+    dense = vertices * width <= 2 * len(ends) + 4096
+    if dense:
         keys = np.arange(vertices * width)
     else:
         own = np.arange(vertices)
@@ -36,8 +38,8 @@ def build_graph(ends: Index, vertices: int) -> Graph:
         keys = keys[np.diff(keys, prepend=-1) > 0]
     starts = keys.searchsorted(np.arange(0, (vertices + 1) * width, width))
     final, offsets = np.zeros((2, len(keys) + 1), np.int64)
-    ranks = np.empty(2 * len(ends), np.int64)
-    graph = Graph(ends, width, starts, keys % width, final, offsets, ranks)
+    ranks = np.empty(2 * len(ends) if ranked else 0, np.int64)
+    graph = Graph(ends, width, dense, starts, keys % width, final, offsets, ranks)
     _fill(graph)
     return graph
 
@@ -48,7 +50,7 @@ def _fill(graph: Graph) -> None:
         connect(graph, graph.final, edge)
     for at in range(len(graph.blocks)):
         graph.offsets[at + 1] = graph.offsets[at] + count_bits(graph.final[at])
-    for edge in range(len(graph.ends)):
+    for edge in range(len(graph.ranks) // 2):
         a, b = graph.ends[edge, 0], graph.ends[edge, 1]
         graph.ranks[place(graph, a, b)] = graph.ranks[place(graph, b, a)] = edge
 
@@ -68,10 +70,9 @@ def below(v: int) -> int:
 @kernel
 def slot(graph: Graph, v: int, block: int) -> int:
     """The slot of `block` in `v`'s row; if there is none, the last slot, whose word is 0."""
-    at, stop = graph.starts[v], graph.starts[v + 1]
-    size = stop - at
-    if size == graph.width:
-        return at + block
+    if graph.dense:
+        return v * graph.width + block
+    at, size = graph.starts[v], graph.starts[v + 1] - graph.starts[v]
     while size > 1:
         half = size >> 1
         at += half * (graph.blocks[at + half] <= block)
@@ -81,6 +82,7 @@ def slot(graph: Graph, v: int, block: int) -> int:
 
 @kernel
 def place(graph: Graph, v: int, w: int) -> int:
+    """A number below twice that of the edges, for the edge from `v` to `w`."""
     at = slot(graph, v, w >> 6)
     return graph.offsets[at] + count_bits(graph.final[at] & below(w))
 
@@ -108,7 +110,7 @@ def connect(graph: Graph, words: Index, edge: int) -> None:
     words[slot(graph, b, a >> 6)] |= bit(a)
 
 
-@kernel
+@inline
 def find_lune(graph: Graph, words: Index, edge: int, blocks: Index, lune: Index) -> int:
     """Write the words of the next edge's lune that are not 0, and their blocks; count them."""
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]

@@ -14,15 +14,15 @@ from .graph import Graph, bit, connect, find_lune, no_edges, place, slot
 
 
 @kernel
-def pair_loops(graph: Graph, ended: Index, births: int, room: int) -> tuple[Index, int]:
+def pair_loops(graph: Graph, ended: Index, room: int) -> tuple[Index, int]:
     """The pairs of H1, and the words of memory they took: it gives up once that is over `room`.
 
-    `ended[edge]` is negative unless the edge joins two components. No edge after the first `births`
-    has an empty lune.
+    `ended[edge]` is negative unless the edge joins two components. It may stop short of the
+    last edge, if no later one has an empty lune.
     """
     words, pool = no_edges(graph), new_pool()
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
-    annotation = np.zeros(len(graph.ranks), np.int64)  # of each edge, as seen from each end
+    annotation = np.empty(2 * len(graph.ends), np.int64)  # of each marked edge, from each end
     marked = np.zeros(len(words), np.int64)  # the edges whose annotations may not be empty
     live = 0
     for edge in range(len(graph.ends)):
@@ -55,7 +55,7 @@ def pair_loops(graph: Graph, ended: Index, births: int, room: int) -> tuple[Inde
         if own > 0:
             connect(graph, marked, edge)
             annotation[place(graph, a, b)] = annotation[place(graph, b, a)] = own
-        if len(pool) > room or (edge >= births and not live):
+        if len(pool) > room or (edge >= len(ended) and not live):
             break
     return list_pairs(pool), len(pool)
 

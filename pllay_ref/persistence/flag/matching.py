@@ -17,13 +17,16 @@ NO_APEX, NO_LUNE = -1, -2
 
 
 @kernel
-def survey(graph: Graph, max_dim: int, most: float) -> tuple[Index, float]:
-    """Each lune's apex, and a bound on the simplices to visit: it gives up once over `most`."""
+def survey(graph: Graph, max_dim: int, most: float) -> tuple[Index, int, float]:
+    """Each lune's apex, a bound on the dimensions with bars, and one on the simplices to visit.
+
+    It gives up once the last is over `most`.
+    """
     words = no_edges(graph)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     candidates = np.empty(graph.width, np.int64)
     apex = np.full(len(graph.ends), NO_LUNE)
-    simplices = 0.0
+    top, simplices = 1, 0.0
     for edge in range(len(graph.ends)):
         size = find_lune(graph, words, edge, blocks, lune)
         if size:
@@ -32,13 +35,14 @@ def survey(graph: Graph, max_dim: int, most: float) -> tuple[Index, float]:
             points, subsets = 0, 1.0
             for i in range(size):
                 points += count_bits(lune[i])
-            for k in range(min(max_dim - 1, points)):
+            top = max(top, min(max_dim, points // 2 + 1))  # a k-sphere takes 2k + 2 vertices
+            for k in range(min(max_dim - 1, points // 2 + 1)):
                 subsets *= (points - k) / (k + 1)
                 simplices += subsets
             if simplices > most:
                 break
         connect(graph, words, edge)
-    return apex, simplices
+    return apex, top, simplices
 
 
 @kernel
