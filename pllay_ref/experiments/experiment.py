@@ -32,3 +32,4 @@ class Experiment:
     redraws: bool = True  # False where `prepare` ignores the seed, so that all seeds share it
     published: Mapping[tuple[str, float], float] = field(default_factory=dict)  # by model, noise
     draw: Callable[[Sequence[Run], Path], None] | None = None  # for --plot, instead of Figure 4
+    epilogue: Callable[[Sequence[Run]], str] | None = None  # text to print under the table

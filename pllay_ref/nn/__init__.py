@@ -3,6 +3,7 @@
 from .convolution import Conv2D
 from .layers import Dense, ReLU, Standardize
 from .losses import accuracy, cross_entropy, hinge, quadratic
+from .maxout import Maxout
 from .optimizers import SGD, Adam, Optimizer, RMSprop
 from .samples import predict
 from .splitting import split
@@ -14,6 +15,7 @@ __all__ = [
     "Conv2D",
     "Dense",
     "History",
+    "Maxout",
     "Optimizer",
     "RMSprop",
     "ReLU",

@@ -4,6 +4,7 @@ A data set is an array, a list of arrays, a tuple of data sets, or a batch objec
 NumPy's indexing and a `stack` class method.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from .._batch import is_list_batch
 from .._checks import as_real, integer
 from .._types import Index
 from ..resources import require_memory
-from ..stage import Stage
 
 CHUNK = 64
 
@@ -64,7 +64,7 @@ def _bytes(x: Any) -> int:
     return sum(map(_bytes, x)) if isinstance(x, list | tuple) else getattr(x, "nbytes", 0)
 
 
-def predict(model: Stage, x: Any, chunk: int = CHUNK) -> Any:
+def predict(model: Callable[[Any], Any], x: Any, chunk: int = CHUNK) -> Any:
     """`model(x)`, computed `chunk` samples at a time, so that only the output is held in full."""
     x, chunk = read(x, "x"), integer(chunk, "chunk")
     total = count(x, "x")

@@ -1,0 +1,105 @@
+"""`pllay experiment`: train the papers' models, and compare with the published figures."""
+
+import argparse
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .. import experiments
+from .._checks import choice, integer
+from .._extras import require
+
+
+def add_parsers(commands: Any) -> None:
+    parser = commands.add_parser(
+        "experiment",
+        help="train the papers' models",
+        description="Train each model at each noise and seed, and print the mean test accuracies. "
+        "Finished runs are kept, so the same command resumes an interrupted sweep.",
+    )
+    add = parser.add_argument
+    add("name", choices=experiments.NAMES)
+    add("--models", type=_names, metavar="A,B", help='the models to train, or "all"')
+    add("--noise", type=_numbers, metavar="P,Q", help="levels of noise, from 0 to 1")
+    add("--repeats", type=int, metavar="N", help="runs of each, with the seeds S, S + 1, ...")
+    add("--seed", type=int, default=0, metavar="S", help="the first seed (default: 0)")
+    add("--data", type=_path, metavar="DIR", help="the folder of the data set's files")
+    add("--json", action="store_true", help="print a JSON list of the runs, not a table")
+    add("--plot", type=_path, metavar="FILE", help="draw the results, as in the paper's Figure 4")
+    kept = parser.add_mutually_exclusive_group().add_argument
+    kept(
+        "--keep", type=_path, metavar="DIR", help="where runs are kept (default: the user's cache)"
+    )
+    kept("--fresh", action="store_true", help="neither reuse nor keep any run")
+    place = parser.add_mutually_exclusive_group().add_argument
+    place("--jobs", type=int, metavar="N", help="processes to train in (default: 1; -1: all cores)")
+    place("--dask", metavar="ADDRESS", help="train on the Dask cluster with this scheduler")
+    parser.set_defaults(run=run)
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(item) for item in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 0,0.15,0.35") from None
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..experiments.store import cache_folder
+    from ..experiments.summary import figure4, table
+    from ..experiments.sweeps import sweep
+
+    experiment = experiments.get(arguments.name)
+    repeats = experiment.default_repeats if arguments.repeats is None else arguments.repeats
+    first = integer(arguments.seed, "--seed", least=0)
+    seeds = range(first, first + integer(repeats, "--repeats"))
+    if arguments.plot:
+        _check_picture(arguments.plot)
+    with _cluster(arguments.dask):
+        runs = sweep(
+            experiment,
+            experiment.models if arguments.models == ["all"] else arguments.models,
+            arguments.noise,
+            seeds,
+            data=arguments.data,
+            keep=None if arguments.fresh else arguments.keep or cache_folder() / "runs",
+            jobs=arguments.jobs,
+            progress=True,
+        )
+    print(json.dumps(runs, indent=2) if arguments.json else table(runs, experiment.published))
+    if experiment.epilogue and not arguments.json:
+        print(experiment.epilogue(runs))
+    if arguments.plot and experiment.draw:
+        experiment.draw(runs, arguments.plot)
+    elif arguments.plot:
+        figure4(runs, experiment.published, experiment.name).savefig(arguments.plot)
+    return 0
+
+
+def _check_picture(path: Path) -> None:
+    """Refuse now what would otherwise fail after the training."""
+    canvas = require("matplotlib.backend_bases", "plot").FigureCanvasBase
+    choice(path.suffix[1:].lower(), "the ending of --plot", canvas.get_supported_filetypes())
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"--plot: there is no folder {path.parent}: make it first")
+
+
+@contextlib.contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    import joblib
+
+    with contextlib.ExitStack() as stack:
+        if address is not None:
+            stack.enter_context(require("distributed", "dask").Client(address))
+            stack.enter_context(joblib.parallel_config("dask", n_jobs=-1))
+        yield
