@@ -66,7 +66,8 @@ def _guess(names: list[str], columns: list[list[str]], kind: str) -> list[int]:
     numeric = [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
     chosen = [j for j in numeric if not (_LABEL.fullmatch(names[j]) and _whole(columns[j]))]
     if len(chosen) > 1 and chosen[0] == 0 and 0 not in axes:
-        if not names[0] and any(names) and _whole(columns[0]):
+        distinct = len(set(columns[0])) == len(columns[0])
+        if not names[0] and any(names) and _whole(columns[0]) and distinct:
             return chosen[1:]  # the index of a data frame
         if kind == "points" and _counts_rows(columns[0]):
             others = listing([str(j + 1) for j in chosen[1:]], ",")

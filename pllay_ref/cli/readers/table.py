@@ -39,7 +39,7 @@ def read_table(path: Path, options: Options) -> Reading:
     body = rows[start:]
     above = sorted(rows[:start] + [row for row in comments if row.line < body[0].line])
     width = _width(body, name, decimal)
-    header = _header(above, width, name)
+    header = _header(above, lines, width, name)
     if name == "comma" and not (options.separator or decimal or header):
         _refuse_split_decimals(body, above)
     names = header or [""] * width
@@ -203,11 +203,11 @@ def _width(body: list[_Row], separator: str, decimal: str | None) -> int:
     return max(widths)
 
 
-def _header(above: list[_Row], width: int, separator: str) -> list[str]:
+def _header(above: list[_Row], lines: list[str], width: int, separator: str) -> list[str]:
     """The columns' names, from the last two lines: one may hold units, or the names of groups."""
     last = [row.cells for row in above[-2:]]
-    if last and separator == "space" and len(last[-1]) == width - 1 > 1:
-        return ["", *last[-1]]  # R leaves out the heading of the row names
+    if last and len(last[-1]) == width - 1 > 1 and lines[above[-1].line - 1].startswith('"'):
+        return ["", *last[-1]]  # R quotes the names, and leaves out that of the row names
     fitting = [c for c in last if len(c) == width or (len(c) > width and separator != "space")]
     return max(fitting[::-1], key=count_known, default=[])
 
