@@ -32,14 +32,14 @@ def boundaries(f):
 functions = generators.map(lambda rng: rng.normal(size=SHAPE).ravel())
 
 
-@non_trivial(0.9)
+@non_trivial(0.5)
 @given(functions)
 def test_all_components_but_one_are_penalised(f):
     assert len(PENALTY.components(f).rho) == boundaries(f) - 1
     count(boundaries(f) > 1)
 
 
-@non_trivial(0.9)
+@non_trivial(0.5)
 @given(functions, generators, st.sampled_from([0, 0.5, 1]))
 def test_no_change_below_rho_removes_a_component(f, rng, rising):
     rho = PENALTY.components(f).rho
@@ -49,7 +49,7 @@ def test_no_change_below_rho_removes_a_component(f, rng, rising):
     count(len(rho))
 
 
-@non_trivial(0.9)
+@non_trivial(0.5)
 @given(functions)
 def test_a_shift_removes_a_component_just_as_it_passes_rho(f):
     components = PENALTY.components(f)

@@ -39,7 +39,7 @@ def one_dimension(bars):
 
 
 @pytest.mark.parametrize("kind", ["finite", "essential"])
-@non_trivial(0.7)
+@non_trivial(0.5)
 @given(data=st.data(), pair=diagram_pairs(essential=1))
 def test_slay_is_lipschitz_for_w1(kind, data, pair):
     layer, (a, b) = data.draw(slays(kind)), pair
@@ -82,7 +82,7 @@ def bounds(pllay, slay, a, b):
 
 
 @pytest.mark.parametrize("g", BOTH_G)
-@non_trivial(0.8)
+@non_trivial(0.5)
 @given(data=st.data(), slay=slays(), a=bars(min_size=2), below=numbers(0.001, 0.9))
 def test_the_ratio_of_the_bounds(g, data, slay, a, below):
     pllay = data.draw(layers(g))

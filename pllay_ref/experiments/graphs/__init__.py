@@ -1,0 +1,129 @@
+"""Graph classification from the degree filtration, after Hofer et al. 2017."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ... import nn
+from ..._types import Array, Index
+from ...compose import Parallel, Sequential
+from ...diagrams import Diagrams
+from ...filtrations.degree import degree_filtration
+from ...graphs import graph_simplices
+from ...layers.landscape import Landscape
+from ...layers.pllay import PLLay, StructureElements
+from ...layers.slay import SLay
+from ...persistence.each import Each
+from ...persistence.simplicial import LowerStar
+from ...stage import Stage
+from ..experiment import Experiment, Report, Run
+from ..levelwise import spread_over_levels
+from .tu_format import Graphs, read_graphs
+
+FOLDS = 10
+OPTIMIZER = nn.Adam(3e-3, weight_decay=0.1)
+EPOCHS = 30
+
+
+def load(folder: Path | None) -> Graphs:
+    if folder is None:
+        raise ValueError("this experiment needs --data DIR, a folder with graphs in TU format")
+    graphs = read_graphs(folder)
+    sizes = np.bincount(graphs.labels)
+    if len(graphs.labels) < FOLDS or len(sizes) < 2 or sizes.min() < 2:
+        raise ValueError(
+            f"{graphs.name} has {len(graphs.labels)} graphs in {len(sizes)} classes, the smallest "
+            f"of {sizes.min()}: cross-validation needs {FOLDS} graphs, two classes, and two "
+            "graphs a class; check the labels"
+        )
+    return graphs
+
+
+def prepare(
+    graphs: Graphs, models: Sequence[str], noise: float, seed: int, report: Report
+) -> tuple[Diagrams, Index]:
+    """The diagrams of the degree filtrations, essential bars included, and the labels."""
+    report("diagrams")
+    each = list(zip(graphs.edges, graphs.vertices, strict=True))
+    persistence = Each([LowerStar(graph_simplices(*graph)) for graph in each])
+    return persistence([degree_filtration(*graph) for graph in each]), graphs.labels
+
+
+def _layers(model: str, rng: np.random.Generator) -> Sequence[SLay | StructureElements]:
+    """The topological layers, of 250 units in all."""
+    if model == "slay":
+        kinds = (150, 0, "finite"), (50, 0, "essential"), (50, 1, "essential")
+        return [SLay(units, dims=(dim,), rng=rng, bars=bars) for units, dim, bars in kinds]
+    # An essential bar's tent is a ramp, so samples beyond 1 see the bars born at 1.
+    t = np.linspace(0.1, 1.2, 12)
+    return [
+        spread_over_levels(PLLay(Landscape(t, k_max, (dim,)), units, rng=rng))
+        for units, dim, k_max in ((200, 0, 8), (50, 1, 256))
+    ]
+
+
+def _standardize(features: Array) -> Stage:
+    """A unit that hardly varies at the start is not blown up: it would swamp the rest later."""
+    return nn.Standardize(features.mean(axis=0), features.std(axis=0) + 0.1)
+
+
+def network(model: str, diagrams: Diagrams, classes: int, rng: np.random.Generator) -> Stage:
+    """One branch for each layer, standardised on the training `diagrams`, and a head."""
+    branches = [
+        Sequential(
+            layer,
+            _standardize(nn.predict(layer, diagrams)),
+            nn.Dense(layer.units, layer.units // 2, rng),
+            nn.ReLU(),
+        )
+        for layer in _layers(model, rng)
+    ]
+    head = nn.Dense(125, 100, rng), nn.ReLU(), nn.Dense(100, classes, rng)
+    return Sequential(Parallel(*branches), *head)
+
+
+def folds(labels: Index, rng: np.random.Generator) -> Index:
+    """Each sample's fold. Every class is dealt out evenly."""
+    order = rng.permutation(len(labels))
+    fold = np.empty_like(order)
+    fold[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % FOLDS
+    return fold
+
+
+def learn(model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator) -> Stage:
+    """A network trained on these graphs, for a fixed number of epochs."""
+    net = network(model, diagrams, int(labels.max()) + 1, rng)
+    nn.fit(
+        net,
+        diagrams,
+        labels,
+        validation=None,
+        optimizer=OPTIMIZER,
+        epochs=EPOCHS,
+        batch_size=64,
+        anneal=True,
+        rng=rng,
+    )
+    return net
+
+
+def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report) -> Run:
+    """One cross-validation. Its folds depend on the seed alone, so both models get the same."""
+    diagrams, labels = shared
+    rng = np.random.default_rng(seed)
+    fold, accuracies = folds(labels, rng), []
+    for k in range(FOLDS):
+        report(f"fold {k + 1} of {FOLDS}")
+        net = learn(model, diagrams[fold != k], labels[fold != k], rng)
+        accuracies.append(nn.accuracy(net(diagrams[fold == k]), labels[fold == k]))
+    return {
+        "accuracy": float(np.average(accuracies, weights=np.bincount(fold))),
+        "folds": accuracies,
+    }
+
+
+MODELS = ("slay", "pllay")
+EXPERIMENT = Experiment(
+    "graphs", load, prepare, train, MODELS, MODELS, default_noise=None, redraws=False
+)

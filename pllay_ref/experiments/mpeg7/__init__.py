@@ -1,0 +1,138 @@
+"""Shape classification from height functions along 32 directions, after Hofer et al. 2017."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ... import nn
+from ..._types import Array, Index, Mask
+from ...compose import Parallel, Sequential
+from ...diagrams import Diagrams
+from ...layers.landscape import Landscape
+from ...layers.slay import SLay
+from ...nn.maxout import Maxout
+from ...nn.splitting import Pick
+from ...stage import Stage
+from ..experiment import Experiment, Report, Run
+from ..levelwise import levelwise_pllay
+from .shapes import DIRECTIONS, Shapes, height_diagrams, read_shapes, silhouette
+
+ELEMENTS = 75
+LANDSCAPE = Landscape(np.linspace(-1, 1, 34)[1:-1], k_max=8, dims=(0,))
+OPTIMIZER = nn.Adam(3e-3, weight_decay=0.1)
+EPOCHS = 30
+BATCH_SIZE = 64
+SMOOTHING = 0.1  # the share of each label that is spread over all classes
+
+
+def load(folder: Path | None) -> Shapes:
+    if folder is None:
+        raise ValueError("this experiment needs --data DIR, with a folder of images for each class")
+    shapes = read_shapes(folder)
+    sizes = np.bincount(shapes.labels)
+    if len(sizes) < 2 or sizes.min() < 2:
+        lone = shapes.names[np.flatnonzero(shapes.labels == sizes.argmin())[0]]
+        raise ValueError(
+            f"{folder} has {len(sizes)} classes, and that of {lone} has {sizes.min()} images: "
+            "give two classes or more, each a folder of two images or more"
+        )
+    return shapes
+
+
+def prepare(
+    shapes: Shapes, models: Sequence[str], noise: float, seed: int, report: Report
+) -> tuple[Diagrams, Index]:
+    """The diagrams of each shape along each direction, and the labels."""
+
+    def read(name: str, file: bytes) -> Mask:
+        report(f"diagrams of {name}")
+        return silhouette(name, file)
+
+    return height_diagrams(map(read, shapes.names, shapes.files)), shapes.labels
+
+
+def windows(diagrams: Diagrams) -> tuple[Diagrams, ...]:
+    """The network's input: for branch `i`, the directions `i - 1`, `i` and `i + 1`."""
+    return tuple(diagrams[:, [i - 1, i, (i + 1) % DIRECTIONS]] for i in range(DIRECTIONS))
+
+
+def _elements(model: str, window: Diagrams, rng: np.random.Generator) -> Stage:
+    """The topological layer of one branch, fitted to its training diagrams."""
+    if model == "pllay":
+        return levelwise_pllay(LANDSCAPE, window, ELEMENTS, rng)
+    layer = SLay.fit(window, ELEMENTS, rng=rng)
+    layer.params["sigma"] *= 3  # a shape has few bars, and narrow elements tell them apart
+    return Sequential(layer, nn.Standardize.fit(layer(window).reshape(-1, ELEMENTS)))
+
+
+def network(model: str, diagrams: Diagrams, classes: int, rng: np.random.Generator) -> Stage:
+    """From `windows` to scores: an independent branch for each direction, and a head."""
+    branches = [
+        Sequential(
+            Pick(i),
+            _elements(model, window, rng),
+            Maxout(3, 8, rng),
+            nn.Dense(ELEMENTS, 25, rng),
+            nn.ReLU(),
+            nn.Dense(25, 25, rng),
+            nn.ReLU(),
+        )
+        for i, window in enumerate(windows(diagrams))
+    ]
+    head = nn.Dense(25 * DIRECTIONS, 100, rng), nn.ReLU(), nn.Dense(100, classes, rng)
+    return Sequential(Parallel(*branches), *head)
+
+
+def jiggled(diagrams: Diagrams, rng: np.random.Generator) -> Diagrams:
+    """The diagrams of the same shapes, each mirrored or not, and turned by up to one direction."""
+    count = len(diagrams)
+    mirror, turn = rng.choice([-1, 1], (count, 1)), rng.integers(-1, 2, (count, 1))
+    return diagrams[np.arange(count)[:, None], (mirror * np.arange(DIRECTIONS) + turn) % DIRECTIONS]
+
+
+def _smoothed_gradient(scores: Array, labels: Index) -> Array:
+    """The gradient of the cross-entropy against smoothed labels."""
+    classes = scores.shape[1]
+    moved = SMOOTHING * (np.eye(classes)[labels] - 1 / classes)
+    return nn.cross_entropy(scores, labels)[1] + moved / len(labels)
+
+
+def learn(
+    model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator, report: Report
+) -> Stage:
+    """A trained network. Every batch is jiggled anew, which `nn.fit` has no place for."""
+    net = network(model, diagrams, int(labels.max()) + 1, rng)
+    step, batches = OPTIMIZER.start(net.params), math.ceil(len(labels) / BATCH_SIZE)
+    for epoch in range(EPOCHS):
+        report(f"epoch {epoch + 1} of {EPOCHS}")
+        for i, rows in enumerate(np.array_split(rng.permutation(len(labels)), batches)):
+            scores, pullback = net.vjp(windows(jiggled(diagrams[rows], rng)))
+            annealed = (1 + math.cos(math.pi * (epoch + i / batches) / EPOCHS)) / 2
+            step(pullback(_smoothed_gradient(scores, labels[rows])).params, annealed)
+    return net
+
+
+def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report) -> Run:
+    """One 90/10 split. It depends on the seed alone, so both models get the same."""
+    diagrams, labels = shared
+    rng = np.random.default_rng(seed)
+    kept, test = nn.hold_out(labels, 0.1, rng)
+    net = learn(model, diagrams[kept], labels[kept], rng, report)
+    return {"accuracy": nn.accuracy(nn.predict(net, windows(diagrams[test])), labels[test])}
+
+
+MODELS = ("slay", "pllay")
+EXPERIMENT = Experiment(
+    "mpeg7",
+    load,
+    prepare,
+    train,
+    MODELS,
+    MODELS,
+    default_repeats=5,
+    default_noise=None,
+    redraws=False,
+    published={("slay", 0.0): 0.918},
+)
