@@ -1,0 +1,120 @@
+"""`compare`: a candidate judged at the given input, and at a nearby one without its ties."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Seed
+from ..stage import Stage
+from .conventions import explain
+from .enclose import rounding_of
+from .padded import Candidate
+from .report import Report, name_samples
+from .trees import flat, largest, moved, per_leaf, random_step, rounded
+from .trial import PARAMETERS, Trial
+
+_ATTEMPTS = 4  # nearby inputs, for the samples that keep landing on a tie
+_STEP = 0.01  # of the input's range: far past the rounding of float32
+
+
+def read_dtype(dtype: Any) -> np.dtype:
+    """A precision in which a backend can be judged."""
+    try:
+        if np.dtype(dtype) in (np.float32, np.float64):
+            return np.dtype(dtype)
+    except TypeError:
+        pass
+    raise ValueError(f"dtype must be np.float32 or np.float64, not {dtype!r}")
+
+
+def compare(
+    stage: Stage, candidate: Candidate, x: Any, dtype: Any = np.float64, rng: Seed = 0
+) -> Report:
+    """Judge `candidate` against `stage` at `x`, rounded to `dtype`, the candidate's precision.
+
+    `candidate(x)` returns `(y, pullback)`, and `pullback(dy)` returns `dx`, or `Gradients` to have
+    the parameters' checked too. All are NumPy arrays, with diagrams in the padded form.
+    """
+    if not isinstance(stage, Stage):
+        raise TypeError(f"stage must be the reference Stage, not {type(stage).__name__}")
+    if not callable(candidate):
+        raise TypeError(f"candidate must be a function from x to (y, pullback), not {candidate!r}")
+    dtype, random = read_dtype(dtype), np.random.default_rng(rng)
+    trials = [Trial(stage, rounded(x, dtype), dtype).run(candidate, random)]
+    pending = {*range(len(trials[0].inputs)), PARAMETERS}
+    if not len(flat(trials[0].x)):  # nothing to move
+        return summarise(trials, alone=True)
+    nearby = _nearby(trials[0], random)
+    while pending and not trials[-1].findings and (trial := next(nearby, None)):
+        trials.append(trial.run(candidate, random, pending))
+        pending &= trial.tied | set(trial.doubts)
+    return summarise(trials)
+
+
+def compare_values(stage: Stage, candidate: Candidate, x: Any, dtype: np.dtype) -> Report:
+    """As `compare`, for a candidate whose pullback is already known to be wrong."""
+    report = summarise([Trial(stage, rounded(x, dtype), dtype).run(candidate, None)], alone=True)
+    return replace(report, unoffered=())
+
+
+def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
+    stage, x, dtype = given.stage, given.x, given.dtype
+
+    def size(leaf: Array) -> float:
+        spread = np.ptp(leaf[np.isfinite(leaf)]) if np.isfinite(leaf).any() else 0.0
+        return max(_STEP * (spread or largest(leaf) or 1), 100 * rounding_of(dtype) * largest(leaf))
+
+    sizes, made = per_leaf(x, flat(x), size), 0
+    for _ in range(_ATTEMPTS + 8):
+        try:
+            near = rounded(moved(x, random_step(stage, x, sizes, rng)), dtype)
+            trial = Trial(stage, near, dtype, nearby=True)
+        except ValueError:  # the step left the stage's domain
+            sizes = sizes / 4
+            continue
+        if trial.depth == given.depth:
+            yield trial
+        if (made := made + 1) == _ATTEMPTS:
+            return
+
+
+def summarise(trials: list[Trial], alone: bool = False) -> Report:
+    """The report on the given input's trial and the nearby ones, unless it stands `alone`."""
+    given, last = trials[0], trials[-1]
+    count = len(given.inputs)
+    title = f"{type(given.stage).__name__} in {given.dtype}, {count} sample{'s' * (count != 1)}"
+    if last.findings:
+        return Report(title, tuple(last.findings), hints=tuple(explain(last)))
+
+    def name(numbers: Any) -> str:
+        samples = [given.inputs[i].index for i in sorted(numbers) if i != PARAMETERS]
+        names = [name_samples(samples)] * bool(samples) + ["the parameters"] * (
+            PARAMETERS in numbers
+        )
+        return " and ".join(names)
+
+    def by_reason(doubts: dict[int, str], text: str) -> list[str]:
+        return [
+            text.format(name([i for i in doubts if doubts[i] == reason]), reason)
+            for reason in dict.fromkeys(doubts.values())
+        ]
+
+    nearby = trials[1:]
+    never = {i: why for i, why in last.doubts.items() if all(i in t.doubts for t in nearby)}
+    unjudged = by_reason(never, "{}: {}") if nearby else []
+    notes = by_reason(given.doubts, "{} could not be judged in full at the given input: {}")
+    if not nearby and not alone:
+        notes.append("no nearby input is valid: give the stage a `tangent` that keeps it so")
+        unjudged = by_reason(given.doubts, "{}: {}")
+    if given.tied:
+        notes.append(f"{name(given.tied)} took other branches at ties than the reference, rightly")
+    if nearby and last.tied:
+        notes.append(f"{name(last.tied)} had ties at each nearby input too")
+    if dead := set(range(count)).difference(*(trial.live for trial in trials)):
+        notes.append(f"the gradient of {name(dead)} is 0, which says little about the pullback")
+    if missing := [key for key in given.stage.params if key not in given.offered]:
+        notes.append(f"no gradient was offered, or checked, for the parameters {missing}")
+    counts = len(given.tied), len(given.doubts)
+    return Report(title, (), tuple(unjudged), tuple(notes), (), tuple(missing), *counts)

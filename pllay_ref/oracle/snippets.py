@@ -1,0 +1,64 @@
+"""A case as Python source that reproduces it, digit for digit."""
+
+import pprint
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from ..compose import Parallel, Sequential
+from ..diagrams import Diagrams
+from ..grid import Grid
+from ..stage import Stage, settings
+from .cases import Case
+
+
+def snippet(case: Case, dtype: np.dtype, backend: str | None) -> str:
+    """A script that fails as `case` did. `backend` is a name for `load_backend`, if any."""
+    names = {"oracle"}
+    lines = [f"stage = {_source(case.stage, names)}"]
+    lines += [f"stage.params[{k!r}] = {_source(a, names)}" for k, a in case.stage.params.items()]
+    lines.append(f"x = {_source(case.x, names)}")
+    loading = f"backend = oracle.load_backend({backend!r})"
+    return "\n".join(
+        [
+            "import numpy as np",
+            *["from numpy import inf"] * any("inf" in line for line in lines),
+            f"from pllay_ref import {', '.join(sorted(names))}",
+            "",
+            loading if backend else "# Your backend has no importable name: bind it to `backend`.",
+            *lines,
+            f"oracle.compare(stage, oracle.offer(backend, stage), x, np.{dtype}).require()",
+        ]
+    )
+
+
+def _source(value: Any, names: set[str]) -> str:
+    """An expression for `value`. The classes that it calls are added to `names`."""
+    if isinstance(value, Stage | Grid | Diagrams):
+        names.add(type(value).__name__)
+    if isinstance(value, Diagrams):
+        return f"Diagrams.from_padded({_source(value.padded(), names)})"
+    if isinstance(value, Sequential | Parallel):
+        return _call(f"{type(value).__name__}(", [_source(s, names) for s in value.stages], ")")
+    if isinstance(value, Stage):
+        arguments = [f"{key}={_source(item, names)}" for key, item in settings(value).items()]
+        return _call(f"{type(value).__name__}(", arguments, ")")
+    if isinstance(value, np.ndarray):
+        if not value.size:
+            return f"np.zeros({value.shape}, np.{value.dtype})"
+        return _call("np.array(", [pprint.pformat(value.tolist(), width=88, compact=True)], ")")
+    if isinstance(value, list | tuple) and any(
+        hasattr(v, "shape") or isinstance(v, Stage) for v in value
+    ):
+        items = [_source(item, names) for item in value]
+        return _call("[", items, "]") if isinstance(value, list) else _call("(", items, ",)")
+    return pprint.pformat(value, width=88, compact=True)
+
+
+def _call(opening: str, items: list[str], closing: str) -> str:
+    line = opening + ", ".join(items) + closing
+    if len(line) <= 90 and "\n" not in line:
+        return line
+    body = textwrap.indent(",\n".join(items), "    ")
+    return f"{opening}\n{body},\n{closing[-1]}"

@@ -1,0 +1,255 @@
+"""A candidate judged at one input: its values, then its gradients, sample by sample."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._tree import parts, rebuild
+from .._types import Array
+from ..diagrams import Diagrams
+from ..stage import Stage
+from . import cotangents
+from .answers import Fault, call, read_gradients, read_output
+from .branches import Branches, total
+from .enclose import Enclosure, enclose, rounding_of
+from .padded import Candidate, pad, rows_of
+from .report import Finding
+from .trees import as_gradient, batch_depth, cut, flat, gaps, largest, per_leaf, pieces
+
+_ENOUGH = 20  # findings, after which the rest of a batch is not examined
+_COARSEST = 0.05  # a tolerance above this share of a gradient judges nothing
+
+PARAMETERS = -1  # stands beside the samples' numbers for the parameters, which they share
+
+
+class Trial:
+    """`stage` at `x`, which `dtype` holds exactly. `run` fills in the verdicts."""
+
+    def __init__(self, stage: Stage, x: Any, dtype: Any, nearby: bool = False) -> None:
+        self.stage, self.x, self.dtype, self.nearby = stage, x, dtype, nearby
+        self.rounding = rounding_of(dtype)
+        self.y, self._pullback = stage.vjp(x)
+        self.depth = batch_depth(stage, x, self.y)
+        self.inputs, self.outputs = pieces(x, self.depth), pieces(self.y, self.depth)
+        self._enclosures: dict[int, Enclosure] = {}
+        self.findings: list[Finding] = []
+        self.doubts: dict[int, str] = {}  # why a sample could not be judged
+        self.tied: set[int] = set()  # samples that are right by another branch than ours
+        self.live: set[int] = set()  # samples with a gradient that is not 0
+        self.offered: set[str] = set()  # parameters
+        self.output: Any = None  # the candidate's, once it could be read
+        self.gradients: tuple[Array, Array] | None = None  # ours and theirs, of a wrong sample
+
+    def run(
+        self, candidate: Candidate, source: Any, only: Collection[int] | None = None
+    ) -> "Trial":
+        """`source` of the cotangents: a generator, what `cotangents.draw` gave, or `None`."""
+        chosen = [i for i in range(len(self.inputs)) if only is None or i in only]
+        backward = False
+        try:
+            with np.errstate(all="ignore"):
+                result = call(candidate, pad(self.x, self.dtype), "the candidate")
+                if (
+                    not isinstance(result, tuple | list)
+                    or len(result) != 2
+                    or not callable(result[1])
+                ):
+                    raise Fault("shape", "the candidate must return the pair (y, pullback)")
+                arrays, theirs = read_output(self.y, result[0], self.rounding)
+                self.output = rebuild(self.y, theirs, gradient=True)
+                apart = [gaps(*pair) for pair in zip(parts(self.y), theirs, strict=True)]
+                self._values(chosen, apart)
+                backward = True
+                if not self.findings and source is not None:
+                    shared = only is None or PARAMETERS in only
+                    self._backward(result[1], arrays, apart, source, chosen, shared)
+        except Fault as fault:
+            self.findings.append(Finding(*fault.args[:2], (), self.nearby, backward, self.x))
+        return self
+
+    def _find(self, check: str, i: int, message: str) -> None:
+        index = () if i == PARAMETERS else self.inputs[i].index
+        self.findings.append(Finding(check, message, index, self.nearby, check != "values", self.x))
+
+    def _enclosure(self, i: int) -> Enclosure:
+        if i not in self._enclosures:
+            self._enclosures[i] = enclose(self.stage, self.inputs[i].value, self.dtype)
+        return self._enclosures[i]
+
+    def _values(self, chosen: list[int], apart: list[Array]) -> None:
+        by_sample = pieces(rebuild(self.y, apart, gradient=True), self.depth)
+        for i in chosen:
+            ours, gap = self.outputs[i].value, flat(by_sample[i].value).max(initial=0.0)
+            if gap <= self.rounding * largest(flat(ours)) or len(self.findings) >= _ENOUGH:
+                continue
+            allowed = max(self._enclosure(i).error, self.rounding * largest(flat(ours)))
+            if allowed == np.inf:
+                self.doubts[i] = "rounding can make the reference's output jump"
+            elif gap > allowed:
+                theirs = pieces(self.output, self.depth)[i].value
+                self._find("values", i, f"{_worst(ours, theirs)}, where {allowed:.2g} is allowed")
+
+    def _backward(
+        self,
+        pullback: Any,
+        arrays: list[Array],
+        apart: list[Array],
+        source: Any,
+        chosen: list[int],
+        shared: bool,
+    ) -> None:
+        if isinstance(source, np.random.Generator):
+            shortest = [2 * np.where(np.isfinite(gap), gap, 0) for gap in apart]
+            source = cotangents.draw(self.y, shortest, self.dtype, source)
+        for k, name in enumerate(cotangents.NAMES):
+            each = zip(parts(self.y), arrays, apart, (stack[k] for stack in source), strict=True)
+            table = [_cotangent(*row) for row in each]
+            given = rebuild(self.y, [row[0].astype(self.dtype) for row in table], gradient=True)
+            dy, blur = (np.concatenate([*(row[j] for row in table), []], axis=None) for j in (1, 2))
+            ours = self._pullback(as_gradient(self.y, dy))
+            theirs, params = read_gradients(
+                self.stage, self.x, call(pullback, given, "the pullback")
+            )
+            self.offered |= set(params)
+            self._gradients(name, Branches(dy, blur), flat(ours.input), theirs, chosen)
+            if shared and not self.findings:
+                self._parameters(name, Branches(dy, blur), ours.params, params)
+            if self.findings:
+                return
+
+    def _branches(self, i: int, dy: Branches, sure: bool) -> tuple[Branches, dict[str, Branches]]:
+        own = replace(dy.take(self.outputs[i].columns), sure=sure)
+        if np.isinf(own.blur).any():
+            own = replace(own, doubt="its bars are too far from the reference's for the cotangent")
+        return self._enclosure(i).back(own)
+
+    def _gradients(
+        self, name: str, dy: Branches, ours: Array, theirs: Array, chosen: list[int]
+    ) -> None:
+        for i in chosen:
+            like, columns = self.inputs[i].value, self.inputs[i].columns
+            if ours[columns].any():
+                self.live.add(i)
+            pair = ours[columns], theirs[columns]
+            if len(self.findings) >= _ENOUGH or self._close(like, *pair):
+                continue
+            for sure in (False, True):
+                if not (problem := self._judge(i, like, self._branches(i, dy, sure)[0], pair[1])):
+                    break
+            else:
+                self._find("gradient", i, f"under the {name} cotangent, {problem}")
+                self.gradients = self.gradients or (cut(like, pair[0])[0], cut(like, pair[1])[0])
+
+    def _parameters(
+        self, name: str, dy: Branches, ours: dict[str, Array], theirs: dict[str, Array]
+    ) -> None:
+        """A parameter's gradient is a sum over the samples, and so is the set of right ones."""
+        keys = [k for k, g in theirs.items() if not self._close(g, ours[k].ravel(), g.ravel())]
+        problems: dict[str, str] = {}
+        for sure in (False, True):
+            sets = [self._branches(i, dy, sure)[1] for i in range(len(self.inputs) * bool(keys))]
+            for key in keys:
+                right, like = total([own[key] for own in sets]), self.stage.params[key]
+                problems[key] = self._judge(PARAMETERS, like, right, theirs[key].ravel())
+            keys = [key for key in keys if problems[key]]
+        for key in keys:
+            self._find(
+                "parameters", PARAMETERS, f"{key!r}, under the {name} cotangent, {problems[key]}"
+            )
+
+    def _close(self, like: Any, ours: Array, theirs: Array) -> bool:
+        return bool((np.abs(theirs - ours) <= self.rounding * per_leaf(like, ours)).all())
+
+    def _judge(self, i: int, like: Any, right: Branches, theirs: Array) -> str:
+        """What is wrong with a gradient that differs from the reference's, if anything."""
+        if np.isinf(right.blur).any():
+            self.doubts[i] = right.doubt
+            return ""
+        size = per_leaf(like, np.maximum(*np.abs(right.reach())))
+        allowed = per_leaf(like, right.blur) + self.rounding * size
+        off = np.abs(theirs - right.centre)
+        # Terms of the size of output over input may cancel to 0, and leave nothing but blur.
+        y = self.y if i == PARAMETERS else self.outputs[i].value
+        terms = largest(flat(y)) / per_leaf(like, flat(like), lambda a: largest(a) or 1.0)
+        if (
+            (off > 10 * self.rounding * np.maximum(size, terms)) & (allowed > _COARSEST * size)
+        ).any():
+            right_doubt = f"the gradient is too ill-conditioned for {self.dtype}"
+        else:
+            right_doubt = right.doubt if (off > allowed).any() else ""
+        left = right.miss(theirs, allowed)
+        if not left.any():
+            if right_doubt:
+                self.doubts[i] = right_doubt
+            elif (off > allowed).any():
+                self.tied.add(i)
+            return ""
+        entry = int(np.lexsort((np.abs(left), np.abs(left) / np.maximum(size, 1e-300)))[-1])
+        low, high = (bound[entry] for bound in right.reach())
+        told = f"{_place(like, entry)} is {theirs[entry]:.9g}"
+        if low == high:
+            return (
+                f"{told}, not {right.centre[entry]:.9g}: off by {off[entry]:.2g}, where "
+                f"{allowed[entry]:.2g} is allowed; {np.count_nonzero(left)} of {len(left)} are off"
+            )
+        return (
+            f"no convex combination of the branches at this tie gives the gradient: {told} (the "
+            f"reference has {right.centre[entry]:.9g}), and the nearest is {abs(left[entry]):.2g} "
+            f"away. The tied entries total {theirs[np.not_equal(*right.reach())].sum():.9g}, and "
+            f"the reference's {right.centre[np.not_equal(*right.reach())].sum():.9g}"
+        )
+
+
+def _cotangent(part: Any, array: Array, gap: Array, drawn: Array) -> tuple[Array, Array, Array]:
+    """One part's cotangent for the candidate, for the reference, and how far these two differ."""
+    if not isinstance(part, Diagrams):
+        return drawn, drawn, np.zeros_like(drawn)
+    gap = gap[..., : part.max_dim + 1]
+    blur = np.where(
+        2 * gap > drawn[..., cotangents.SHORTEST], np.inf, 4 * gap / drawn[..., cotangents.WIDTH]
+    )
+    ours = rows_of(part, cotangents.on_bars(drawn, part.padded()))
+    by_row = blur.reshape(part.size, part.max_dim + 1)[part.sample, part.dim]
+    return cotangents.on_bars(drawn, array), ours, by_row.repeat(2)
+
+
+def _place(like: Any, entry: int) -> str:
+    """Where an entry of the flat vector lies in a sample."""
+    for n, (part, leaf) in enumerate(zip(parts(like), cut(like, flat(like)), strict=True)):
+        if entry < leaf.size:
+            index = [int(i) for i in np.unravel_index(entry, leaf.shape)]
+            place = f"entry {index}"
+            if isinstance(part, Diagrams):
+                bar = tuple(leaf[index[0]].tolist())
+                place = f"the {('birth', 'death')[index[1]]} of the H{part.dim[index[0]]} bar {bar}"
+            return place + f" of part {n}" * isinstance(like, list | tuple)
+        entry -= leaf.size
+    raise IndexError(entry)
+
+
+def _worst(ours: Any, theirs: Any) -> str:
+    """The largest difference between two outputs of one sample."""
+    table = [(gaps(a, b), a, b) for a, b in zip(parts(ours), parts(theirs), strict=True)]
+    gap, a, b = max(table, key=lambda row: row[0].max(initial=0.0))
+    index = tuple(int(i) for i in np.unravel_index(gap.argmax(), gap.shape))
+    if not isinstance(a, Diagrams):
+        entry = f"entry {list(index)}" if index else "the output"
+        return f"{entry} is {b[index]:.9g}, not {np.asarray(a)[index]:.9g}: off by {gap[index]:.2g}"
+    *inner, dim = index
+    mine, its = (d[tuple(inner)].bars[d[tuple(inner)].dim == dim] for d in (a, b))
+    return (
+        f"H{dim}{f' of {inner}' * bool(inner)} {_unmatched(its, mine, 'has')} and "
+        f"{_unmatched(mine, its, 'lacks')}: the bottleneck distance is {gap[index]:.2g}"
+    )
+
+
+def _unmatched(bars: Array, others: Array, verb: str) -> str:
+    """The longest of `bars` that are not among `others`, to the digits that are shown."""
+    rest = [f"({b:.7g}, {d:.7g})" for b, d in bars[np.argsort(bars[:, 0] - bars[:, 1])]]
+    for name in (f"({b:.7g}, {d:.7g})" for b, d in others):
+        if name in rest:
+            rest.remove(name)
+    listed = ", ".join(rest[:3]) + f" and {len(rest) - 3} more" * (len(rest) > 3)
+    return f"{verb} {listed or ('no extra bar' if verb == 'has' else 'none')}"

@@ -1,0 +1,204 @@
+"""Test vectors for backends in other languages: cases written to a folder, and answers judged."""
+
+import itertools
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._checks import integer
+from .._tree import leaves, parts, rebuild
+from .._version import __version__
+from ..diagrams import Diagrams
+from ..stage import Gradients
+from . import cotangents, layout
+from .answers import Fault
+from .cases import KINDS, STAGES, Case, make_case, read_stages
+from .comparison import read_dtype, summarise
+from .enclose import rounding_of
+from .layout import ANSWER, CASE, DECLINED, EXPECTED, MANIFEST, file_names, read_array
+from .padded import pad, reference, takes_diagrams
+from .report import Report
+from .results import Failure, Result
+from .suite import size_of
+from .trees import flat, largest, map_parts, rounded
+from .trial import Trial
+
+_SHOWN = 3  # failures of one cell that are spelled out; the rest are named
+
+
+def write_vectors(
+    folder: str | os.PathLike[str],
+    stages: Iterable[str] | None = None,
+    cases: int = 8,
+    seed: int = 0,
+    dtype: Any = np.float64,
+) -> list[str]:
+    """Write `cases` cases of each kind a stage into a new folder, and return their names."""
+    stages, cases, seed = read_stages(stages), integer(cases, "cases"), integer(seed, "seed", 0)
+    root, dtype, names = Path(folder), read_dtype(dtype), []
+    if root.exists() and any(root.iterdir()):
+        raise ValueError(f"{root} is not empty, and may hold answers: name a new folder")
+    for stage, kind, number in itertools.product(stages, KINDS, range(cases)):
+        names.append(f"{stage}-{kind}-{number:03}")
+        case = make_case(stage, kind, number, size_of(number, cases), seed)
+        rng = np.random.default_rng([seed, number])
+        _write_case(root / names[-1], Case(case.stage, rounded(case.x, dtype)), dtype, rng)
+    # It comes last, so an interrupted run leaves no folder that looks whole.
+    header = {"format": layout.FORMAT, "version": layout.VERSION, "written_by": __version__}
+    layout.write_json(
+        root / MANIFEST, {**header, "seed": seed, "dtype": dtype.name, "cases": names}
+    )
+    return names
+
+
+def _write_case(folder: Path, case: Case, dtype: np.dtype, rng: np.random.Generator) -> None:
+    stage, x = case
+    y = stage(x)
+    # The backend's bars are not known yet, so bars well past rounding length get no cotangent.
+    shortest = 100 * rounding_of(dtype) * (largest(flat(y)) or largest(flat(x)))
+    (drawn,) = cotangents.draw(y, [shortest], dtype, rng)
+    output, pullback = reference(stage)(pad(x))
+    is_bars = isinstance(y, Diagrams)
+    grads = [pullback(cotangents.on_bars(row, output) if is_bars else row) for row in drawn]
+    stacks = map(np.array, zip(*(leaves(grad.input) for grad in grads), strict=True))
+    files = {
+        **dict(zip(file_names("input", x), parts(pad(x, dtype)), strict=True)),
+        **{f"param.{name}.npy": array for name, array in stage.params.items()},
+        "cotangents.npy": drawn if is_bars else drawn.astype(dtype),
+    }
+    answers = {
+        "output.npy": output,
+        **dict(zip(file_names("gradient", x), stacks, strict=True)),
+        **{f"gradient.param.{n}.npy": np.array([g.params[n] for g in grads]) for n in stage.params},
+    }
+    (folder / EXPECTED).mkdir(parents=True)
+    for name, array in {**files, **{f"{EXPECTED}/{n}": a for n, a in answers.items()}}.items():
+        np.save(folder / name, np.array(array, order="C"), allow_pickle=False)
+    content = {
+        "stage": layout.describe(stage),
+        "structure": {tuple: "pair", list: "list"}.get(type(x), "array"),
+        "input": "diagrams" if takes_diagrams(stage) else "values",
+        "output": "diagrams" if is_bars else "values",
+        "inputs": file_names("input", x),
+        "params": list(stage.params),
+        "answers": list(answers),
+    }
+    layout.write_json(folder / CASE, content)
+
+
+def verify(folder: str | os.PathLike[str], stages: Iterable[str] | None = None) -> Result:
+    """Judge the answers that a backend wrote into a folder of test vectors."""
+    root = Path(folder)
+    dtype, names = _read_manifest(root)
+    rows = [name for name in read_stages(stages) if name in names]
+    result = Result(f"the answers in {root}, in {dtype}", {row: {} for row in rows})
+    for row in rows:
+        if not any((root / name / ANSWER).exists() for name in names[row]):
+            continue
+        named: dict[str, list[str]] = {}
+        for name in names[row]:
+            if (root / name / ANSWER / DECLINED).exists():
+                continue
+            report = _judge(root / name, dtype)
+            if report.ok and report.deferred:
+                if "-generic-" not in name:  # the generic cases stand in for its nearby input
+                    named.setdefault("not judged in full, so not counted", []).append(name)
+                    continue
+                report = replace(report, unjudged=report.notes[:1], notes=())
+            if column := result.record(row, name.split("-")[1], report):
+                if sum((f.row, f.column) == (row, column) for f in result.failures) < _SHOWN:
+                    result.failures.append(
+                        Failure(row, column, row, report, f"case: {root / name}")
+                    )
+                else:
+                    why = report.findings[0].check if report.findings else "not judged"
+                    named.setdefault(f"also failed ({why})", []).append(name)
+        result.notes += [f"{why}: {', '.join(cases)}" for why, cases in named.items()]
+    return result
+
+
+def _read_manifest(root: Path) -> tuple[np.dtype, dict[str, list[str]]]:
+    """The precision, and the names of each stage's cases."""
+    path = root / MANIFEST
+    if not path.is_file():
+        raise ValueError(f"{path} is missing: name a folder that `pllay vectors` wrote")
+    manifest = layout.read_json(path)
+    if not isinstance(manifest, dict) or manifest.get("format") != layout.FORMAT:
+        raise ValueError(f"{path} was not written by `pllay vectors`")
+    if manifest.get("version") != layout.VERSION:
+        raise ValueError(
+            f"{path} has layout version {manifest.get('version')!r}, and this pllay_ref reads "
+            f"version {layout.VERSION}: verify with the version that wrote it"
+        )
+    names: dict[str, list[str]] = {}
+    listed = manifest.get("cases")
+    for name in listed if isinstance(listed, list) and listed else [None]:
+        match name.split("-") if isinstance(name, str) else None:
+            case [stage, kind, number] if stage in STAGES and kind in KINDS and number.isdecimal():
+                names.setdefault(stage, []).append(name)
+            case _:
+                raise ValueError(f"{path} is damaged: {name!r} is not the name of a case")
+    if manifest.get("dtype") not in ("float32", "float64"):
+        raise ValueError(f"{path} is damaged: its dtype is {manifest.get('dtype')!r}")
+    return np.dtype(manifest["dtype"]), names
+
+
+def _read_case(folder: Path, dtype: np.dtype) -> tuple[Trial, np.ndarray]:
+    content = layout.read_json(folder / CASE)
+    try:
+        stage = layout.build(content["stage"])
+        for name in stage.params:
+            stage.params[name] = read_array(folder / f"param.{name}.npy")
+        count = len(content["inputs"])
+        like = {"array": None, "pair": (None,) * count, "list": [None] * count}[
+            content["structure"]
+        ]
+        arrays = [read_array(folder / name) for name in file_names("input", like)]
+        x = arrays[0] if like is None else type(like)(arrays)
+        x = map_parts(Diagrams.from_padded, x) if takes_diagrams(stage) else x
+        trial, drawn = Trial(stage, rounded(x, dtype), dtype), read_array(folder / "cotangents.npy")
+        y = trial.y
+        shape = (*y.shape, y.max_dim + 1, 7) if isinstance(y, Diagrams) else y.shape
+        if drawn.shape != (len(cotangents.NAMES), *shape):
+            raise ValueError(
+                f"cotangents.npy has shape {drawn.shape}, which does not fit the output"
+            )
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"the case {folder} is damaged, so write it anew: {error!r}") from error
+    return trial, drawn.astype(np.float64)
+
+
+def _judge(folder: Path, dtype: np.dtype) -> Report:
+    trial, drawn = _read_case(folder, dtype)
+    stage, x = trial.stage, trial.x
+
+    def read(name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
+        path = folder / ANSWER / name
+        try:
+            array = read_array(path)
+        except ValueError as error:
+            raise Fault("file", str(error)) from error
+        if shape is not None and array.shape != shape:
+            raise Fault("shape", f"{path} has shape {array.shape}, not {shape}")
+        return array
+
+    turns = iter(range(len(drawn)))
+
+    def pullback(dy: Any) -> Gradients:
+        k, names = next(turns), file_names("gradient", x)
+        pairs = zip(names, parts(pad(x)), strict=True)
+        dx = rebuild(x, [read(n, (len(drawn), *a.shape))[k] for n, a in pairs], gradient=True)
+        params = {
+            key: read(name, (len(drawn), *array.shape))[k]
+            for key, array in stage.params.items()
+            if (folder / ANSWER / (name := f"gradient.param.{key}.npy")).exists()
+        }
+        return Gradients(dx, params)
+
+    shape = None if isinstance(trial.y, Diagrams) else trial.y.shape
+    trial.run(lambda _: (read("output.npy", shape), pullback), [drawn])
+    return summarise([trial], alone=True)
