@@ -81,7 +81,12 @@ def dtm_of_weights(rng, construction, r):
 
 
 def rips(rng, construction, r):
-    x = ring(rng, rng.integers(7, 10), 3)
+    if rng.random() < 0.5:
+        x = ring(rng, rng.integers(7, 10), 3)
+    else:  # two simplices about one centre: many loops at once, so the elder rule matters
+        x = np.eye(7) / 2 + rng.uniform(-0.05, 0.05, (7, 7))
+        x[:3, :3] -= 1 / 6
+        x[3:, 3:] -= 1 / 8
 
     def slope(edge):
         (i, j), gradient = edge, np.zeros_like(x)

@@ -77,6 +77,10 @@ def test_three_derivatives_in_the_input_agree(name, g, data, rng, unit):
     model, x = Sequential(filtration.stage, layer), filtration.x
     size = layer_size(layer, EXTENT)[unit]
 
+    diagrams = filtration.stage(x)
+    for dim, (_, *xi) in enumerate(filtration.diagrams):
+        np.testing.assert_array_equal(diagrams.critical(dim), xi)
+
     births, deaths = double_sum(layer, unit, filtration)
     gradient = model.vjp(x)[1](np.eye(3)[unit]).input
     assert_close(gradient, births + deaths, size)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .planting import FAULTS, catcher, copy_project, first_failure
+from .planting import FAULTS, catcher, copy_project
 
 
 def main():
@@ -22,9 +22,6 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         copy_project(folder)
-        print("Running the property tests with no fault.", file=sys.stderr)
-        if failure := first_failure(folder, "property_tests"):
-            return f"{failure} fails with no fault planted: fix that first"
         for name in names:
             try:
                 test = catcher(FAULTS[name], folder)

@@ -1,5 +1,6 @@
 """One fault at a time, in a copy of the project."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -51,7 +52,7 @@ def planted(fault, folder):
 def first_failure(folder, *arguments):
     """The first test of the copy whose assertion fails, or `None` if all pass.
 
-    A crash, a hang or any other exception shows nothing about the tests, so it raises.
+    A crash, a hang, another exception or a lack of examples refutes no claim, so it raises.
     """
     report = folder / "report.xml"
     report.unlink(missing_ok=True)
@@ -66,15 +67,24 @@ def first_failure(folder, *arguments):
         return None
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
         for failure in case.iter("failure"):
-            if failure.get("message").startswith(("assert", "AssertionError")):
+            message = failure.get("message")
+            if message.startswith(("assert", "AssertionError")) and "vacuous" not in message:
                 return f"{case.get('classname').split('.')[-1]}.py::{case.get('name')}"
-    raise RuntimeError(f"pytest stopped, but not at an assertion:\n{run.stdout}{run.stderr}")
+    raise RuntimeError(f"pytest stopped, but refuted no claim:\n{run.stdout}{run.stderr}")
+
+
+@functools.cache
+def require_passing(folder, *arguments):
+    if failure := first_failure(folder, *arguments):
+        raise RuntimeError(f"{failure} fails with no fault planted: fix that first")
 
 
 def catcher(fault, folder):
     """The test that catches `fault`, or `None` if it survives them all."""
     suspect = f"property_tests/test_{fault.suspect}.py"
-    with planted(fault, folder):
-        return first_failure(folder, suspect) or first_failure(
-            folder, "property_tests", f"--ignore={suspect}"
-        )
+    for arguments in [suspect], ["property_tests"]:
+        require_passing(folder, *arguments)
+        with planted(fault, folder):
+            if test := first_failure(folder, *arguments):
+                return test
+    return None
