@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -15,11 +15,12 @@ from .._types import Array, Index
 from ..diagrams import Diagrams, bars_cotangent
 from ..resources import get_memory_limit, map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
+from .flag.annotations import list_pairs
 from .flag.edges import EDGE_BYTES, Edges, matrix_edges, neighbour_edges
 from .flag.graph import build_graph
-from .flag.higher import pair_simplices
+from .flag.higher import sweep_simplices
 from .flag.lengths import distance_matrix, pull_to_points
-from .flag.loops import pair_loops
+from .flag.loops import Sweep, sweep_loops
 from .flag.matching import survey
 from .flag.matrices import read_matrices
 from .order import lexsort, sort_key
@@ -95,16 +96,29 @@ class Rips(Stage):
         """One sample's sorted rows: dimension, the bits of birth and death, and their edges."""
         n = len(batch[sample])
         max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
+        guard = partial(_guard, batch, sample)
+        room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
+        sweep = Sweep()
         for edges in self._edges(batch, sample, max_dim):
             ended = merge(edges.ends[: edges.births], n)
-            pairs = _pair(edges, ended, n, max_dim, partial(_guard, batch, sample))
-            if pairs[:, 2].min(initial=0) >= 0:
+            if max_dim == 1:
+                sweep = sweep_loops(build_graph(edges.ends, n, edges.labels), ended, sweep, room)
+                guard(_WORD_BYTES * len(sweep.pool), 0)
+            elif max_dim > 1:
+                graph = build_graph(edges.ends, n, edges.labels, ranked=True)
+                apex, top, steps = survey(graph, max_dim, MOST_STEPS)
+                guard(0, steps)
+                pool, used = sweep_simplices(graph, ended, apex, top, room)
+                guard(_WORD_BYTES * used, 0)
+                sweep = Sweep(pool)
+            if not sweep.live:
                 break
+        pairs = list_pairs(sweep.pool)
         end = {"keep": (math.inf, -1, -1), "drop": (0.0, 0, 0), "max": edges.longest}
         return _tabulate(n, edges.ends, edges.lengths, ended, pairs, *end[self.essential])
 
     def _edges(self, batch: Batch, sample: int, max_dim: int) -> Iterable[Edges]:
-        """The sets of edges to try in turn."""
+        """Ever longer beginnings of the filtration; only H1 may need more than the first."""
         x = batch[sample]
         n = len(x)
 
@@ -123,25 +137,6 @@ class Rips(Stage):
             if huge and x.max() == math.inf:
                 batch.refuse(sample, "has a distance that overflows float64: scale the points down")
         return matrix_edges(x, self.threshold, max_dim, guard)
-
-
-def _pair(
-    edges: Edges, ended: Index, n: int, max_dim: int, guard: Callable[[int, float], None]
-) -> Index:
-    """Rows of dimension, birth edge and death edge, or -1, for the dimensions from 1 up."""
-    if max_dim == 0:
-        return np.empty((0, 3), np.int64)
-    ends = edges.ends if edges.labels is None else edges.labels[edges.ends]
-    graph = build_graph(ends, n, ranked=max_dim > 1)
-    room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
-    if max_dim == 1:
-        pairs, used = pair_loops(graph, ended, room)
-    else:
-        apex, top, steps = survey(graph, max_dim, MOST_STEPS)
-        guard(0, steps)
-        pairs, used = pair_simplices(graph, ended, apex, top, room)
-    guard(_WORD_BYTES * used, 0)
-    return pairs
 
 
 def _guard(batch: Batch, sample: int, memory: int, steps: float) -> None:

@@ -6,6 +6,8 @@ import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 
+_PATIENCE = 8  # seconds, after which a row may do with fewer than three rounds
+
 
 class MissingDataError(Exception):
     """A row needs a data set that is not at hand."""
@@ -26,7 +28,7 @@ class Bench:
     def in_turns(self, first, second):
         """The median time of each warm call, and the median of the second's over the first's."""
         rounds, start = [], self.clock()
-        while len(rounds) < 3 or self.clock() - start < self.seconds:
+        while self.clock() - start < max(self.seconds, _PATIENCE * (len(rounds) < 3)):
             rounds.append((self.timed(first)[1], self.timed(second)[1]))
         times = map(statistics.median, zip(*rounds, strict=True))
         return *times, statistics.median(b / a for a, b in rounds)

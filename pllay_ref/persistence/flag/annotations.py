@@ -15,12 +15,7 @@ from ..._types import Index
 
 _SIZE, _CLASSES = 1, 2
 _DIM, _BIRTH, _DEATH = 3, 4, 5
-
-
-@kernel
-def new_pool() -> list[int]:
-    """A pool that holds only the empty set."""
-    return [0, 0]
+EMPTY_POOL = np.zeros(_CLASSES, np.int64)  # it holds only the empty set
 
 
 @kernel
@@ -82,7 +77,7 @@ def current(pool: list[int], x: int) -> int:
 
 
 @kernel
-def list_pairs(pool: list[int]) -> Index:
+def list_pairs(pool: Index) -> Index:
     """The dimension, birth edge and death edge, or -1, of each class that outlives its edge."""
     rows = [0][:0]
     at = _CLASSES

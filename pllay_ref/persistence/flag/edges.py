@@ -14,11 +14,11 @@ from ..._jit import kernel
 from ..._types import Array, Index
 from .lengths import edge_lengths
 
-EDGE_BYTES = 80  # for sorting an edge, and for its place in a dense graph
+EDGE_BYTES = 96  # for sorting an edge, and for its place in a dense graph
 _NEIGHBOUR_BYTES = 160  # the same in a sparse graph
 _NEVER = 2**63 - 1
 _VERTEX = (1 << 24) - 1  # last bits of a length that give way to a vertex, in a rough minimum
-_DOUBLE = 1 << 52  # one more in the exponent
+_FEW = 32  # for no more points than this, it is quickest to sort all edges at once
 
 # Takes a number of edges and of bytes, and refuses them if they are too many.
 Guard: TypeAlias = Callable[[int, int], None]
@@ -43,20 +43,26 @@ def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) ->
     limit = int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
     enclosing, i, j = _extremes(bits, limit)
     limit = min(limit, enclosing)
-    born = _last_birth(bits, limit) if max_dim < 2 else limit
-    most = _count_within(bits, limit)
-    radius = born if max_dim else born - _DOUBLE
-    count = -1
-    while count < most:
-        radius = min(radius + _DOUBLE, limit)
-        before, count = count, _count_within(bits, radius)
-        # A try is lost if a loop outlives it, so it must be much cheaper than the whole.
-        if max_dim and (3 * count > most or 2 * count < 3 * before):
-            radius, count = limit, most
+    born = _last_birth(bits, limit) if max_dim < 2 and len(bits) > _FEW else limit
+    ends, lengths, reached = np.empty((0, 2), np.int64), np.empty(0), -1
+    for radius in _radii(bits, born, limit) if max_dim and born < limit else [born]:
+        count = _count_within(bits, radius)
         guard(count, matrix.nbytes + EDGE_BYTES * count)
-        ends, lengths = _in_order(*_within(matrix, bits, radius, count))
+        band = _in_order(*_between(matrix, bits, reached, radius, count - len(ends)))
+        if reached >= 0:
+            band = np.concatenate([ends, band[0]]), np.concatenate([lengths, band[1]])
+        (ends, lengths), reached = band, radius
         births = int(lengths.view(np.int64).searchsorted(born, "right"))
         yield Edges(ends, lengths, births, (matrix[i, j], i, j))
+
+
+def _radii(bits: Index, born: int, limit: int) -> list[int]:
+    """Radii from `born` to `limit`, each with about three times the edges of the one before."""
+    scattered = np.arange(min(bits.size // 16, 1 << 14)) * 2_654_435_761 % bits.size
+    sample = np.sort(bits.ravel()[scattered])
+    first, last = sample.searchsorted([born, limit], "right")
+    ranks = (first + 1) * 3 ** np.arange(1, 10)
+    return sorted({*sample[ranks[3 * ranks < 2 * last]].tolist(), limit})
 
 
 def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | None:
@@ -155,11 +161,11 @@ def _count_within(bits: Index, radius: int) -> int:
 
 
 @kernel
-def _within(matrix: Array, bits: Index, radius: int, count: int) -> tuple[Index, Array]:
+def _between(matrix: Array, bits: Index, low: int, high: int, count: int) -> tuple[Index, Array]:
     ends, lengths = np.empty((count + 1, 2), np.int64), np.empty(count + 1)
     edge = 0
     for i in range(len(bits)):
         for j in range(i + 1, len(bits)):
             ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, matrix[i, j]
-            edge += bits[i, j] <= radius
+            edge += (low < bits[i, j]) & (bits[i, j] <= high)
     return ends[:count], lengths[:count]

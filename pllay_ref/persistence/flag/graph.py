@@ -25,8 +25,9 @@ class Graph(NamedTuple):
     ranks: Index  # the edge behind each bit of `final`, if that was asked for
 
 
-def build_graph(ends: Index, vertices: int, ranked: bool) -> Graph:
-    """The graph with these edges. Only a `ranked` one answers `rank`."""
+def build_graph(ends: Index, vertices: int, labels: Index | None, ranked: bool = False) -> Graph:
+    """The graph with these edges, its vertices renamed to `labels`. `rank` needs a `ranked` one."""
+    ends = ends if labels is None else labels[ends]
     width = (vertices + 63) >> 6
     dense = vertices * width <= 2 * len(ends) + 4096
     if dense:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._jit import kernel
 from ..._types import Index
-from .annotations import add, create, current, kill, list_pairs, new_pool
+from .annotations import EMPTY_POOL, add, create, current, kill
 from .graph import Graph, connect, find_lune, no_edges
 from .matching import NO_APEX, NO_LUNE, critical_cliques, last_edge, partner
 
@@ -20,11 +20,11 @@ _SIZE, _VERTICES = 1, 2
 
 
 @kernel
-def pair_simplices(
+def sweep_simplices(
     graph: Graph, ended: Index, apex: Index, max_dim: int, room: int
 ) -> tuple[Index, int]:
-    """As `pair_loops`, for the dimensions from 1 to `max_dim`."""
-    words, pool = no_edges(graph), new_pool()
+    """The final pool, and the words of memory in use: it gives up once they are over `room`."""
+    words, pool = no_edges(graph), list(EMPTY_POOL)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     index, cells = {0: 0}, [0, 0]
     live = np.zeros(max_dim + 1, np.int64)
@@ -61,9 +61,9 @@ def pair_simplices(
                     live[dim] += 1
                 used = len(pool) + len(cells) + 6 * len(index)
                 if used > room:
-                    return list_pairs(pool), used
+                    return np.array(pool), used
         connect(graph, words, edge)
-    return list_pairs(pool), used
+    return np.array(pool), used
 
 
 @kernel
