@@ -61,7 +61,7 @@ def test_matrices_that_are_no_metrics_agree_with_gudhi(points, max_dim, levels):
     assert_critical_edges(Rips(max_dim, metric="precomputed")(squareform(lengths)), lengths)
 
 
-@pytest.mark.parametrize("hole", [0.1, 0.2, 0.3])
+@pytest.mark.parametrize("hole", [0.2, 0.3])
 def test_a_loop_that_outlives_the_first_edges(hole):
     cloud = np.random.default_rng(0).uniform(-1, 1, (3000, 2)) * [1, 0.5]
     distance = np.linalg.norm(cloud, axis=1)

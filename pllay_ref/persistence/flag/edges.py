@@ -74,6 +74,10 @@ def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | No
     with np.errstate(over="ignore", under="ignore"):
         tree = KDTree(np.ldexp(points, -exponent))
         radius = np.clip(np.ldexp(threshold, -exponent) * (1 + 1e-9), 1e-150, 1e150)
+    # Counting a hopeless graph is slow, so a quarter of an estimate is held to the limits first.
+    probes = tree.data[tree.indices[:: n // 64 + 1]]
+    count = int(n * tree.query_ball_point(probes, radius, return_length=True).mean()) // 8
+    guard(count, min(_NEIGHBOUR_BYTES * count, 8 * n * n))
     count = (int(tree.count_neighbors(tree, radius)) - n) // 2
     if _NEIGHBOUR_BYTES * count > 8 * n * n:
         guard(count, 0)
