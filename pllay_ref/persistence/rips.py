@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,12 @@ from .._types import Array, Index
 from ..diagrams import Diagrams, bars_cotangent
 from ..resources import get_memory_limit, map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
-from .flag.annotations import list_pairs
+from .flag.annotations import EMPTY_POOL, list_pairs
 from .flag.edges import EDGE_BYTES, Edges, matrix_edges, neighbour_edges
 from .flag.graph import build_graph
 from .flag.higher import sweep_simplices
 from .flag.lengths import distance_matrix, pull_to_points
-from .flag.loops import Sweep, sweep_loops
+from .flag.loops import sweep_loops
 from .flag.matching import survey
 from .flag.matrices import read_matrices
 from .order import lexsort, sort_key
@@ -96,24 +95,26 @@ class Rips(Stage):
         """One sample's sorted rows: dimension, the bits of birth and death, and their edges."""
         n = len(batch[sample])
         max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
-        guard = partial(_guard, batch, sample)
         room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
-        sweep = Sweep()
+        pool, annotations, live = EMPTY_POOL, np.empty(0, np.int64), 0
         for edges in self._edges(batch, sample, max_dim):
             ended = merge(edges.ends[: edges.births], n)
             if max_dim == 1:
-                sweep = sweep_loops(build_graph(edges.ends, n, edges.labels), ended, sweep, room)
-                guard(_WORD_BYTES * len(sweep.pool), 0)
+                graph = build_graph(edges.ends, n, edges.labels)
+                unswept = np.full(len(edges.ends) - len(annotations), -1)
+                annotations = np.concatenate([annotations, unswept])
+                pool = sweep_loops(graph, ended, annotations, pool, live, room)
             elif max_dim > 1:
                 graph = build_graph(edges.ends, n, edges.labels, ranked=True)
-                apex, top, steps = survey(graph, max_dim, MOST_STEPS)
-                guard(0, steps)
-                pool, used = sweep_simplices(graph, ended, apex, top, room)
-                guard(_WORD_BYTES * used, 0)
-                sweep = Sweep(pool)
-            if not sweep.live:
+                apex = np.empty(len(edges.ends), np.int64)
+                top, steps = survey(graph, max_dim, MOST_STEPS, apex)
+                _guard(batch, sample, 0, steps)
+                pool = sweep_simplices(graph, ended, apex, top, room)
+            if not len(pool):
+                batch.refuse(sample, f"ran out of memory: {_REMEDY}, or call set_memory_limit")
+            pairs = list_pairs(pool)
+            if not (live := int(np.count_nonzero(pairs[:, 2] < 0))):
                 break
-        pairs = list_pairs(sweep.pool)
         end = {"keep": (math.inf, -1, -1), "drop": (0.0, 0, 0), "max": edges.longest}
         return _tabulate(n, edges.ends, edges.lengths, ended, pairs, *end[self.essential])
 

@@ -1,5 +1,9 @@
 """Rips against its literal twin and known values; batches, gradients and bad input."""
 
+import _thread
+import signal
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -265,3 +269,23 @@ def test_simplices_with_one_hash_keep_their_own_records():
     assert max(index) == min(index) + 1  # the second was moved along
     assert first[0] != first[1]
     assert [record(index, cells, simplex, 2, -1) for simplex in twins] == first
+
+
+@pytest.mark.parametrize("max_dim", [1, 2])
+def test_ctrl_c_in_any_kernel_is_a_keyboard_interrupt(max_dim):
+    stage, cloud = Rips(max_dim), np.random.default_rng(0).random((300, 3))
+    stage(cloud)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for delay in np.linspace(0, 0.01, 40):
+            with pytest.raises(KeyboardInterrupt):
+                _thread.start_new_thread(interrupt_after, (delay,))
+                for _ in range(2000):
+                    stage(cloud)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def interrupt_after(delay):
+    time.sleep(delay)
+    _thread.interrupt_main()

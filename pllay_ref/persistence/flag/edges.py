@@ -48,7 +48,7 @@ def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) ->
     for radius in _radii(bits, born, limit) if max_dim and born < limit else [born]:
         count = _count_within(bits, radius)
         guard(count, matrix.nbytes + EDGE_BYTES * count)
-        band = _in_order(*_between(matrix, bits, reached, radius, count - len(ends)))
+        band = _band(bits, reached, radius, count - len(ends))
         if reached >= 0:
             band = np.concatenate([ends, band[0]]), np.concatenate([lengths, band[1]])
         (ends, lengths), reached = band, radius
@@ -63,6 +63,13 @@ def _radii(bits: Index, born: int, limit: int) -> list[int]:
     first, last = sample.searchsorted([born, limit], "right")
     ranks = (first + 1) * 3 ** np.arange(1, 10)
     return sorted({*sample[ranks[3 * ranks < 2 * last]].tolist(), limit})
+
+
+def _band(bits: Index, low: int, high: int, count: int) -> tuple[Index, Array]:
+    """The `count` edges over `low` and within `high`, in order."""
+    ends, lengths = np.empty((count + 1, 2), np.int64), np.empty(count + 1)
+    _between(bits, low, high, ends, lengths.view(np.int64))
+    return _in_order(ends[:count], lengths[:count])
 
 
 def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | None:
@@ -165,11 +172,10 @@ def _count_within(bits: Index, radius: int) -> int:
 
 
 @kernel
-def _between(matrix: Array, bits: Index, low: int, high: int, count: int) -> tuple[Index, Array]:
-    ends, lengths = np.empty((count + 1, 2), np.int64), np.empty(count + 1)
+def _between(bits: Index, low: int, high: int, ends: Index, lengths: Index) -> None:
+    """Write the edges over `low` and within `high`, in C order. One row after them is scratch."""
     edge = 0
     for i in range(len(bits)):
         for j in range(i + 1, len(bits)):
-            ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, matrix[i, j]
+            ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, bits[i, j]
             edge += (low < bits[i, j]) & (bits[i, j] <= high)
-    return ends[:count], lengths[:count]

@@ -20,17 +20,14 @@ _SIZE, _VERTICES = 1, 2
 
 
 @kernel
-def sweep_simplices(
-    graph: Graph, ended: Index, apex: Index, max_dim: int, room: int
-) -> tuple[Index, int]:
-    """The final pool, and the words of memory in use: it gives up once they are over `room`."""
+def sweep_simplices(graph: Graph, ended: Index, apex: Index, max_dim: int, room: int) -> Index:
+    """The final pool; empty if the sweep outgrew `room` words of memory."""
     words, pool = no_edges(graph), list(EMPTY_POOL)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     index, cells = {0: 0}, [0, 0]
     live = np.zeros(max_dim + 1, np.int64)
     since = np.zeros(max_dim + 1, np.int64)  # before this edge, all annotations are empty
     simplex, spare = np.empty(max_dim + 2, np.int64), np.empty(max_dim + 2, np.int64)
-    used = 0
     for edge in range(len(graph.ends)):
         size = find_lune(graph, words, edge, blocks, lune) if apex[edge] == NO_APEX else 0
         for dim in range(1, max_dim + 2):
@@ -59,11 +56,10 @@ def sweep_simplices(
                     cells[_record(index, cells, simplex, dim + 1, -1)] = create(pool, dim, edge)
                     since[dim] = since[dim] if live[dim] else edge
                     live[dim] += 1
-                used = len(pool) + len(cells) + 6 * len(index)
-                if used > room:
-                    return np.array(pool), used
+                if len(pool) + len(cells) + 6 * len(index) > room:
+                    return np.empty(0, np.int64)
         connect(graph, words, edge)
-    return np.array(pool), used
+    return np.array(pool)
 
 
 @kernel

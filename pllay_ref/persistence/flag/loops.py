@@ -4,44 +4,37 @@ Each point of a new edge's lune proposes the sum of the annotations of its two s
 own. Two proposals that differ show a loop that is now filled.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..._jit import inline, kernel
 from ..._types import Index
 from ..bits import lowest_bit
-from .annotations import EMPTY_POOL, add, create, current, kill
+from .annotations import add, create, current, kill
 from .graph import Graph, bit, connect, find_lune, no_edges, place, slot
 
 
-class Sweep(NamedTuple):
-    """Where a sweep has got to, so that it can go on in a graph with more edges."""
-
-    pool: Index = EMPTY_POOL
-    annotations: Index = EMPTY_POOL[:0]  # of each edge so far
-    live: int = 0  # the number of classes
-
-
 @kernel
-def sweep_loops(graph: Graph, ended: Index, before: Sweep, room: int) -> Sweep:
-    """Go on until the last loop dies, the edges end, or the pool has more than `room` words.
+def sweep_loops(
+    graph: Graph, ended: Index, annotations: Index, before: Index, live: int, room: int
+) -> Index:
+    """The pool once the last loop has died or the edges have ended; empty if it outgrew `room`.
 
     `ended[edge]` is negative unless the edge joins two components. It may stop short of the last
-    edge, if no later one has an empty lune.
+    edge, if no later one has an empty lune. The sweep goes on from an earlier one over fewer edges,
+    which left the pool `before`, with `live` classes, and filled `annotations` up to the first -1.
     """
-    words, pool, live = no_edges(graph), list(before.pool), before.live
+    words, pool = no_edges(graph), list(before)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
-    annotations = np.empty(len(graph.ends), np.int64)
     # An edge whose annotation may not be empty is marked at each end, and its annotation kept.
     marked, sides = np.zeros(len(words), np.int64), np.empty(2 * len(graph.ends), np.int64)
     marks = np.zeros(len(graph.starts), np.int64)  # at each vertex
-    edge = 0
-    while edge < len(graph.ends) and (live or edge < len(ended)) and len(pool) <= room:
+    for edge in range(len(graph.ends)):
+        if edge >= len(ended) and not live:
+            break
         a, b = graph.ends[edge, 0], graph.ends[edge, 1]
         own, size = -1, 0  # no proposal yet
-        if edge < len(before.annotations):
-            own = current(pool, before.annotations[edge]) if before.annotations[edge] else 0
+        if annotations[edge] >= 0:
+            own = current(pool, annotations[edge]) if annotations[edge] else 0
         elif edge < len(ended) or marks[a] or marks[b]:
             size = find_lune(graph, words, edge, blocks, lune)
             if size == 0 and ended[edge] < 0:
@@ -73,8 +66,9 @@ def sweep_loops(graph: Graph, ended: Index, before: Sweep, room: int) -> Sweep:
             sides[place(graph, a, b)] = sides[place(graph, b, a)] = own
             marks[a] += 1
             marks[b] += 1
-        edge += 1
-    return Sweep(np.array(pool), annotations[:edge], live)
+        if len(pool) > room:
+            return np.empty(0, np.int64)
+    return np.array(pool)
 
 
 @inline

@@ -17,20 +17,18 @@ NO_APEX, NO_LUNE = -1, -2
 
 
 @kernel
-def survey(graph: Graph, max_dim: int, most: float) -> tuple[Index, int, float]:
-    """Each lune's apex, a bound on the dimensions with bars, and one on the simplices to visit.
+def survey(graph: Graph, max_dim: int, most: float, apex: Index) -> tuple[int, float]:
+    """Write each lune's apex; bound the dimensions with bars, and the simplices to visit.
 
     It gives up once the last is over `most`.
     """
     words = no_edges(graph)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     candidates = np.empty(graph.width, np.int64)
-    apex = np.full(len(graph.ends), NO_LUNE)
     top, simplices = 1, 0.0
     for edge in range(len(graph.ends)):
         size = find_lune(graph, words, edge, blocks, lune)
-        if size:
-            apex[edge] = _apex(graph, words, blocks, lune, size, candidates)
+        apex[edge] = _apex(graph, words, blocks, lune, size, candidates) if size else NO_LUNE
         if apex[edge] == NO_APEX:
             points, subsets = 0, 1.0
             for i in range(size):
@@ -42,7 +40,7 @@ def survey(graph: Graph, max_dim: int, most: float) -> tuple[Index, int, float]:
             if simplices > most:
                 break
         connect(graph, words, edge)
-    return apex, top, simplices
+    return top, simplices
 
 
 @kernel
