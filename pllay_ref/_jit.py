@@ -1,9 +1,10 @@
 """The one way in which a kernel is compiled."""
 
+import functools
 import hashlib
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -50,3 +51,23 @@ def inline(function: F) -> F:
 def reordering(function: F) -> F:
     """A kernel whose sums may be taken in any order, so that they vectorise. It keeps inf."""
     return _compile(function, fastmath={"reassoc"})
+
+
+def outer_kernel(function: F) -> F:
+    """A kernel that returns arrays in a tuple to Python. Other kernels cannot call it.
+
+    If Ctrl-C arrives while such a kernel runs, Numba wraps the interrupt in a `SystemError`.
+    """
+    compiled = kernel(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    return cast(F, call)

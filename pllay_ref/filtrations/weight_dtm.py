@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import cotangent, number
-from .._jit import inline, kernel
+from .._jit import inline, kernel, outer_kernel
 from .._types import Array, Index
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
@@ -142,7 +142,7 @@ def _overlap(
     return skip, row * shape[last] + column + skip, min(length, shape[last] - column) - skip
 
 
-@kernel
+@outer_kernel
 def _moments(
     shares: Array, offsets: Index, powers: Array, shape: Index, strip: int
 ) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ in its convex hull. With the centre's barycentric weights `w`, the radius `r` ha
 
 import numpy as np
 
-from .._jit import inline, kernel
+from .._jit import inline, kernel, outer_kernel
 from .._types import Array, Index
 
 # Radii that agree to this factor are one radius, reached through different formulas.
@@ -87,7 +87,7 @@ def radii(points: Array, simplices: Index, facets: Index, facet_radii: Array) ->
     return found
 
 
-@kernel
+@outer_kernel
 def smallest_balls(points: Array, cells: Index) -> tuple[Array, Array, Array]:
     """For each row of a few vertices, filled up with -1: the radius, weights and offsets.
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import inline, kernel
+from .._jit import inline, kernel, outer_kernel
 from .._types import Index
 from ..resources import require_memory
 from .order import lexsort
@@ -160,7 +160,7 @@ def _slot(table: Index, vertices: Index, starts: Index, simplex: int, omitted: i
     return slot
 
 
-@kernel
+@outer_kernel
 def _find_facets(vertices: Index, starts: Index) -> tuple[Index, int, int]:
     """For each entry of `vertices`, the simplex that is left without it. Sorts each simplex.
 
@@ -194,7 +194,7 @@ def _find_facets(vertices: Index, starts: Index) -> tuple[Index, int, int]:
     return faces, -1, -1
 
 
-@kernel
+@outer_kernel
 def _distinct_faces(above: Index, given: Index) -> tuple[Index, Index]:
     """The distinct rows among the facets of `above` and then `given`, and which each of them is."""
     width = given.shape[1]

@@ -7,7 +7,7 @@ graph, and goes to the union-find: that is H0, and the top dimension of a grid o
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import kernel, outer_kernel
 from .._types import Index, Mask
 from .bits import lowest_bit
 from .union_find import merge
@@ -60,7 +60,7 @@ def _top_killers(facets: Index, cells: int) -> Index | None:
     return np.where(ended < 0, -1, len(facets) - ended)
 
 
-@kernel
+@outer_kernel
 def _dual_graph(facets: Index, cells: int) -> tuple[Index, bool]:
     """Each cell as an edge between its cofacets, all in reverse order. Node 0 is the outside."""
     edges = np.zeros((cells, 2), np.int64)
@@ -74,7 +74,7 @@ def _dual_graph(facets: Index, cells: int) -> tuple[Index, bool]:
     return edges, True
 
 
-@kernel
+@outer_kernel
 def _coboundaries(facets: Index, columns: Mask, rows: Mask) -> tuple[Index, Index]:
     """The chosen rows and columns: column `c` is `entries[starts[c]:starts[c + 1]]`, ascending."""
     starts = np.zeros(len(columns) + 2, np.int64)
