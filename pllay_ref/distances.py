@@ -7,7 +7,7 @@ import numpy as np
 
 from ._bottleneck import bottleneck_partners, to_diagonal
 from ._checks import number
-from ._jit import kernel
+from ._jit import kernel, outer_kernel
 from ._types import Array, Index
 from .diagrams import Diagrams, read_bars
 from .resources import require_memory
@@ -120,7 +120,7 @@ def _changes(
     return changes
 
 
-@kernel
+@outer_kernel
 def _pairs(a: Array, b: Array, partners: Index) -> tuple[Index, Array]:
     """The pairs and the costs of the matching in which row `i` of `a` has `partners[i]`."""
     pairs, costs = np.full((len(a) + len(b), 2), -1), np.empty(len(a) + len(b))
