@@ -117,7 +117,7 @@ def diagrams(
     essential: bool = True,
     degenerate: bool | None = None,
 ) -> Strategy:
-    """`Diagrams` of shape `batch` with ends in [0, 1], and with `essential` some deaths at `inf`."""
+    """`Diagrams` of shape `batch` with ends in [0, 1]; with `essential`, some deaths are `inf`."""
     lead = (*_batch(batch), integer(max_dim, "max_dim", least=0) + 1)
     fates = st.sampled_from(["finite", "finite", "absent", *["essential"] * essential])
 

@@ -24,8 +24,11 @@ def load_backend(name: str) -> Any:
     importlib.invalidate_caches()
     module, _, attribute = name.partition(":")
     if module.endswith(".py"):  # as a shell completes it
-        folder, module = os.path.split(module.removesuffix(".py"))
-        sys.path.insert(0, os.path.abspath(folder))
+        folder, module = os.path.split(os.path.abspath(module.removesuffix(".py")))
+        while os.path.isfile(os.path.join(folder, "__init__.py")):
+            folder, package = os.path.split(folder)
+            module = f"{package}.{module}"
+        sys.path.insert(0, folder)
     try:
         backend = pkgutil.resolve_name(f"{module}:{attribute}")
         return backend() if isinstance(backend, type) else backend

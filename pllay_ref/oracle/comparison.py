@@ -15,7 +15,7 @@ from .report import Report, name_samples
 from .trees import flat, largest, moved, per_leaf, random_step, rounded
 from .trial import PARAMETERS, Trial
 
-_ATTEMPTS = 4  # nearby inputs, for the samples that keep landing on a tie
+_ATTEMPTS = 4  # nearby inputs, for the samples that could not be judged
 _STEP = 0.01  # of the input's range: far past the rounding of float32
 
 
@@ -49,7 +49,8 @@ def compare(
     nearby = _nearby(trials[0], random)
     while pending and not trials[-1].findings and (trial := next(nearby, None)):
         trials.append(trial.run(candidate, random, pending))
-        pending &= trial.tied | set(trial.doubts)
+        # Ties that outlast two nearby inputs are part of the input, as are its masks and zeros.
+        pending &= set(trial.doubts) | (trial.tied if len(trials) < 3 else set())
     return summarise(trials)
 
 

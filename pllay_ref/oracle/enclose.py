@@ -18,18 +18,18 @@ from ..filtrations.dtm import DTM, PointDTM
 from ..filtrations.negate import Negate
 from ..filtrations.weight_dtm import WeightDTM
 from ..layers.landscape import Landscape
-from ..layers.pllay import PLLay
+from ..layers.pllay import PLLay, StructureElements
 from ..persistence.cubical import Cubical
 from ..persistence.each import Each
 from ..persistence.extended import Extended
 from ..persistence.rips import Rips
 from ..persistence.simplicial import LowerStar, Simplicial
 from . import kinks
-from .branches import Branches, Rows, less, nonzero, total
+from .branches import Branches, Rows, less, total
 from .probes import Probes, joined
 from .trees import as_gradient, flat, largest, per_leaf
 
-_MOST_WORK = 2 * 10**7  # entries of all the branches that one stage pulls back
+_MOST_WORK = 5 * 10**6  # entries of all the branches that one stage pulls back
 
 
 def rounding_of(dtype: Any) -> float:
@@ -140,7 +140,7 @@ class _Step:
         return np.array([self.pull(row) for row in rows.toarray()])
 
     def cost(self, dy: Branches, size: int) -> int:
-        return sum(group.shape[0] for group in dy.groups) * (len(dy.centre) + size)
+        return len(dy.owner) * (len(dy.centre) + size)
 
     def back(self, dy: Branches) -> tuple[Branches, dict[str, Branches]]:
         centre = self.pull(dy.centre)
@@ -155,8 +155,10 @@ class _Step:
             signs = np.random.default_rng(0).choice([-1.0, 1.0], (2, len(dy.blur)))
             blur = np.max([np.abs(self.pull(dy.blur * s)) for s in (1, *signs)], axis=0)
             blur += self.rounding * per_leaf(self.like, centre) * (centre != 0)
-            groups = nonzero(map(self.pull_rows, dy.groups))
-            dx = self.own(dy, Branches(centre, blur, groups, doubt=dy.doubt, sure=dy.sure))
+            dx = Branches(centre, blur, doubt=dy.doubt, sure=dy.sure)
+            if dy.moves is not None:
+                dx = dx.with_moves(self.pull_rows(dy.moves), dy.owner)
+            dx = self.own(dy, dx)
         if not self.stage.params:
             return dx, {}
         sizes = [len(flat(self.x)), *(a.size for a in self.stage.params.values())]
@@ -173,7 +175,7 @@ class _Step:
                     ours = self._row(outputs[lead], 1.0, columns)
                     yield less(rows, ours, amounts.sum())
                     if np.count_nonzero(amounts) > 1:
-                        yield [amounts.sum() * ours - self._row(outputs, amounts, columns)]
+                        yield (amounts.sum() * ours - self._row(outputs, amounts, columns))[None]
 
     def _row(self, outputs: Any, amounts: Any, columns: slice) -> Array:
         dy = np.zeros(len(flat(self.y)))
@@ -218,10 +220,9 @@ class _Selecting(_Step):
         return max((cells.slack for cells in self.cells), default=0.0)
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach()
+        low, high = dy.reach
         ties = kinks.bar_ties(self.cells, self.y, (low != 0) | (high != 0))
         ghosts = [group for cells in self.cells for group in cells.ghost_groups(dy.ghosts)]
-        groups = nonzero([*self.moves(ties, low, high), *ghosts])
         blur = dx.blur
         if self.incoming and self.cells and self.cells[0].points is not None:
             # An edge turns by the error of its ends over its length.
@@ -232,7 +233,7 @@ class _Selecting(_Step):
                 / np.where(lengths > self.error, lengths, np.inf)
             )
             blur = blur + 2 * turns.max(initial=0.0) * (dx.centre != 0)
-        return replace(dx, groups=dx.groups + groups, blur=blur)
+        return replace(dx, blur=blur).with_groups([*self.moves(ties, low, high), *ghosts])
 
 
 class _Tents(_Step):
@@ -241,12 +242,12 @@ class _Tents(_Step):
         return largest(self.slack) / 2
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach()
+        low, high = dy.reach
         size = np.maximum(-low, high).reshape(self.y.shape)
         ties = kinks.tent_ties(self.stage, self.x, self.y, size != 0, self.slack)
         at_zero = (size * (self.y <= self.slack)).reshape(-1, len(self.stage.t)).sum(axis=0)
         ghosts = np.column_stack([self.stage.t, at_zero])[at_zero > 0]
-        return replace(dx, groups=dx.groups + nonzero(self.moves(ties, low, high)), ghosts=ghosts)
+        return replace(dx, ghosts=ghosts).with_groups(self.moves(ties, low, high))
 
 
 class _Probed(_Step):
@@ -258,23 +259,25 @@ class _Probed(_Step):
         return self.probes.change + self.rounding * largest(flat(self.y))
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach()
+        low, high = dy.reach
         blur = dx.blur + self.probes.blur(dy.centre)
-        groups, whole = list(dx.groups), not self.probes.opens_bars(dy.ghosts, 4 * self.error)
-        if not whole:
+        whole = True
+        if self.probes.opens_bars(dy.ghosts, 4 * self.error):
             return replace(dx, blur=blur + np.inf, doubt=f"rounding can add bars to {self.name}")
         for part in (dy.centre, high - dy.centre, low - dy.centre):
             if part.any():
                 ours = self.pull(part)
                 noise = 4 * (self.probes.blur(part) + self.rounding * per_leaf(self.like, ours))
-                found, closed = self.probes.kinks(part, ours, noise, dy.sure)
-                groups, whole = [*groups, *nonzero(found)], whole and closed
+                # The layer's one kink, at x = mu, cannot hide from any probe.
+                sure = dy.sure and type(self.stage) is not StructureElements
+                found, closed = self.probes.kinks(part, ours, noise, sure)
+                dx, whole = dx.with_blocks(found), whole and closed
                 blur = blur + noise * bool(found)
         ghosts = dx.ghosts
         if any(isinstance(part, Diagrams) for part in parts(self.x)):
             ghosts = np.array([[np.nan, largest(dx.centre) + np.maximum(-low, high).sum()]])
         doubt = "" if whole else f"{self.name} has a kink with more branches than can be listed"
-        return replace(dx, blur=blur, groups=tuple(groups), ghosts=ghosts, doubt=dx.doubt or doubt)
+        return replace(dx, blur=blur, ghosts=ghosts, doubt=dx.doubt or doubt)
 
 
 class _Measuring(_Probed):
@@ -285,17 +288,17 @@ class _Measuring(_Probed):
         return self.probes.change + self.rounding * largest(self.y) + 4 * self.nodes
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach()
+        low, high = dy.reach
         measures = kinks.Measures(self.stage, self.x, self.incoming, self.rounding)
         ties = measures.ties(self.y.ravel(), np.maximum(-low, high))
-        groups = nonzero(self.moves(ties, low, high))
+        dx = dx.with_groups(self.moves(ties, low, high))
         if measures.singular:
             doubt = f"{self.name} is about to leave 0, where its slope in the weights is unbounded"
             return replace(dx, blur=dx.blur + np.inf, doubt=doubt)
         turn = 4 * self.stage.r * self.nodes / (largest(self.y) or np.inf)
         blur = dx.blur + self.probes.blur(dy.centre) + turn * per_leaf(self.like, dx.centre)
         blur += measures.blur
-        return replace(dx, groups=dx.groups + groups, blur=blur)
+        return replace(dx, blur=blur)
 
 
 _RULES: dict[type, type[_Step]] = {

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..diagrams import Diagrams
 from ..filtrations.dtm import DTM
 from ..filtrations.weight_dtm import WeightDTM
 from ..grid import Grid
-from .branches import Rows, both_ways, shifted, unit_rows
+from .branches import Rows, both_ways, less, shifted, unit_rows
 from .trees import largest
 
 
@@ -46,8 +47,8 @@ class Cells:
         if self.points is None:
             entry = cells < len(self.values) - self.vertices
             return unit_rows(self.start + cells * entry, self.size, entry)
-        n, d = self.points.shape
-        i, j = (np.append(side, 0)[cells] for side in np.triu_indices(n, 1))
+        d = self.points.shape[1]
+        i, j = (side[cells] for side in self._edges)
         short = self.values[cells] <= self.slack
         units = (self.points[i] - self.points[j])[~short] / self.values[cells[~short], None]
         # An edge of no length may point anywhere: these corners enclose the unit ball.
@@ -59,8 +60,21 @@ class Cells:
         table = (np.arange(len(units)).repeat(2 * d), self.start + columns)
         return sparse.csr_array((data, table), (len(units), self.size))
 
+    @cached_property
+    def _sorted(self) -> tuple[Index, Array]:
+        order = np.argsort(self.values, kind="stable")[: np.isfinite(self.values).sum()]
+        return order, self.values[order]
+
+    @cached_property
+    def _edges(self) -> list[Index]:
+        assert self.points is not None
+        return [np.append(side, 0) for side in np.triu_indices(len(self.points), 1)]
+
     def near(self, value: float) -> Index:
-        return np.flatnonzero(np.abs(self.values - value) <= self.slack)
+        """The cells that are tied with `value`."""
+        order, values = self._sorted
+        low, high = value - self.slack, value + self.slack
+        return order[values.searchsorted(low) : values.searchsorted(high, side="right")]
 
     def ghost_groups(self, ghosts: Array) -> Iterator[Rows]:
         """What bars of no length can add. The reference drops them; rounding may open them."""
@@ -68,12 +82,11 @@ class Cells:
             if (rows := self.rows(self.near(value))).shape[0] > 1:
                 yield size * both_ways(rows)
         if size := ghosts[np.isnan(ghosts[:, 0]), 1].sum():
-            order = np.argsort(self.values)[: np.isfinite(self.values).sum()]
-            starts = np.flatnonzero(np.diff(self.values[order]) > self.slack) + 1
-            for members in np.split(order, starts):
+            order, values = self._sorted
+            for members in np.split(order, np.flatnonzero(np.diff(values) > self.slack) + 1):
                 if len(members) > 1:
                     rows = self.rows(members)
-                    yield size * len(members) * both_ways(rows[1:] - rows[:-1])
+                    yield both_ways(less(rows, rows[[0]].toarray()[0], size * len(members)))
 
 
 def cloud_cells(x: Any, error: float, rounding: float) -> list[Cells]:
@@ -111,9 +124,11 @@ def bar_ties(samples: list[Cells], y: Diagrams, live: Mask) -> Iterator[Tie]:
     ends, sample = y.bars.ravel(), y.sample.repeat(2)
     for i, cells in enumerate(samples):
         outputs = np.flatnonzero(live & (sample == i) & (ends < np.inf))
-        for value in np.unique(ends[outputs]):
+        outputs = outputs[np.argsort(ends[outputs], kind="stable")]
+        values, starts = np.unique(ends[outputs], return_index=True)
+        for value, equal in zip(values, np.split(outputs, starts[1:]), strict=False):
             if len(near := cells.near(value)) > 1:
-                yield Tie(outputs[ends[outputs] == value], cells.rows(near))
+                yield Tie(equal, cells.rows(near))
 
 
 def tent_ties(stage: Any, x: Diagrams, y: Array, live: Mask, slack: Array) -> Iterator[Tie]:

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._tree import parts
 from .._types import Array, Mask
 from ..diagrams import Diagrams
 from ..distances import bottleneck_matching
 from ..stage import Gradients, Stage
-from .branches import Rows, both_ways, less, unit_rows
+from .branches import Block, both_ways, less, one_group, unit_rows
 from .trees import as_gradient, cut, distance, flat, largest, moved, per_leaf, random_step
 
 _FEW, _MANY, _MOST = 3, 24, 96  # pairs of opposite probes: to notice a kink, to map it, to be sure
@@ -74,7 +75,7 @@ class Probes:
                 return True
         return False
 
-    def kinks(self, dy: Array, ours: Array, noise: Array, sure: bool) -> tuple[list[Rows], bool]:
+    def kinks(self, dy: Array, ours: Array, noise: Array, sure: bool) -> tuple[list[Block], bool]:
         """The groups of moves from `ours` that the probes show, and whether that is all."""
         first = (f(dy) - ours for pair in self._pairs[:_FEW] for f in pair)
         if not sure and all((np.abs(jump) <= noise).all() for jump in first):
@@ -90,7 +91,7 @@ class Probes:
             return _segments(jumps.reshape(-1, len(ours)), 2 * noise), True
         return self._anything(jumps.reshape(-1, len(ours)), noise), False
 
-    def _exchanges(self, jumps: Array, ours: Array, noise: Array) -> list[Rows] | None:
+    def _exchanges(self, jumps: Array, ours: Array, noise: Array) -> list[Block] | None:
         """Moves within classes of equal inputs, if no probe changed the total of any class."""
         n = self._inputs
         if jumps[:, n:].any():
@@ -108,10 +109,10 @@ class Probes:
             rows = unit_rows(members, len(ours))
             first = 1.0 * (np.arange(len(ours)) == members[np.abs(ours[members]).argmax()])
             groups += [less(rows, first, mass) for mass in (positive, whole - positive)]
-            groups.append([whole * first - ours[members] @ rows])
-        return groups
+            groups.append((whole * first - ours[members] @ rows)[None])
+        return [*map(one_group, groups)]
 
-    def _anything(self, jumps: Array, noise: Array) -> list[Rows]:
+    def _anything(self, jumps: Array, noise: Array) -> list[Block]:
         """Any move but one that changes the derivative along `x`, if no probe changed that."""
         size = _OPEN * per_leaf(self.like, np.abs(jumps).max(axis=0))
         free = np.flatnonzero(size)
@@ -122,7 +123,7 @@ class Probes:
         if weight.any() and np.abs(jumps @ x).max() <= noise @ np.abs(x):
             pivot = np.full(len(free), weight.argmax())
             rows = rows - unit_rows(pivot, len(size), rows @ x / x[pivot])
-        return [both_ways(rows[[i]]) for i in range(len(free))]
+        return [(both_ways(rows), np.tile(np.arange(len(free)), 2))]
 
 
 def _two_sided(jumps: Array, noise: Array) -> bool:
@@ -137,17 +138,19 @@ def _two_sided(jumps: Array, noise: Array) -> bool:
     return bool((opposite & seen_twice | distant).all())
 
 
-def _segments(jumps: Array, noise: Array) -> list[Rows]:
+def _segments(jumps: Array, noise: Array) -> list[Block]:
     """One move for the entries that switch together between two values; a range for any other."""
     low, high = jumps.min(axis=0), jumps.max(axis=0)
     at_high: Mask = high - jumps <= noise
     binary = (at_high | (jumps - low <= noise)).all(axis=0)
-    together: dict[Any, list[int]] = {}
-    for entry in np.flatnonzero(jumps.any(axis=0)).tolist():
-        pattern = (at_high[:, entry] ^ at_high[0, entry]).tobytes()
-        together.setdefault(pattern if binary[entry] else entry, []).append(entry)
-    ends = np.where(at_high[0], [high, low], [low, high])
-    return [ends[:, own] @ unit_rows(np.array(own), len(low)) for own in together.values()]
+    entries, kink = np.flatnonzero(jumps.any(axis=0)), dict[Any, int]()
+    patterns = (at_high ^ at_high[0]).T
+    keys = (patterns[entry].tobytes() if binary[entry] else entry for entry in entries)
+    owner = np.array([kink.setdefault(key, len(kink)) for key in keys], dtype=np.int64)
+    ends = np.where(at_high[0], [high, low], [low, high])[:, entries]
+    places = np.append(2 * owner, 2 * owner + 1), np.tile(entries, 2)
+    moves = sparse.csr_array((ends.ravel(), places), (2 * len(kink), len(low)))
+    return [(moves, np.arange(len(kink)).repeat(2))]
 
 
 def _sources(ours: Any, other: Any) -> Any:

@@ -1,8 +1,10 @@
 """From a failing case to a small one that fails in the same way."""
 
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from .._types import Array
 from ..compose import Composite
 from ..diagrams import Diagrams
 from ..grid import Grid
+from ..persistence.cubical import Cubical
 from ..saving import construct
 from ..stage import Stage, settings
 from .cases import Case
@@ -26,7 +29,7 @@ _Step = Callable[[], Case]
 
 def shrink(case: Case, fails: Callable[[Case], bool], resize: bool = True) -> Case:
     """Take simpler cases for as long as they fail. Shapes stay, unless it may `resize`."""
-    moves = [_fewer_items, _shorter_axes, _smaller_settings] if resize else []
+    moves = [_fewer_items, _shorter_axes, _pooled, _smaller_settings] if resize else []
     tries, improved = 0, True
     while improved:
         improved = False
@@ -113,6 +116,16 @@ def _shorter_axes(case: Case) -> Iterator[_Step]:
             axes = (axis, axis + 1) if square and axis == len(shape) - 2 else (axis,)
             for cut in _cuts(shape[axis]):
                 yield lambda c=chosen, a=axes, cut=cut: step(c, a, cut)  # type: ignore[misc]
+
+
+def _pooled(case: Case) -> Iterator[_Step]:
+    """Two neighbouring slices of an image as one, which can keep bars that a cut loses."""
+    stage, x = case
+    if isinstance(stage, Cubical) and isinstance(x, np.ndarray):
+        for axis, pool in itertools.product(range(-stage.ndim, 0), (np.minimum, np.maximum)):
+            for i in range(1, min(x.shape[axis], 40)):
+                starts = np.delete(np.arange(x.shape[axis]), i)
+                yield partial(Case, stage, pool.reduceat(x, starts, axis))
 
 
 def _fitted(stage: Any, old: tuple[int, ...], new: tuple[int, ...], cut: list[int]) -> Stage:

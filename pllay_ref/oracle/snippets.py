@@ -49,7 +49,7 @@ def _source(value: Any, names: set[str]) -> str:
             return f"np.zeros({value.shape}, np.{value.dtype})"
         return _call("np.array(", [pprint.pformat(value.tolist(), width=88, compact=True)], ")")
     if isinstance(value, list | tuple) and any(
-        hasattr(v, "shape") or isinstance(v, Stage) for v in value
+        not np.isscalar(v) and not isinstance(v, tuple) for v in value
     ):
         items = [_source(item, names) for item in value]
         return _call("[", items, "]") if isinstance(value, list) else _call("(", items, ",)")

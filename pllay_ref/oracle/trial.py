@@ -14,6 +14,7 @@ from . import cotangents
 from .answers import Fault, call, read_gradients, read_output
 from .branches import Branches, total
 from .enclose import Enclosure, enclose, rounding_of
+from .membership import miss
 from .padded import Candidate, pad, rows_of
 from .report import Finding
 from .trees import as_gradient, batch_depth, cut, flat, gaps, largest, per_leaf, pieces
@@ -167,7 +168,7 @@ class Trial:
         if np.isinf(right.blur).any():
             self.doubts[i] = right.doubt
             return ""
-        size = per_leaf(like, np.maximum(*np.abs(right.reach())))
+        size = per_leaf(like, np.maximum(*np.abs(right.reach)))
         allowed = per_leaf(like, right.blur) + self.rounding * size
         off = np.abs(theirs - right.centre)
         # Terms of the size of output over input may cancel to 0, and leave nothing but blur.
@@ -179,7 +180,9 @@ class Trial:
             right_doubt = f"the gradient is too ill-conditioned for {self.dtype}"
         else:
             right_doubt = right.doubt if (off > allowed).any() else ""
-        left = right.miss(theirs, allowed)
+        if (left := miss(right, theirs, allowed)) is None:
+            self.doubts[i] = "it has too many ties"
+            return ""
         if not left.any():
             if right_doubt:
                 self.doubts[i] = right_doubt
@@ -187,7 +190,7 @@ class Trial:
                 self.tied.add(i)
             return ""
         entry = int(np.lexsort((np.abs(left), np.abs(left) / np.maximum(size, 1e-300)))[-1])
-        low, high = (bound[entry] for bound in right.reach())
+        low, high = (bound[entry] for bound in right.reach)
         told = f"{_place(like, entry)} is {theirs[entry]:.9g}"
         if low == high:
             return (
@@ -197,8 +200,8 @@ class Trial:
         return (
             f"no convex combination of the branches at this tie gives the gradient: {told} (the "
             f"reference has {right.centre[entry]:.9g}), and the nearest is {abs(left[entry]):.2g} "
-            f"away. The tied entries total {theirs[np.not_equal(*right.reach())].sum():.9g}, and "
-            f"the reference's {right.centre[np.not_equal(*right.reach())].sum():.9g}"
+            f"away. The tied entries total {theirs[np.not_equal(*right.reach)].sum():.9g}, and "
+            f"the reference's {right.centre[np.not_equal(*right.reach)].sum():.9g}"
         )
 
 

@@ -1,5 +1,6 @@
 """Faults that implementations really have, each planted in one stage of a right backend."""
 
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +38,6 @@ class Planted(Same):
 
     def Sequential(self, stage):
         return oracle.chain(self, stage)
-
-
-def __getattr__(name):
-    """`tests.oracle.faults:integer_k` names a backend."""
-    if name not in FAULTS:
-        raise AttributeError(name)
-    return Planted(name)
 
 
 def altered(stage, x=None, y=None, dy=None, dx=None, **changes):
@@ -306,7 +300,7 @@ def logits_skip_the_softmax(stage):
     return candidate
 
 
-@fault("PLLay", "times")
+@fault("PLLay")
 def scale_left_out_of_the_gradient(stage):
     return altered(stage, dx=lambda dx: dx / stage.scale)
 
@@ -319,3 +313,6 @@ def power_ignored(stage):
 @fault("WassersteinLoss")
 def root_taken(stage):
     return altered(stage, y=lambda y: y ** (1 / stage.q))
+
+
+planted = SimpleNamespace(**{name: Planted(name) for name in FAULTS})

@@ -30,7 +30,7 @@ def run_snippet(source, backend=None):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_caught_shrunk_and_reproduced(name):
     stage, _, hint = FAULTS[name]
-    result = oracle.check(f"tests.oracle.faults:{name}", [stage], cases=16)
+    result = oracle.check(f"tests.oracle.faults:planted.{name}", [stage], cases=16)
     assert not result.ok and {failure.stage for failure in result.failures} == {stage}
     assert not hint or any(hint in text for text in result.failures[0].report.hints)
     for failure in result.failures:
