@@ -66,7 +66,7 @@ class Height(_Directional):
         def pullback(dy: Any) -> Gradients:
             flat = _read_cotangent(dy, clouds, shapes)
             parts = [part.reshape(len(units), -1).T @ units for part in np.split(flat, ends)[:-1]]
-            return Gradients(clouds.restore(np.concatenate(parts or [[]], axis=None)), {})
+            return Gradients(clouds.restore(np.concatenate(parts or [np.empty(0)], axis=None)), {})
 
         return _assemble(heights, clouds, shapes), pullback
 
@@ -118,7 +118,7 @@ def _project(coordinates: Array, units: Array) -> Array:
 
 def _assemble(samples: list[Array], batch: Batch, shapes: list[tuple[int, ...]]) -> Any:
     """The samples' outputs, as one array or as a list, as `batch` was given."""
-    flat = np.concatenate(samples or [[]], axis=None)
+    flat = np.concatenate(samples or [np.empty(0)], axis=None)
     parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
     arrays = [part.reshape(shape) for part, shape in zip(parts[:-1], shapes, strict=True)]
     return arrays if isinstance(batch.given, list) else arrays[0]
@@ -128,6 +128,6 @@ def _read_cotangent(dy: Any, batch: Batch, shapes: list[tuple[int, ...]]) -> Arr
     """The checked cotangent of what `_assemble` gave, as one vector."""
     if not isinstance(batch.given, list):
         return cotangent(dy, shapes[0]).ravel()
-    if not np.iterable(dy) or len(dy) != len(shapes):
+    if not isinstance(dy, list | tuple | np.ndarray) or len(dy) != len(shapes):
         raise ValueError(f"the cotangent must be a list of {len(shapes)} arrays")
-    return np.concatenate(list(map(cotangent, dy, shapes)) or [[]], axis=None)
+    return np.concatenate(list(map(cotangent, dy, shapes)) or [np.empty(0)], axis=None)
