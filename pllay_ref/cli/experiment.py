@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import experiments
-from .._checks import choice, integer
+from .._checks import choice, integer, number
 from .._extras import require
 
 
@@ -62,7 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
     experiment = experiments.get(arguments.name)
     repeats = experiment.default_repeats if arguments.repeats is None else arguments.repeats
     first = integer(arguments.seed, "--seed", least=0)
-    seeds = range(first, first + integer(repeats, "--repeats"))
+    number(repeats, "--repeats", "[1, 10000]")
+    seeds = range(first, first + repeats)
     if arguments.plot:
         _check_picture(arguments.plot)
     with _cluster(arguments.dask):

@@ -18,15 +18,16 @@ from ..stage import Stage
 _MIDDLE = 0.5  # of the range in which the paper samples a feature map's landscapes
 
 
-def plain(values: Array, random: np.random.Generator, size: float = 1) -> Stage:
-    """Nothing to learn: the values, centred, with a pooled spread of `size`."""
-    fitted = nn.Standardize.fit(values, pooled=True)
-    return nn.Standardize(fitted.mean, fitted.spread / size)
+def plain(values: Array, random: np.random.Generator) -> Stage:
+    """Nothing to learn: the values, standardised."""
+    return nn.Standardize.fit(values, pooled=True)
 
 
-def pllay(landscapes: Array, random: np.random.Generator, units: int, pooled: bool) -> Stage:
+def pllay(
+    landscapes: Array, random: np.random.Generator, units: int, pooled: bool, scale: float = 1
+) -> Stage:
     """The learnable half of a PLLay, on standardised landscapes."""
-    elements = StructureElements(landscapes.shape[1:], units, rng=random)
+    elements = StructureElements(landscapes.shape[1:], units, rng=random, scale=scale)
     elements.params["mu"][...] = 0  # the landscapes' mean, so each unit starts half active
     return Sequential(nn.Standardize.fit(landscapes, pooled), elements, nn.ReLU())
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import nn
 from .._types import Array
-from ..compose import Flatten, Sequential
+from ..compose import Flatten
+from ..diagrams import Diagrams
 from ..filtrations.weight_dtm import WeightDTM
 from ..grid import Grid
 from ..layers.landscape import Landscape
@@ -26,26 +27,37 @@ def _one_channel(images: Array) -> Array:
     return images[:, None]
 
 
-_GRID, _IMAGE = Grid([(-1, 1)] * 2, (28, 28)), Feature("images", _one_channel)
-_T = {0.05: np.linspace(0.05, 0.45, 41), 0.2: np.linspace(0.1, 0.5, 41)}  # for each m0
-_DTMS = {m0: Sequential(WeightDTM(_GRID, m0), Cubical(2)) for m0 in _T}
+def _squared_pixels(images: Array) -> Array:
+    """Ink is near 1 and noise is uniform, so a power of the pixels dims the noise most."""
+    return Flatten(2)(images) ** 2
 
-_PIXELS = Branch(Feature("pixels", Flatten(2)), partial(branches.plain, size=0.3))
+
+def _dtm_diagrams(images: Array, m0: float, power: int) -> Diagrams:
+    return Cubical(2)(WeightDTM(_GRID, m0)(images**power))
+
+
+_GRID, _IMAGE = Grid([(-1, 1)] * 2, (28, 28)), Feature("images", _one_channel)
+_DTMS = {
+    "fine": (partial(_dtm_diagrams, m0=0.02, power=1), np.linspace(0.03, 0.35, 33)),
+    "coarse": (partial(_dtm_diagrams, m0=0.05, power=4), np.linspace(0.04, 0.44, 41)),
+}
+
+_PIXELS = Branch(Feature("pixels", _squared_pixels), branches.plain)
 _PLLAYS = [
     Branch(
-        Feature(f"landscapes at m0={m0}", dtm, Landscape(_T[m0], 2)),
-        partial(branches.pllay, units=32, pooled=False),
+        Feature(f"{name} landscapes", dtm, Landscape(t, 2)),
+        partial(branches.pllay, units=32, pooled=False, scale=2),
     )
-    for m0, dtm in _DTMS.items()
+    for name, (dtm, t) in _DTMS.items()
 ]
 _SLAYS = [
-    Branch(Feature(f"diagrams at m0={m0}", dtm), partial(branches.slay, units=32))
-    for m0, dtm in _DTMS.items()
+    Branch(Feature(f"{name} diagrams", dtm), partial(branches.slay, units=32))
+    for name, (dtm, _) in _DTMS.items()
 ]
 _CNN = Branch(_IMAGE, partial(branches.convolutions, size=3))
 _CNN_PLLAY = Branch(_IMAGE, partial(branches.convolutions, size=3, k_max=3))
 
-_mlp = partial(Network, hidden=64, rate=5e-3, weight_decay=1.0, epochs=20)
+_mlp = partial(Network, hidden=64, rate=3e-3, weight_decay=5.0, epochs=20)
 _cnn = partial(Network, hidden=64, rate=3e-3, weight_decay=1.0, epochs=12)
 
 NETWORKS = {

@@ -133,7 +133,7 @@ def train(network: Network, split: Split, seed: int, report: Report) -> Run:
 
 
 def by_noise(figures: dict[str, tuple[float, ...]]) -> dict[tuple[str, float], float]:
-    """Each model's published accuracies at the noises 0, 0.15 and 0.35, as far as they are given."""
+    """Each model's published accuracies at the noises 0, 0.15 and 0.35, where given."""
     return {
         (model, noise): accuracy
         for model, row in figures.items()

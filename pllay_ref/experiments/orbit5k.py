@@ -46,13 +46,13 @@ _SCALES = (
     _pllay("coarse DTM", _dtm(40, 0.05), Landscape(np.linspace(0.06, 0.2, 32), 5)),
 )
 
-_mlp = partial(Network, hidden=32, rate=3e-3, weight_decay=0.1, epochs=40)
+_mlp = partial(Network, hidden=32, rate=1e-2, weight_decay=0.1, epochs=40)
 _cnn = partial(Network, hidden=64, rate=1e-3, weight_decay=1.0, epochs=9, batch_size=16)
 
 NETWORKS = {
     "mlp": _mlp((_POINTS,)),
     "mlp+p": _mlp((_PLLAY,)),
-    "mlp+s": _mlp((_SLAY,)),
+    "mlp+s": _mlp((_SLAY,), weight_decay=0.0),
     "cnn": _cnn((_CNN,)),
     "cnn+pi": _cnn((_CNN, _PLLAY)),
     "cnn+p": _cnn((_CNN_PLLAY, _PLLAY)),

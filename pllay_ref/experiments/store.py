@@ -7,9 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import joblib
 import pooch
 
+from .._files import replacing
 from .experiment import Experiment, Run
 
 
@@ -32,14 +34,16 @@ class Store:
     def __init__(self, folder: Path | None, experiment: Experiment, data: Any) -> None:
         self._folder = None
         if folder is not None:
-            digest = joblib.hash((code_digest(), experiment, data), "sha1")
+            # Functions that cannot be imported, such as a script's own, are pickled with their code.
+            definition = cloudpickle.dumps(experiment)
+            digest = joblib.hash((code_digest(), definition, data), "sha1")
             self._folder = Path(folder, f"{experiment.name}-{digest}")
 
     def _path(self, model: str, noise: float, seed: int) -> Path | None:
         return self._folder and self._folder / f"{model}_{noise!r}_{seed}.json"
 
     def get(self, model: str, noise: float, seed: int) -> Run | None:
-        """The kept run, if any. One whose writing was cut short is not JSON, and counts as none."""
+        """The kept run, if any. A damaged file counts as none."""
         path = self._path(model, noise, seed)
         try:
             run = path and json.loads(path.read_bytes())
@@ -52,6 +56,7 @@ class Store:
         if path := self._path(run["model"], run["noise"], run["seed"]):
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(json.dumps(run), encoding="utf-8")
+                with replacing(path) as file:
+                    file.write(json.dumps(run).encode())
             except OSError as error:
                 warnings.warn(f"runs are not being kept in {path.parent}: {error}", stacklevel=1)

@@ -14,8 +14,6 @@ from .._checks import as_real, integer
 from .._types import Index
 from ..resources import require_memory
 
-CHUNK = 64
-
 
 def read(x: Any, name: str) -> Any:
     """`x` with its array-likes made arrays. Nothing is copied that is an array already."""
@@ -50,21 +48,26 @@ def take(x: Any, rows: Index) -> Any:
 
 
 def join(parts: list[Any]) -> Any:
-    """The samples of all `parts`, in order."""
-    first = parts[0]
+    """The samples of all `parts`, in order. All but the last have the same number."""
+    first, last = parts[0], parts[-1]
+    if len(parts) == 1:
+        return first
     if isinstance(first, tuple):
         return tuple(join(list(column)) for column in zip(*parts, strict=True))
     if isinstance(first, np.ndarray) and len({part.shape[1:] for part in parts}) == 1:
         return np.concatenate(parts)
-    samples = [sample for part in parts for sample in part]
-    return samples if isinstance(first, list | np.ndarray) else first.stack(samples)
+    if isinstance(first, list | np.ndarray):
+        return [sample for part in parts for sample in part]
+    # Stacking whole parts is far quicker than stacking samples, but needs parts of one length.
+    stacked = first.stack([*parts[:-1], last[np.arange(len(first)) % len(last)]])
+    return stacked[np.divmod(np.arange(sum(map(len, parts))), len(first))]
 
 
 def _bytes(x: Any) -> int:
     return sum(map(_bytes, x)) if isinstance(x, list | tuple) else getattr(x, "nbytes", 0)
 
 
-def predict(model: Callable[[Any], Any], x: Any, chunk: int = CHUNK) -> Any:
+def predict(model: Callable[[Any], Any], x: Any, chunk: int = 64) -> Any:
     """`model(x)`, computed `chunk` samples at a time, so that only the output is held in full."""
     x, chunk = read(x, "x"), integer(chunk, "chunk")
     total = count(x, "x")

@@ -61,17 +61,15 @@ def fit(
     x, labels = _labelled(x, labels, "x")
     fixed, learnable = split(model)
 
-    rows, held = np.arange(len(labels)), None
+    rows, held, out = np.arange(len(labels)), None, None
     if isinstance(validation, tuple | list) and len(validation) == 2:
-        held_x, held_labels = _labelled(*validation, name="validation")
+        held_x, held_labels = _labelled(validation[0], validation[1], "validation")
         held = predict(fixed, held_x), held_labels
-        features = predict(fixed, x)
     elif validation is not None:
         rows, out = hold_out(labels, number(validation, "validation", "(0, 1)"), random)
-        features = predict(fixed, x)
+    features = predict(fixed, x)
+    if out is not None:
         held = take(features, out), labels[out]
-    else:
-        features = predict(fixed, x)
 
     step = (optimizer or Adam()).start(learnable.params)
     history, best, lowest, mark, waited = History(), snapshot(learnable), math.inf, math.inf, 0
