@@ -6,7 +6,7 @@ import numpy as np
 
 from .._batch import Batch
 from .._checks import cotangent, integer
-from .._jit import kernel
+from .._jit import outer_kernel
 from .._types import Array, Index, Seed
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
@@ -35,7 +35,7 @@ class Maxout(Stage):
         return y.reshape(shape), pullback
 
 
-@kernel
+@outer_kernel
 def _largest(mixes: Array, bias: Array) -> tuple[Array, Index]:
     """The largest of `mixes + bias` over the filters, and the first filter that attains it."""
     samples, filters, n = mixes.shape
@@ -49,7 +49,7 @@ def _largest(mixes: Array, bias: Array) -> tuple[Array, Index]:
     return y, winners
 
 
-@kernel
+@outer_kernel
 def _slopes(rows: Array, weight: Array, winners: Index, dy: Array) -> tuple[Array, Array, Array]:
     d_rows, d_weight, d_bias = np.empty(rows.shape), np.zeros(weight.shape), np.zeros(len(weight))
     for s in range(len(rows)):
