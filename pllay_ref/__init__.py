@@ -1,43 +1,103 @@
-"""The reference implementation of PLLay."""
+"""The reference implementation of PLLay, the persistence-landscape layer."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
-_HOMES = {
-    "_version": "__version__",
-    "stage": "Stage Gradients",
-    "compose": "Sequential Parallel Flatten",
-    "grid": "Grid",
-    "diagrams": "Diagrams",
-    "gradient_check": "check_gradient GradientError",
-    "resources": "set_threads get_threads set_memory_limit get_memory_limit",
-    "graphs": "grid_edges neighbour_edges graph_simplices",
-    "persistence.complex": "closure",
-    "saving": "save load",
-    "distances": "bottleneck wasserstein Matching bottleneck_matching wasserstein_matching",
-    "filtrations.dtm": "DTM PointDTM",
-    "filtrations.weight_dtm": "WeightDTM",
-    "filtrations.negate": "Negate",
-    "filtrations.height": "Height ImageHeight",
-    "filtrations.degree": "degree_filtration",
-    "persistence.cubical": "Cubical",
-    "persistence.rips": "Rips",
-    "persistence.alpha": "Alpha",
-    "persistence.simplicial": "Simplicial LowerStar",
-    "persistence.extended": "Extended",
-    "persistence.each": "Each",
-    "layers.landscape": "Landscape",
-    "layers.pllay": "PLLay StructureElements",
-    "layers.silhouette": "Silhouette",
-    "layers.slay": "SLay",
-    "layers.wasserstein_loss": "WassersteinLoss",
-    "layers.boundary_penalty": "BoundaryPenalty ClassMargins BoundaryComponents",
-    "layers.landscape_statistics": "landscape_mean landscape_norm landscape_distance landscape_kinks",
-}
+from . import nn
+from ._version import __version__
+from .compose import Flatten, Parallel, Sequential
+from .diagrams import Diagrams
+from .distances import Matching, bottleneck, bottleneck_matching, wasserstein, wasserstein_matching
+from .filtrations.degree import degree_filtration
+from .filtrations.dtm import DTM, PointDTM
+from .filtrations.height import Height, ImageHeight
+from .filtrations.negate import Negate
+from .filtrations.weight_dtm import WeightDTM
+from .gradient_check import GradientError, check_gradient
+from .graphs import graph_simplices, grid_edges, neighbour_edges
+from .grid import Grid
+from .layers.boundary_penalty import BoundaryComponents, BoundaryPenalty, ClassMargins
+from .layers.landscape import Landscape
+from .layers.landscape_statistics import (
+    landscape_distance,
+    landscape_kinks,
+    landscape_mean,
+    landscape_norm,
+)
+from .layers.pllay import PLLay, StructureElements
+from .layers.silhouette import Silhouette
+from .layers.slay import SLay
+from .layers.wasserstein_loss import WassersteinLoss
+from .persistence.alpha import Alpha
+from .persistence.complex import closure
+from .persistence.cubical import Cubical
+from .persistence.each import Each
+from .persistence.extended import Extended
+from .persistence.rips import Rips
+from .persistence.simplicial import LowerStar, Simplicial
+from .resources import get_memory_limit, get_threads, set_memory_limit, set_threads
+from .saving import load, save
+from .stage import Gradients, Stage
+
+__all__ = [
+    "DTM",
+    "Alpha",
+    "BoundaryComponents",
+    "BoundaryPenalty",
+    "ClassMargins",
+    "Cubical",
+    "Diagrams",
+    "Each",
+    "Extended",
+    "Flatten",
+    "GradientError",
+    "Gradients",
+    "Grid",
+    "Height",
+    "ImageHeight",
+    "Landscape",
+    "LowerStar",
+    "Matching",
+    "Negate",
+    "PLLay",
+    "Parallel",
+    "PointDTM",
+    "Rips",
+    "SLay",
+    "Sequential",
+    "Silhouette",
+    "Simplicial",
+    "Stage",
+    "StructureElements",
+    "WassersteinLoss",
+    "WeightDTM",
+    "__version__",
+    "bottleneck",
+    "bottleneck_matching",
+    "check_gradient",
+    "closure",
+    "degree_filtration",
+    "get_memory_limit",
+    "get_threads",
+    "graph_simplices",
+    "grid_edges",
+    "landscape_distance",
+    "landscape_kinks",
+    "landscape_mean",
+    "landscape_norm",
+    "load",
+    "neighbour_edges",
+    "nn",
+    "save",
+    "set_memory_limit",
+    "set_threads",
+    "wasserstein",
+    "wasserstein_matching",
+]
 
 
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names.split():
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(name)
+def __getattr__(name: str) -> ModuleType:
+    """These modules are slow to import or need an extra, so they load on first use."""
+    if name in ("literal", "oracle", "plot", "sklearn", "strategies"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

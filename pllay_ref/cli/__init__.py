@@ -1,12 +1,12 @@
 """The `pllay` command. Each module here adds its subcommands with `add_parsers`."""
 
 import argparse
-import importlib
-import importlib.util
+
 import sys
 from collections.abc import Sequence
 
 from .._version import __version__
+from . import check, experiment, inspect
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,9 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="pllay", description="The reference PLLay.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in ("experiment", "inspect", "check"):
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            importlib.import_module(f"{__name__}.{name}").add_parsers(commands)
+    for module in (experiment, inspect, check):
+        module.add_parsers(commands)
     arguments = parser.parse_args(argv)
     try:
         return arguments.run(arguments)
