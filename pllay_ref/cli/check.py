@@ -1,6 +1,7 @@
 """`pllay check`, `pllay vectors` and `pllay verify`: judge another implementation."""
 
 import argparse
+import sys
 from typing import Any
 
 
@@ -50,5 +51,6 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _show(result: Any) -> int:
-    print(result)
+    encoding = sys.stdout.encoding or "utf-8"  # a Windows pipe has no √
+    print(str(result).encode(encoding, "backslashreplace").decode(encoding))
     return 0 if result.ok else 1

@@ -65,7 +65,8 @@ def _require_finite(array: Array, what: str, masked: Any = False) -> None:
 
 def read_output(y: Any, given: Any, rounding: float) -> tuple[list[Array], list[Any]]:
     """The candidate's arrays, and the same as parts like those of `y`."""
-    arrays, read = _arrays(y, given, "the output"), []
+    arrays = _arrays(y, given, "the output")
+    read: list[Any] = []
     for part, array in zip(parts(y), arrays, strict=True):
         if isinstance(part, Diagrams):
             read.append(_diagrams(part, array, rounding))

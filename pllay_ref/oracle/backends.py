@@ -71,7 +71,7 @@ def shape_of(backend: Any, name: str) -> tuple[int | None, ...] | None:
         raise ValueError(f"backend.shapes is {shapes!r}: it must map stages' names to shapes")
     if (shape := shapes.get(name)) is None:
         return None
-    valid = np.iterable(shape) and len(shape) > 1
+    valid = isinstance(shape, tuple | list) and len(shape) > 1
     if not valid or not all(n is None or (isinstance(n, int) and n > 0) for n in shape):
         raise ValueError(
             f"backend.shapes[{name!r}] is {shape!r}: give the batch axis, then a sample's axes, "
@@ -86,7 +86,7 @@ def offer(backend: Any, stage: Stage) -> Candidate | None:
     if (make := getattr(backend, name, None)) in (None, NotImplemented):
         return None
     try:
-        candidate = make(stage)  # type: ignore[misc]
+        candidate = make(stage)
         if candidate is NotImplemented:
             return None
         if not callable(candidate):

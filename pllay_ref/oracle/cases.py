@@ -134,7 +134,10 @@ def _height(d: Draw) -> Case:
 
 def _image_height(d: Draw) -> Case:
     shape = d.image_shape()
-    return Case(ImageHeight(_directions(d, len(shape))), d.batch(lambda: d.support(shape) * 1.0))
+    return Case(
+        ImageHeight(_directions(d, len(shape))),
+        d.batch(lambda: d.support(shape).astype(np.float64)),
+    )
 
 
 def _boundary_penalty(d: Draw) -> Case:

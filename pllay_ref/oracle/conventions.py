@@ -58,7 +58,7 @@ def _variants(stage: Any) -> Iterator[tuple[str, Stage]]:
             for text, other in _variants(part):
                 yield text, type(stage)(*stage.stages[:i], other, *stage.stages[i + 1 :])
     if isinstance(stage, Landscape | Silhouette):
-        text = f"{name} is scaled by √2, as in GUDHI: here the bar (0, 2) peaks at 1"
+        text = f"{name} is scaled by √2, the sqrt(2) of GUDHI: here the bar (0, 2) peaks at 1"
         yield text, then(lambda y: math.sqrt(2) * y)
     if isinstance(stage, Landscape):
         text = "Landscape drops essential bars: here their tent is the ramp max(0, t - birth)"
@@ -72,17 +72,17 @@ def _variants(stage: Any) -> Iterator[tuple[str, Stage]]:
         axes = getattr(stage.grid if isinstance(stage, WeightDTM) else stage.at, "shape", ())
         if not isinstance(getattr(stage, "at", None), np.ndarray) and len(axes) > 1:
             text = f"{name} has swapped axes: array axis i runs along coordinate i"
-            lead, n = -len(axes), len(axes)
+            lead = -len(axes)
             yield text, then(lambda y: np.swapaxes(y, lead, lead + 1).reshape(y.shape))
-            if n > 2:
+            if len(axes) > 2:
                 yield text, then(lambda y: np.swapaxes(y, lead, -1).reshape(y.shape))
     if isinstance(stage, Rips | Alpha):
         yield f"{name} has radii for diameters", then(lambda bars: bars / 2)
         yield f"{name} has diameters for radii", then(lambda bars: bars * 2)
     if isinstance(stage, Cubical):
-        other = "V" if stage.construction == "T" else "T"
-        text = f"Cubical uses the {other} construction, not {stage.construction}"
-        yield text, _with(stage, construction=other)
+        letter = "V" if stage.construction == "T" else "T"
+        text = f"Cubical uses the {letter} construction, not {stage.construction}"
+        yield text, _with(stage, construction=letter)
         yield "Cubical takes superlevel sets: that is Negate first", Sequential(Negate(), stage)
         text = "Cubical has swapped axes: the pixels are read in Fortran order, not C order"
         for reorder in (_from_fortran, _to_fortran):

@@ -48,8 +48,7 @@ class Enclosure(NamedTuple):
 def enclose(stage: Any, x: Any, dtype: Any, error: float = 0.0) -> Enclosure:
     """`stage` at an input that is within `error` of `x`. Subclasses may differ, so are probed."""
     if type(stage) is PLLay:
-        first, second = stage.split()
-        y, error, back = enclose(Sequential(first, second), x, dtype, error)
+        y, error, back = enclose(Sequential(*filter(None, stage.split())), x, dtype, error)
 
         def unprefixed(dy: Branches) -> tuple[Branches, dict[str, Branches]]:
             dx, params = back(dy)
@@ -226,12 +225,8 @@ class _Selecting(_Step):
         blur = dx.blur
         if self.incoming and self.cells and self.cells[0].points is not None:
             # An edge turns by the error of its ends over its length.
-            lengths = self.y.bars.ravel()
-            turns = (
-                np.maximum(-low, high)
-                * self.error
-                / np.where(lengths > self.error, lengths, np.inf)
-            )
+            lengths = np.where(self.y.bars > self.error, self.y.bars, np.inf).ravel()
+            turns = np.maximum(-low, high) * self.error / lengths
             blur = blur + 2 * turns.max(initial=0.0) * (dx.centre != 0)
         return replace(dx, blur=blur).with_groups([*self.moves(ties, low, high), *ghosts])
 

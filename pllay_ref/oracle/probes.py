@@ -16,7 +16,17 @@ from ..diagrams import Diagrams
 from ..distances import bottleneck_matching
 from ..stage import Gradients, Stage
 from .branches import Block, both_ways, less, one_group, unit_rows
-from .trees import as_gradient, cut, distance, flat, largest, moved, per_leaf, random_step
+from .trees import (
+    as_gradient,
+    checked_vjp,
+    cut,
+    distance,
+    flat,
+    largest,
+    moved,
+    per_leaf,
+    random_step,
+)
 
 _FEW, _MANY, _MOST = 3, 24, 96  # pairs of opposite probes: to notice a kink, to map it, to be sure
 _OPEN = 16  # how far past the largest jump seen an unseen branch may lie
@@ -56,7 +66,7 @@ class Probes:
             arrays = list(stage.params.values())
             for array, change in zip(arrays, cut(arrays, step[n:]), strict=True):
                 array += change
-        y, pullback = stage.vjp(moved(self._x, step[:n]))
+        y, pullback = checked_vjp(stage, moved(self._x, step[:n]))
         self._outputs.append(y)
         sources = _sources(self._y, y)
         return lambda dy: joined(stage, pullback(as_gradient(y, np.append(dy, 0)[sources])))

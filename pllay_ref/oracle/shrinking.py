@@ -57,7 +57,7 @@ def _failing(step: _Step, fails: Callable[[Case], bool]) -> Case | None:
 def _holding(x: Any, arrays: list[Array]) -> Any:
     """`x` with other arrays, which for its `Diagrams` are padded."""
     pairs = zip(parts(x), arrays, strict=True)
-    made = [Diagrams.from_padded(a) if isinstance(p, Diagrams) else a for p, a in pairs]
+    made: list[Any] = [Diagrams.from_padded(a) if isinstance(p, Diagrams) else a for p, a in pairs]
     return rebuild(x, made, gradient=True)
 
 

@@ -13,7 +13,7 @@ from .._tree import leaves, parts, rebuild
 from .._types import Array, Index
 from ..diagrams import Diagrams
 from ..distances import bottleneck
-from ..stage import Stage
+from ..stage import Pullback, Stage
 
 
 def flat(x: Any) -> Array:
@@ -42,6 +42,15 @@ def per_leaf(like: Any, vector: Array, measure: Callable[[Array], float] = large
     """For each entry of `vector`, the `measure` of its leaf: leaves need not share a unit."""
     pieces = cut(like, vector)
     return np.repeat([measure(p) for p in pieces], [p.size for p in pieces] or 0)
+
+
+def checked_vjp(stage: Stage, x: Any) -> tuple[Any, Pullback]:
+    """`stage.vjp(x)`. A user's stage may answer input outside its domain with NaN, not an error."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        y, pullback = stage.vjp(x)
+    if not (flat(y) > -np.inf).all():
+        raise ValueError(f"the reference, {type(stage).__name__}, gives NaN or -inf: check x")
+    return y, pullback
 
 
 def random_step(stage: Stage, x: Any, sizes: Array, rng: np.random.Generator) -> Array:
@@ -151,7 +160,7 @@ def _length(x: Any) -> int | None:
     if isinstance(x, tuple):
         lengths = set(map(_length, x))
         return lengths.pop() if len(lengths) == 1 else None
-    return len(x) if is_list_batch(x) or getattr(x, "shape", ()) else None
+    return len(x) if is_list_batch(x) or np.shape(x) != () else None
 
 
 def _gives(stage: Stage, x: Any, y: Any) -> bool:

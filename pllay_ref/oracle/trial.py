@@ -17,10 +17,10 @@ from .enclose import Enclosure, enclose, rounding_of
 from .membership import miss
 from .padded import Candidate, pad, rows_of
 from .report import Finding
-from .trees import as_gradient, batch_depth, cut, flat, gaps, largest, per_leaf, pieces
+from .trees import as_gradient, batch_depth, checked_vjp, cut, flat, gaps, largest, per_leaf, pieces
 
 _ENOUGH = 20  # findings, after which the rest of a batch is not examined
-_COARSEST = 0.05  # a tolerance above this share of a gradient judges nothing
+_COARSEST = 0.05  # a tolerance above this share of a result judges nothing
 
 PARAMETERS = -1  # stands beside the samples' numbers for the parameters, which they share
 
@@ -31,7 +31,7 @@ class Trial:
     def __init__(self, stage: Stage, x: Any, dtype: Any, nearby: bool = False) -> None:
         self.stage, self.x, self.dtype, self.nearby = stage, x, dtype, nearby
         self.rounding = rounding_of(dtype)
-        self.y, self._pullback = stage.vjp(x)
+        self.y, self._pullback = checked_vjp(stage, x)
         self.depth = batch_depth(stage, x, self.y)
         self.inputs, self.outputs = pieces(x, self.depth), pieces(self.y, self.depth)
         self._enclosures: dict[int, Enclosure] = {}
@@ -52,11 +52,8 @@ class Trial:
         try:
             with np.errstate(all="ignore"):
                 result = call(candidate, pad(self.x, self.dtype), "the candidate")
-                if (
-                    not isinstance(result, tuple | list)
-                    or len(result) != 2
-                    or not callable(result[1])
-                ):
+                is_pair = isinstance(result, tuple | list) and len(result) == 2
+                if not is_pair or not callable(result[1]):
                     raise Fault("shape", "the candidate must return the pair (y, pullback)")
                 arrays, theirs = read_output(self.y, result[0], self.rounding)
                 self.output = rebuild(self.y, theirs, gradient=True)
@@ -67,7 +64,8 @@ class Trial:
                     shared = only is None or PARAMETERS in only
                     self._backward(result[1], arrays, apart, source, chosen, shared)
         except Fault as fault:
-            self.findings.append(Finding(*fault.args[:2], (), self.nearby, backward, self.x))
+            check, message = fault.args
+            self.findings.append(Finding(check, message, (), self.nearby, backward, self.x))
         return self
 
     def _find(self, check: str, i: int, message: str) -> None:
@@ -91,6 +89,8 @@ class Trial:
             elif gap > allowed:
                 theirs = pieces(self.output, self.depth)[i].value
                 self._find("values", i, f"{_worst(ours, theirs)}, where {allowed:.2g} is allowed")
+            elif gap > _COARSEST * largest(flat(ours)) > 0:
+                self.doubts[i] = f"the output is too ill-conditioned for {self.dtype}"
 
     def _backward(
         self,
@@ -165,8 +165,8 @@ class Trial:
 
     def _judge(self, i: int, like: Any, right: Branches, theirs: Array) -> str:
         """What is wrong with a gradient that differs from the reference's, if anything."""
-        if np.isinf(right.blur).any():
-            self.doubts[i] = right.doubt
+        if not np.isfinite(right.blur).all():
+            self.doubts[i] = right.doubt or "the reference's gradient is not finite nearby"
             return ""
         size = per_leaf(like, np.maximum(*np.abs(right.reach)))
         allowed = per_leaf(like, right.blur) + self.rounding * size

@@ -80,7 +80,7 @@ def _write_case(folder: Path, case: Case, dtype: np.dtype, rng: np.random.Genera
         np.save(folder / name, np.array(array, order="C"), allow_pickle=False)
     content = {
         "stage": layout.describe(stage),
-        "structure": {tuple: "pair", list: "list"}.get(type(x), "array"),
+        "structure": "pair" if isinstance(x, tuple) else "list" if isinstance(x, list) else "array",
         "input": "diagrams" if takes_diagrams(stage) else "values",
         "output": "diagrams" if is_bars else "values",
         "inputs": file_names("input", x),
@@ -139,7 +139,7 @@ def _read_manifest(root: Path) -> tuple[np.dtype, dict[str, list[str]]]:
     for name in listed if isinstance(listed, list) and listed else [None]:
         match name.split("-") if isinstance(name, str) else None:
             case [stage, kind, number] if stage in STAGES and kind in KINDS and number.isdecimal():
-                names.setdefault(stage, []).append(name)
+                names.setdefault(stage, []).append(str(name))
             case _:
                 raise ValueError(f"{path} is damaged: {name!r} is not the name of a case")
     if manifest.get("dtype") not in ("float32", "float64"):
@@ -153,12 +153,9 @@ def _read_case(folder: Path, dtype: np.dtype) -> tuple[Trial, np.ndarray]:
         stage = layout.build(content["stage"])
         for name in stage.params:
             stage.params[name] = read_array(folder / f"param.{name}.npy")
-        count = len(content["inputs"])
-        like = {"array": None, "pair": (None,) * count, "list": [None] * count}[
-            content["structure"]
-        ]
-        arrays = [read_array(folder / name) for name in file_names("input", like)]
-        x = arrays[0] if like is None else type(like)(arrays)
+        names = file_names("input", None if content["structure"] == "array" else content["inputs"])
+        arrays = [read_array(folder / name) for name in names]
+        x = {"array": arrays[0], "pair": tuple(arrays), "list": arrays}[content["structure"]]
         x = map_parts(Diagrams.from_padded, x) if takes_diagrams(stage) else x
         trial, drawn = Trial(stage, rounded(x, dtype), dtype), read_array(folder / "cotangents.npy")
         y = trial.y

@@ -1,5 +1,6 @@
 """PLLay in JAX, with its own autodiff. Of the reference it reads only the settings."""
 
+import itertools
 import math
 from functools import lru_cache, partial
 
@@ -24,8 +25,8 @@ def nodes(at):
     return np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, len(axes)), at.shape
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2, 3))
-def dtm(m0, r, shape, axes, queries, points, weights, kth):
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def dtm(whole, shape, axes, m0, r, queries, points, weights, kth):
     """By the dual form, the largest `c - sum(w * (c - D^r)+) / M`, which `c = R^r` attains."""
     if weights is None:
         weights = jnp.ones_like(points[..., 0])
@@ -33,7 +34,7 @@ def dtm(m0, r, shape, axes, queries, points, weights, kth):
     weights = weights.reshape(*batch, 1, math.prod(weights.shape[-axes:]))
     powers = power(((points[..., None, :, :] - queries[:, None]) ** 2).sum(-1), r / 2)
     mass = m0 * weights.sum(-1, keepdims=True)
-    if m0 == 1:
+    if whole:
         return power((weights * powers).sum(-1) / mass[..., 0], 1 / r).reshape(*batch, *shape)
     last = jnp.take_along_axis(
         powers.reshape(*[1] * (kth.ndim - powers.ndim), *powers.shape), kth, -1
@@ -61,7 +62,7 @@ def measure(stage, at, points, weights, axes=1):
     reached = np.take_along_axis(w, order, -1).cumsum(-1)
     k = (reached < stage.m0 * reached[..., -1:]).sum(-1, keepdims=True)
     kth = np.take_along_axis(order, k, -1)
-    return dtm(stage.m0, stage.r, shape, axes, queries, points, weights, kth)
+    return dtm(stage.m0 == 1, shape, axes, stage.m0, stage.r, queries, points, weights, kth)
 
 
 def concrete(x):
@@ -82,16 +83,14 @@ def cubical(stage, x, params):
     return select(batch, math.prod(shape), x, table)
 
 
-@partial(jax.jit, static_argnums=0)
-def edges(metric, x):
+@jax.jit
+def edges(x):
     i, j = np.triu_indices(x.shape[-2], 1)
-    if metric == "precomputed":
-        return x[..., i, j]  # one triangle takes the whole gradient
     return power(((x[..., i, :] - x[..., j, :]) ** 2).sum(-1), 0.5)
 
 
 def rips(stage, x, params):
-    lengths, batch = edges(stage.metric, x), x.shape[:-2]
+    lengths, batch = edges(x), x.shape[:-2]
     rows = concrete(lengths).reshape(math.prod(batch), lengths.shape[-1])
     return select(batch, lengths.shape[-1], lengths, pairings.rips(rows, x.shape[-2], stage))
 
@@ -146,11 +145,22 @@ def negate(x):
 
 class Backend:
     def __init__(self, dtype=np.float64):
-        self.dtype = dtype
+        self.dtype, self.made = dtype, itertools.count()
+        # JAX compiles for each shape, so like most JAX code this keeps to a few.
+        self.shapes = {
+            **dict.fromkeys(["PointDTM", "DTM", "Rips"], (2, 7, 2)),
+            **dict.fromkeys(["WeightDTM", "Negate", "Cubical", "Sequential"], (2, 6, 5)),
+            **dict.fromkeys(["Landscape", "PLLay"], (2, 2, 16, 2)),
+            "StructureElements": (2, 2, 3, 5),
+        }
         for name in FUNCTIONS:
             setattr(self, name, self.candidate)
 
     def candidate(self, stage):
+        if next(self.made) % 150 == 149:  # each compilation keeps megabytes
+            jax.clear_caches()
+        if getattr(stage, "metric", "euclidean") != "euclidean":
+            return NotImplemented
         return candidate(partial(FUNCTIONS[type(stage).__name__], stage), stage.params)
 
 

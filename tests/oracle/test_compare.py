@@ -185,6 +185,18 @@ def test_a_users_stage_is_split_into_samples_only_where_it_has_them(stage, x, sa
     assert len(oracle.compare(stage, wrong, x).findings) == samples
 
 
+def test_a_nearby_input_outside_a_users_domain_raises_no_alarm():
+    class Log(Stage):
+        def vjp(self, x):
+            return np.log(x), lambda dy: Gradients(dy / x, {})
+
+    x = np.append(np.full(20, 1e-4), 1)
+    assert oracle.compare(Log(), oracle.reference(Log()), x).ok
+    assert oracle.compare(Log(), altered(Log(), dx=times(1.001)), x).findings
+    with pytest.raises(ValueError, match="gives NaN"):
+        oracle.compare(Log(), oracle.reference(Log()), -x)
+
+
 def test_a_gradient_of_zero_is_said_to_prove_little():
     stage = Landscape([-5.0], 1)
     assert "says little" in str(oracle.compare(stage, oracle.reference(stage), BARS))

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import pllay_ref
 from pllay_ref import Stage, oracle
 from pllay_ref._tree import leaves
 from pllay_ref.cli import main
@@ -68,11 +69,11 @@ def test_a_fault_at_ties_fails_no_generic_case():
 
 
 def test_every_public_stage_has_a_place_in_the_suite():
-    import pllay_ref
+    def descendants(kind):
+        return {kind}.union(*map(descendants, kind.__subclasses__()))
 
-    public = [getattr(pllay_ref, name) for name in dir(pllay_ref)]
-    stages = {c for c in public if isinstance(c, type) and issubclass(c, Stage)} - {Stage}
-    assert stages <= set(STAGES.values())
+    public = {k for k in descendants(Stage) if getattr(pllay_ref, k.__name__, None) is k}
+    assert public - {Stage} == set(STAGES.values())
 
 
 @pytest.mark.parametrize("name", STAGES)

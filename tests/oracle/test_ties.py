@@ -182,6 +182,8 @@ def test_what_cannot_be_judged_does_not_pass():
     x = 1e6 + np.random.default_rng(0).random((6, 2))
     wrong = altered(stage, dx=lambda dx: 1.5 * dx)
     assert oracle.compare(stage, wrong, x).findings
+    for candidate in (wrong, altered(stage, y=lambda y: 1.5 * y)):
+        assert not oracle.compare(stage, candidate, x, np.float32).ok
 
     class Steps(Stage):
         def vjp(self, x):

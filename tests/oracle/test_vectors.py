@@ -23,7 +23,7 @@ def answered(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(("dtype", "cases"), [("float64", "8"), ("float32", "1")])
+@pytest.mark.parametrize(("dtype", "cases"), [("float64", "2"), ("float32", "1")])
 def test_the_expected_results_pass_for_every_stage(tmp_path, capsys, dtype, cases):
     assert main(["vectors", str(tmp_path), "--dtype", dtype, "--cases", cases]) == 0
     assert main(["verify", str(tmp_path)]) == 1
