@@ -58,12 +58,12 @@ _CNN = Branch(_IMAGE, partial(branches.convolutions, size=3))
 _CNN_PLLAY = Branch(_IMAGE, partial(branches.convolutions, size=3, k_max=3))
 
 _mlp = partial(Network, hidden=64, rate=3e-3, weight_decay=5.0, epochs=20)
-_cnn = partial(Network, hidden=64, rate=3e-3, weight_decay=1.0, epochs=12)
+_cnn = partial(Network, hidden=64, rate=3e-3, weight_decay=3.0, epochs=12)
 
 NETWORKS = {
     "mlp": _mlp((_PIXELS,)),
     "mlp+p": _mlp((_PIXELS, *_PLLAYS)),
-    "mlp+s": _mlp((_PIXELS, *_SLAYS)),
+    "mlp+s": _mlp((_PIXELS, *_SLAYS), weight_decay=1.0),
     "cnn": _cnn((_CNN,)),
     "cnn+pi": _cnn((_CNN, *_PLLAYS)),
     "cnn+p": _cnn((_CNN_PLLAY, *_PLLAYS)),

@@ -34,7 +34,7 @@ class Store:
     def __init__(self, folder: Path | None, experiment: Experiment, data: Any) -> None:
         self._folder = None
         if folder is not None:
-            # Functions that cannot be imported, such as a script's own, are pickled with their code.
+            # Functions defined in a script or a notebook are pickled with their code.
             definition = cloudpickle.dumps(experiment)
             digest = joblib.hash((code_digest(), definition, data), "sha1")
             self._folder = Path(folder, f"{experiment.name}-{digest}")
