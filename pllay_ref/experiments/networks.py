@@ -1,6 +1,6 @@
 """Classifiers that join several branches before two dense layers: their features and training."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -132,7 +132,7 @@ def train(network: Network, split: Split, seed: int, report: Report) -> Run:
     }
 
 
-def by_noise(figures: dict[str, tuple[float, ...]]) -> dict[tuple[str, float], float]:
+def by_noise(figures: Mapping[str, tuple[float, ...]]) -> dict[tuple[str, float], float]:
     """Each model's published accuracies at the noises 0, 0.15 and 0.35, where given."""
     return {
         (model, noise): accuracy

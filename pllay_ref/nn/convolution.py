@@ -97,7 +97,7 @@ def _unfold(images: Array, size: int, before: int) -> Array:
     count, channels, h, w = images.shape
     padded = np.zeros((count, channels, h + size - 1, w + size - 1))
     padded[:, :, before : before + h, before : before + w] = images
-    shifts = sliding_window_view(padded, (h, w), axis=(2, 3))  # type: ignore[call-overload]
+    shifts = sliding_window_view(padded, (h, w), axis=(2, 3))
     return shifts.reshape(count, channels * size**2, h * w)
 
 
