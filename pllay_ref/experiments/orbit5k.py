@@ -9,6 +9,7 @@ import numpy as np
 from .. import nn
 from ..compose import Flatten, Sequential
 from ..filtrations.dtm import PointDTM
+from ..filtrations.negate import Negate
 from ..grid import Grid
 from ..layers.landscape import Landscape
 from ..persistence.alpha import Alpha
@@ -20,10 +21,15 @@ from .networks import Branch, Feature, Network, Split
 from .orbits import histograms, orbits
 
 
-def _dtm(side: int, m0: float) -> Stage:
-    """The diagrams of the DTM at the centres of `side` × `side` cells of the unit square."""
-    grid = Grid([(0.5 / side, 1 - 0.5 / side)] * 2, (side, side))
-    return Sequential(PointDTM(grid, m0), Cubical(2))
+def _dtm(side: int, m0: float, superlevel: bool = False) -> Stage:
+    """The diagrams of the DTM at the centres of `side` × `side` cells of the unit square.
+
+    Components of the superlevel sets are the cloud's voids, with those that its border cuts open.
+    """
+    dtm = PointDTM(Grid([(0.5 / side, 1 - 0.5 / side)] * 2, (side, side)), m0)
+    if superlevel:
+        return Sequential(dtm, Negate(), Cubical(2, max_dim=0, construction="V"))
+    return Sequential(dtm, Cubical(2))
 
 
 def _pllay(name: str, source: Stage, landscape: Landscape, units: int = 32) -> Branch:
@@ -44,6 +50,9 @@ _SCALES = (
     _pllay("fine DTM", _dtm(64, 0.002), Landscape(np.linspace(0.01, 0.13, 40), 10)),
     _pllay("middle DTM", _dtm(64, 0.01), Landscape(np.linspace(0.02, 0.14, 40), 10)),
     _pllay("coarse DTM", _dtm(40, 0.05), Landscape(np.linspace(0.06, 0.2, 32), 5)),
+    _pllay("coarsest DTM", _dtm(24, 0.15), Landscape(np.linspace(0.12, 0.3, 36), 4)),
+    _pllay("small voids", _dtm(64, 0.01, True), Landscape(np.linspace(-0.2, -0.02, 46), 10, (0,))),
+    _pllay("large voids", _dtm(24, 0.1, True), Landscape(np.linspace(-0.35, -0.1, 40), 6, (0,))),
 )
 
 _mlp = partial(Network, hidden=32, rate=1e-2, weight_decay=0.1, epochs=40)
@@ -57,7 +66,7 @@ NETWORKS = {
     "cnn+pi": _cnn((_CNN, _PLLAY)),
     "cnn+p": _cnn((_CNN_PLLAY, _PLLAY)),
     "cnn+s": _cnn((_CNN, _SLAY)),
-    "multiscale": Network(_SCALES, hidden=64, rate=3e-3, weight_decay=0.2, epochs=30),
+    "multiscale": Network(_SCALES, hidden=64, rate=3e-3, weight_decay=0.2, epochs=20),
 }
 
 # Table 1 of the paper has the three clean figures of cnn models; the rest are read off its plots.
