@@ -92,19 +92,33 @@ class Cubical(Stage):
         """Sorted rows of some samples: the columns of a kernel's pairs, then the sample."""
         policy, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
         links = LINKS[self.construction]
+        starts = batch.starts[start : stop + 1]
+        # NumPy, unlike Numba, asks for huge pages, which make a large image much quicker.
+        pairs = np.empty((np.diff(starts).max(initial=0), 5), np.int64)
         if self.ndim <= 2:
-            return _planes(
-                batch.values, batch.starts, batch.shapes, start, stop, links, max_dim, policy
+            table = np.empty((starts[-1] - starts[0], 6), np.int64)
+            rows = _planes(
+                batch.values,
+                batch.starts,
+                batch.shapes,
+                start,
+                stop,
+                links,
+                max_dim,
+                policy,
+                pairs,
+                table,
             )
+            return table[:rows]
         tables = [np.empty((0, 6), np.int64)]
         for i in range(start, stop):
             image = np.atleast_2d(batch[i].squeeze())
             if image.ndim == 2:
-                pairs = plane_pairs(image.ravel(), len(image), image.shape[1], links, max_dim)
+                found = pairs[: plane_pairs(image.ravel(), image.shape[1], links, max_dim, pairs)]
             else:
-                pairs = volume_pairs(image, self.construction, max_dim)
-            table = np.empty((len(pairs), 6), np.int64)
-            tables.append(table[: _select(image.ravel(), pairs, policy, i, table)])
+                found = volume_pairs(image, self.construction, max_dim)
+            table = np.empty((len(found), 6), np.int64)
+            tables.append(table[: _select(image.ravel(), found, policy, i, table)])
         return np.concatenate(tables)
 
 
@@ -118,14 +132,15 @@ def _planes(
     links: Index,
     max_dim: int,
     policy: int,
-) -> Index:
-    table = np.empty((starts[stop] - starts[start] + stop - start, 6), np.int64)
+    pairs: Index,
+    table: Index,
+) -> int:
     rows = 0
     for i in range(start, stop):
-        image, width = values[starts[i] : starts[i + 1]], shapes[i, -1]
-        pairs = plane_pairs(image, len(image) // width, width, links, max_dim)
-        rows += _select(image, pairs, policy, i, table[rows:])
-    return table[:rows]
+        image = values[starts[i] : starts[i + 1]]
+        found = plane_pairs(image, shapes[i, -1], links, max_dim, pairs)
+        rows += _select(image, pairs[:found], policy, i, table[rows:])
+    return rows
 
 
 @kernel
@@ -172,8 +187,9 @@ def _gather(
             pixel = table[row, 3 + end]
             sources[row, end] = starts[i] + pixel if pixel >= 0 else -1
             bars[row, end] = key_value(table[row, 1 + end])
-            rest = np.uint32(max(pixel, 0))
-            for axis in range(shapes.shape[1] - 1, -1, -1):
-                n = np.uint32(shapes[i, axis])
-                cells[row, end, axis] = np.int64(rest % n) if pixel >= 0 else -1
-                rest //= n
+            for axis in range(shapes.shape[1] - 1, 0, -1):
+                n = shapes[i, axis]
+                rest = np.int64(np.uint32(pixel) // np.uint32(n)) if pixel >= 0 else -1
+                cells[row, end, axis] = pixel - rest * n if pixel >= 0 else -1
+                pixel = rest
+            cells[row, end, 0] = pixel

@@ -26,8 +26,8 @@ def key_value(key: int) -> float:
 def lexsort(keys: Index) -> Index:
     """The stable order of the rows of `keys`, `(n, k)`, by column 0, then column 1, and so on."""
     n, columns = keys.shape
-    order = np.arange(n)
-    spare = np.empty(n, np.int64)
+    order = np.arange(n).view(np.uint64)  # unsigned indices need no test for wrapping around
+    spare = np.empty(n, np.uint64)
     ends = np.empty(min(4 * n, 1 << 16) + 1, np.int64)
     pending = [(0, n, 0)]
     while pending:
@@ -35,11 +35,19 @@ def lexsort(keys: Index) -> Index:
         if stop - start <= _SMALL or column == columns:
             continue
         low = high = keys[order[start], column]
+        ascending = True
         for i in range(start, stop):
             spare[i] = order[i]
-            low, high = min(low, keys[order[i], column]), max(high, keys[order[i], column])
-        if low == high:
-            pending.append((start, stop, column + 1))
+            key = keys[order[i], column]
+            ascending &= key >= high
+            low, high = min(low, key), max(high, key)
+        if ascending:  # only long runs of equal keys are left
+            first = start
+            for i in range(start + 1, stop + 1):
+                if i == stop or keys[order[i], column] != keys[order[first], column]:
+                    if i - first > _SMALL:
+                        pending.append((first, i, column + 1))
+                    first = i
             continue
         # Two to four buckets a row. Shifting before subtracting cannot overflow.
         most = min(4 * (stop - start), len(ends) - 1)
@@ -51,7 +59,7 @@ def lexsort(keys: Index) -> Index:
         for bucket in range(buckets):
             ends[bucket] = 0
         for i in range(start, stop):
-            ends[(keys[spare[i], column] >> shift) - low] += 1
+            ends[np.uint64((keys[spare[i], column] >> shift) - low)] += 1
         end = start
         for bucket in range(buckets):
             size = ends[bucket]
@@ -60,15 +68,15 @@ def lexsort(keys: Index) -> Index:
                 pending.append((end, end + size, column))
             end += size
         for i in range(start, stop):
-            bucket = (keys[spare[i], column] >> shift) - low
-            order[ends[bucket]] = spare[i]
-            ends[bucket] += 1
+            own = np.uint64((keys[spare[i], column] >> shift) - low)
+            order[np.uint64(ends[own])] = spare[i]
+            ends[own] += 1
     _insert(keys, order)
-    return order
+    return order.view(np.int64)
 
 
 @kernel
-def _insert(keys: Index, order: Index) -> None:
+def _insert(keys: Index, order: np.ndarray) -> None:
     """Insertion sort, which is linear here: no row is more than a small bucket from its place."""
     last = keys.shape[1] - 1
     for i in range(1, len(order)):

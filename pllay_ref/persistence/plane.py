@@ -5,6 +5,8 @@ connectivity, with the outside as the eldest pixel. A pixel whose earlier neighb
 merges nothing, so it is simply pointed at one of them beforehand.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._jit import inline, kernel
@@ -46,8 +48,12 @@ LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
 
 
 @kernel
-def plane_pairs(values: Array, height: int, width: int, links: Index, max_dim: int) -> Index:
-    """Rows `(dim, birth key, death key, birth pixel, death pixel)`; the pixel -1 for no death."""
+def plane_pairs(values: Array, width: int, links: Index, max_dim: int, pairs: Index) -> int:
+    """Write rows `(dim, birth key, death key, birth pixel, death pixel)`, and return their number.
+
+    There is at most a row a pixel. The pixel -1 stands for no death.
+    """
+    height = len(values) // width
     row = width + 2  # a frame of outside pixels spares all checks of bounds
     keys = np.full((height + 2) * row, _OUTSIDE)
     for i in range(height):
@@ -57,8 +63,8 @@ def plane_pairs(values: Array, height: int, width: int, links: Index, max_dim: i
     masks = _masks(keys, row)
 
     saddles, count = np.empty(height * width + 1, np.uint32), 0
-    for p in range(row, len(keys) - row):
-        saddles[count] = p
+    for p in range(len(keys)):
+        saddles[np.uint64(count)] = p
         count += (links[0, masks[p], 0] > 1) & (keys[p] != _OUTSIDE)
     saddle_keys = np.empty((count, 1), np.int64)
     for i in range(count):
@@ -69,12 +75,11 @@ def plane_pairs(values: Array, height: int, width: int, links: Index, max_dim: i
         turn[order[i]] = i
         ascending[i, 0], ascending[i, 1] = saddle_keys[order[i], 0], saddles[order[i]]
 
-    pairs = np.empty((height * width + 1, 5), np.int64)  # at most one for each extremum
     found = 0
     for dim in range(min(max_dim, 1) + 1):
         joins, extrema = _basins(keys, masks, row, links[dim], saddles, turn)
         found += _sweep(ascending, joins, extrema, dim, row, pairs[found:])
-    return pairs[:found]
+    return found
 
 
 @kernel
@@ -90,21 +95,19 @@ def _basins(
     parent, number = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
     extrema, count = np.empty((len(keys) // 2 + 2, 2), np.int64), 0
     for p in range(len(keys)):
-        parent[p] = p + steps[links[masks[p], 1]] if keys[p] != _OUTSIDE else 0
-        extrema[count, 0], extrema[count, 1], number[p] = keys[p], p, count
-        count += parent[p] == p
-    # Two passes without branches leave almost every pixel pointing at its extremum.
+        parent[p] = (p + steps[np.uint8(links[masks[p], 1])]) * (keys[p] != _OUTSIDE)
     for p in range(len(keys)):
-        parent[p] = parent[parent[p]]
-    for p in range(len(keys) - 1, -1, -1):
-        parent[p] = parent[parent[parent[p]]]
+        extrema[np.uint64(count), 1] = p
+        count += parent[p] == p
+    for i in range(count):
+        extrema[i, 0], number[extrema[i, 1]] = keys[extrema[i, 1]], i
     joins = np.empty((len(turn), 5), np.uint32)
     for i in range(len(turn)):
         p = saddles[i]
         pieces = joins[turn[i], 0] = links[masks[p], 0]
         for piece in range(1, pieces + 1):
             neighbour = np.uint32(p + steps[links[masks[p], piece]])
-            joins[turn[i], piece] = number[find(parent, parent[neighbour])]
+            joins[turn[i], piece] = number[_root(parent, neighbour)]
     return joins, extrema[:count]
 
 
@@ -117,18 +120,20 @@ def _sweep(
     found = 0
     for step in range(len(joins)):
         i = len(joins) - 1 - step if dim else step
-        elder = find(parent, joins[i, 1])
+        elder = _root(parent, joins[i, 1])
         for piece in range(2, joins[i, 0] + 1):
-            other = find(parent, joins[i, piece])
+            other = _root(parent, joins[i, piece])
             if other != elder:
                 a, b = extrema[elder, 0], extrema[other, 0]
                 swap = ((b < a) | ((b == a) & (other < elder))) != dim
                 elder, other = (other if swap else elder), (elder if swap else other)
                 parent[other] = elder
-                pairs[found, 0] = dim
-                pairs[found, 1 + dim], pairs[found, 2 - dim] = extrema[other, 0], saddles[i, 0]
-                pairs[found, 3 + dim] = _unframed(extrema[other, 1], row)
-                pairs[found, 4 - dim] = _unframed(saddles[i, 1], row)
+                # Every hole is filled, so H1 can be written backward, which sorts it by birth.
+                at = len(extrema) - 2 - found if dim else found
+                pairs[at, 0] = dim
+                pairs[at, 1 + dim], pairs[at, 2 - dim] = extrema[other, 0], saddles[i, 0]
+                pairs[at, 3 + dim] = _unframed(extrema[other, 1], row)
+                pairs[at, 4 - dim] = _unframed(saddles[i, 1], row)
                 found += 1
     if dim == 0:
         elder = find(parent, np.uint32(1))
@@ -156,6 +161,13 @@ def _masks(keys: Index, row: int) -> np.ndarray:
             | (below[p + 2] < key) << 7
         )
     return masks
+
+
+@inline
+def _root(parent: np.ndarray, node: Any) -> Any:
+    """`find`, after three steps that need no branch and nearly always reach the root."""
+    root = parent[node] = find(parent, parent[parent[parent[node]]])
+    return root
 
 
 @inline
