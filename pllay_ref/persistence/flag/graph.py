@@ -59,13 +59,13 @@ def _fill(graph: Graph) -> None:
 @inline
 def bit(v: int) -> int:
     """The word that holds `v` alone."""
-    return np.int64(1) << (v & 63)
+    return int(np.int64(1) << (v & 63))
 
 
 @inline
 def below(v: int) -> int:
     """The word that holds the vertices of `v`'s block that come before it."""
-    return ~(np.int64(-1) << (v & 63))
+    return int(~(np.int64(-1) << (v & 63)))
 
 
 @kernel

@@ -22,7 +22,7 @@ _SIZE, _VERTICES = 1, 2
 @kernel
 def sweep_simplices(graph: Graph, ended: Index, apex: Index, max_dim: int, room: int) -> Index:
     """The final pool; empty if the sweep outgrew `room` words of memory."""
-    words, pool = no_edges(graph), list(EMPTY_POOL)
+    words, pool = no_edges(graph), [int(field) for field in EMPTY_POOL]
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     index, cells = {0: 0}, [0, 0]
     live = np.zeros(max_dim + 1, np.int64)

@@ -22,7 +22,7 @@ def read_matrices(x: Any) -> Batch:
     for sample in range(len(batch)):
         matrix = batch[sample]
         if matrix.diagonal().any():
-            i = matrix.diagonal().argmax()
+            i = int(matrix.diagonal().argmax())
             batch.refuse(sample, f"holds {matrix[i, i]} at [{i}, {i}]: set the diagonal to 0")
         if not np.array_equal(matrix, matrix.T):
             # Near 0, rounding errors are those of the larger numbers that cancelled.
