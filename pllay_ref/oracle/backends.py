@@ -41,21 +41,18 @@ def load_backend(name: str) -> Any:
 
 def name_of(backend: Any) -> str | None:
     """A name under which `load_backend` finds `backend` in another process, if it has one."""
-    for key, module in sorted(sys.modules.copy().items(), key=lambda item: item[0] == "__main__"):
+    for key, module in sys.modules.copy().items():
+        members = getattr(module, "__dict__", {})
+        if members.get("__name__") in ("__main__", "__mp_main__"):  # the running script
+            continue
         if module is backend:
             return key
-        members = getattr(module, "__dict__", {})
         for attribute, value in list(members.items()):
             stateless = value is type(backend) and not getattr(backend, "__dict__", True)
             if (value is backend or stateless) and attribute.isidentifier():
                 # pytest imports a test file under a name that only pytest can find.
-                rewritten = (
-                    key == "__main__" or "@pytest_ar" in members or "@py_builtins" in members
-                )
-                if not rewritten:
-                    return f"{key}:{attribute}"
-                if key != "__main__":
-                    return f"{os.path.relpath(members['__file__'])}:{attribute}"
+                place = os.path.relpath(members["__file__"]) if "@pytest_ar" in members else key
+                return f"{place}:{attribute}"
     return None
 
 

@@ -79,6 +79,8 @@ def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
             yield trial
         if (made := made + 1) == _ATTEMPTS:
             return
+        if made > 1:  # a singularity, such as a point on a DTM's node, may reach further than 1%
+            sizes = 5 * sizes
 
 
 def summarise(trials: list[Trial], alone: bool = False) -> Report:

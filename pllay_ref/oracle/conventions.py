@@ -130,6 +130,7 @@ def explain(trial: Trial) -> Iterator[str]:
         elif fits and abs(factor - 1) > near and np.count_nonzero(ours) > 1:
             yield f"the gradient is {factor:.6g} times the reference's"
         for reorder in (_from_fortran, _to_fortran) if ours.ndim > 1 else ():
-            if largest(theirs - reorder(ours, ours.ndim)) <= near * largest(ours):
+            turned = reorder(ours, ours.ndim)
+            if largest(theirs - turned) <= near * largest(ours) < largest(ours - turned):
                 yield "the gradient has swapped axes: it is in Fortran order, not C order"
                 break

@@ -205,9 +205,12 @@ class Measures:
         if m0 == 1:  # a weight counts wherever it is, even one that is 0 now
             nearest = farthest = distances.max()
         start = self._first + self._weights.starts[i]
-        terms = slack
-        if d > slack:  # automatic differentiation sums over all the points, the farthest too
-            terms = self._rounding * (farthest / 8 + d * (distances.max() / d) ** r / (64 * r))
+        terms = slack if d <= slack else self._rounding * farthest / 8
+        # Automatic differentiation sums over all the points, the farthest too, and divides by a
+        # power of d. That is 0 on a grid's own node, but a point may miss a rounded node.
+        if d > slack or self._points is not None:
+            least = max(d, self._rounding ** (4 / 3) * unit / 4)
+            terms += self._rounding * least * (distances.max() / least) ** r / (64 * r)
         self.blur[start : start + len(w)] += weight * terms / mass
         if d <= slack or (d / farthest) ** r <= 4 * loose / mass:
             self.singular |= bool(farthest > slack and r > 1)

@@ -26,8 +26,8 @@ def nodes(at):
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
-def dtm(whole, shape, axes, m0, r, queries, points, weights, kth):
-    """By the dual form, the largest `c - sum(w * (c - D^r)+) / M`, which `c = R^r` attains."""
+def dtm(whole, shape, axes, m0, r, queries, points, weights, kth, inside):
+    """As `R^r - sum(w * (R^r - D^r)) / M`, over the neighbours before the k-th."""
     if weights is None:
         weights = jnp.ones_like(points[..., 0])
     batch = weights.shape[:-axes]
@@ -39,7 +39,7 @@ def dtm(whole, shape, axes, m0, r, queries, points, weights, kth):
     last = jnp.take_along_axis(
         powers.reshape(*[1] * (kth.ndim - powers.ndim), *powers.shape), kth, -1
     )
-    value = last - (weights * jax.nn.relu(last - powers)).sum(-1, keepdims=True) / mass
+    value = last - jnp.where(inside, weights * (last - powers), 0).sum(-1, keepdims=True) / mass
     return power(value, 1 / r).reshape(*batch, *shape)
 
 
@@ -53,7 +53,7 @@ def on_grid(grid):
 
 
 def measure(stage, at, points, weights, axes=1):
-    """NumPy finds each query's k-th neighbour, as GUDHI finds the pairs."""
+    """NumPy finds each query's neighbours, as GUDHI finds the pairs."""
     queries, shape = nodes(at)
     w = np.ones(points.shape[:-1]) if weights is None else concrete(weights)
     w = w.reshape(*w.shape[:-axes], 1, points.shape[-2])
@@ -61,8 +61,9 @@ def measure(stage, at, points, weights, axes=1):
     order = np.broadcast_to(order, (*w.shape[:-2], *order.shape[-2:]))
     reached = np.take_along_axis(w, order, -1).cumsum(-1)
     k = (reached < stage.m0 * reached[..., -1:]).sum(-1, keepdims=True)
-    kth = np.take_along_axis(order, k, -1)
-    return dtm(stage.m0 == 1, shape, axes, stage.m0, stage.r, queries, points, weights, kth)
+    kth, inside = np.take_along_axis(order, k, -1), np.empty(order.shape, bool)
+    np.put_along_axis(inside, order, np.arange(order.shape[-1]) < k, -1)
+    return dtm(stage.m0 == 1, shape, axes, stage.m0, stage.r, queries, points, weights, kth, inside)
 
 
 def concrete(x):
