@@ -52,7 +52,10 @@ def check_gradient(stage: Stage, x: Any, rng: Seed = 0) -> GradientCheck:
         for name, array in saved.items():
             stage.params[name][...] = array
     if left := [name for name in kinks if name not in norms]:
-        raise GradientError(f"{left}: the stage is not smooth at x, nor at any point tried nearby")
+        raise GradientError(
+            f"{left} cannot be judged: at x and at all points tried nearby, the stage is not "
+            "smooth, or rounding hides its slope. If x is far from the origin, centre it"
+        )
     return GradientCheck(norms, kinks)
 
 

@@ -155,3 +155,10 @@ def test_work_that_cannot_fit_is_refused_before_it_is_allocated(call):
     finally:
         tracemalloc.stop()
         set_memory_limit(None)
+
+
+def test_a_dtm_that_would_take_hours_is_refused():
+    with pytest.raises(ValueError, match=r"1\.6e\+13 neighbours, over the limit"):
+        WeightDTM(Grid([(0, 1)] * 2, (2000, 2000)), 1)
+    with pytest.raises(ValueError, match=r"1\.2e\+12 neighbours, over the limit"):
+        PointDTM(Grid([(0, 1)], (10**5,)), 1)(np.zeros((12 * 10**6, 1)))

@@ -1,7 +1,6 @@
 """The `pllay` command. Each module here adds its subcommands with `add_parsers`."""
 
 import argparse
-
 import sys
 from collections.abc import Sequence
 

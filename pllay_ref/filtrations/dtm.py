@@ -37,6 +37,15 @@ def weights_tangent(weights: Any, direction: Any) -> Any:
     )
 
 
+def require_neighbours(queries: int, points: int, m0: float, most: float) -> None:
+    """Refuse a sample that would take the better part of an hour: Ctrl-C cannot stop one."""
+    if (visits := queries * points * m0) > most:
+        raise ValueError(
+            f"a DTM of {points} points at {queries} nodes visits about {visits:.2g} neighbours, "
+            f"over the limit of {most:.0g}: use fewer nodes or points, or a lower m0"
+        )
+
+
 def refuse_overflow(array: Array, what: str) -> Array:
     """`array`, unless its true values lie beyond float64."""
     if not np.isfinite(array).all():
@@ -71,6 +80,7 @@ class _CloudDTM(Stage):
         require_memory(
             32 * len(clouds) * q + scratch, f"a DTM of shape {shape}", "use fewer nodes or samples"
         )
+        require_neighbours(q, largest, m0, most=1e12)
         ones = np.ones(largest)
         masses = weights or [ones[:n] for n in clouds.shapes[:, 0]]
         y, values, reach = (np.empty((len(clouds), q)) for _ in range(3))

@@ -15,7 +15,7 @@ from .._types import Array, Index
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
-from .dtm import DTM, read_weights, refuse_overflow, weights_tangent
+from .dtm import DTM, read_weights, refuse_overflow, require_neighbours, weights_tangent
 
 _WIDTH = 64  # nodes in a strip, times samples
 _EPS = float(np.finfo(np.float64).eps)
@@ -36,7 +36,7 @@ class WeightDTM(Stage):
         wide = max(self.r, 2) * math.log2(max(diameter / self._unit, 1)) > 400
         self._general = DTM(grid, m0, r) if wide else None
         if not wide:
-            self._offsets, self._powers = _offset_table(grid, self._unit, self.r)
+            self._offsets, self._powers = _offset_table(grid, self._unit, self.m0, self.r)
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch, peaks = read_weights(x, self.grid.ndim)
@@ -102,12 +102,13 @@ class WeightDTM(Stage):
         return y, backward
 
 
-def _offset_table(grid: Grid, unit: float, r: float) -> tuple[Index, Array]:
+def _offset_table(grid: Grid, unit: float, m0: float, r: float) -> tuple[Index, Array]:
     """Every offset between two nodes, shortest first, and its `D^r`, measured in `unit`s."""
     box = [2 * n - 1 for n in grid.shape]
     require_memory(
         8 * math.prod(box) * (2 * grid.ndim + 4), f"a DTM on {grid.shape} nodes", "use fewer nodes"
     )
+    require_neighbours(grid.size, grid.size, m0, most=1e13)
     steps = np.ix_(*(np.arange(1 - n, n) for n in grid.shape))
     squares = np.ravel(sum((s * (h / unit)) ** 2 for s, h in zip(steps, grid.spacing, strict=True)))
     order = np.argsort(squares, kind="stable")
