@@ -1,6 +1,7 @@
 """What a comparison found, and what it could not judge."""
 
 import textwrap
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,8 +24,25 @@ class Finding:
         return f"{', '.join([self.check, *places])}: {self.message}"
 
 
+class Verdict(ABC):
+    """True, in a test or an `if`, only where it is `ok`."""
+
+    @property
+    @abstractmethod
+    def ok(self) -> bool: ...
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def require(self) -> None:
+        """Raise an `AssertionError` with the whole text, unless it is `ok`."""
+        __tracebackhide__ = True
+        if not self.ok:
+            raise AssertionError(str(self))
+
+
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Verdict):
     """The result of `compare`. It is `ok` if nothing was wrong and every sample was judged."""
 
     title: str
@@ -39,15 +57,6 @@ class Report:
     @property
     def ok(self) -> bool:
         return not self.findings and not self.unjudged
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def require(self) -> None:
-        """Raise an `AssertionError` with the whole report, unless it is `ok`."""
-        __tracebackhide__ = True
-        if not self.ok:
-            raise AssertionError(str(self))
 
     def _head(self) -> str:
         verdict = "WRONG" if self.findings else "NOT JUDGED" if self.unjudged else "ok"

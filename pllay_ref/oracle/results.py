@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .report import Report
+from .report import Report, Verdict
 
 COLUMNS = ("values", "gradients", "ties", "edge cases")
 _COLUMNS_OF = {"generic": COLUMNS[:2], "ties": COLUMNS[2:3], "edge": COLUMNS[3:]}
@@ -24,7 +24,7 @@ class Failure:
 
 
 @dataclass(repr=False)
-class Result:
+class Result(Verdict):
     """It is `ok` if some stage was offered, and none failed."""
 
     title: str
@@ -64,15 +64,6 @@ class Result:
     @property
     def ok(self) -> bool:
         return bool(self.offered) and not self.failures
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def require(self) -> None:
-        """Raise an `AssertionError` with the failures and the table, unless it is `ok`."""
-        __tracebackhide__ = True
-        if not self.ok:
-            raise AssertionError(str(self))
 
     def verdict(self) -> str:
         if not self.offered:
