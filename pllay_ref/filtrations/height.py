@@ -108,7 +108,7 @@ class ImageHeight(_Directional):
         """An image stays binary only if its whole object brightens alike."""
         if isinstance(direction, list):
             return [self.tangent(*pair) for pair in zip(x, direction, strict=True)]
-        return (real_array(x, "images") != 0) * np.mean(direction)
+        return (real_array(x, "images") != 0) * (np.sum(direction) / max(np.size(direction), 1))
 
 
 def _project(coordinates: Array, units: Array) -> Array:
