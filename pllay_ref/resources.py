@@ -76,7 +76,7 @@ def map_chunks(
     if units <= 1 or seconds < 2 * _SHORTEST_CHUNK:
         return [task(0, count)]
     workers = max(1, min(get_threads(), int(get_memory_limit() // max(memory, 1))))
-    balanced = min(4 * workers, seconds / _SHORTEST_CHUNK) if workers > 1 else 1
+    balanced = min(8 * workers, seconds / _SHORTEST_CHUNK) if workers > 1 else 1
     chunks = int(min(units, max(balanced, seconds / _LONGEST_CHUNK)))
     edges = [min(count, units * i // chunks * multiple) for i in range(chunks + 1)]
     if workers == 1:

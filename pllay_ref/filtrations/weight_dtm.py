@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import cotangent, number
-from .._jit import inline, kernel, outer_kernel
+from .._jit import inline, kernel
 from .._types import Array, Index
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
@@ -70,7 +70,11 @@ class WeightDTM(Stage):
         table = self._offsets, self._powers, np.array(self.grid.shape), strip
         seconds = 2e-10 * weights.size * (20 + self.grid.size * max(m0, 0.2))
         y, totals = np.empty(weights.shape), np.empty(len(weights))
-        saved: dict[int, tuple[Array, Array, Array]] = {}
+        saved = np.empty((3, *weights.shape))
+
+        def block(rows: slice) -> tuple[Array, Array, Array]:
+            """`d^r`, `R^r` and `d` of a few samples, stored node by node."""
+            return saved[0, rows].ravel(), saved[1, rows].ravel(), saved[2, rows].ravel()
 
         def forward(start: int, stop: int) -> None:
             for first in range(start, stop, lanes):
@@ -78,10 +82,10 @@ class WeightDTM(Stage):
                 scaled = weights[rows] / peaks[rows, None]
                 totals[rows] = scaled.sum(axis=1)
                 shares = np.minimum(scaled / totals[rows, None], m0) / m0
-                moment, reach = _moments(shares.T.ravel(), *table)
-                root = np.sqrt(moment) if r == 2 else moment ** (1 / r)
+                moment, reach, root = block(rows)
+                _moments(shares.T.ravel(), *table, moment, reach)
+                root[:] = np.sqrt(moment) if r == 2 else moment ** (1 / r)
                 y[rows] = unit * root.reshape(weights.shape[1], -1).T
-                saved[first] = moment, reach, root
 
         def backward(dy: Array) -> Array:
             gradient = np.empty(dy.shape)
@@ -89,7 +93,7 @@ class WeightDTM(Stage):
             def chunk(start: int, stop: int) -> None:
                 for first in range(start, stop, lanes):
                     rows = slice(first, min(first + lanes, stop))
-                    moment, reach, root = saved[first]
+                    moment, reach, root = block(rows)
                     sums = _pull(dy[rows].T.ravel(), moment, reach, root, m0, *table)
                     with np.errstate(over="ignore"):
                         mean = sums.reshape(dy.shape[1], -1).T / (r * m0 * totals[rows, None])
@@ -143,16 +147,24 @@ def _overlap(
     return skip, row * shape[last] + column + skip, min(length, shape[last] - column) - skip
 
 
-@outer_kernel
+@kernel
 def _moments(
-    shares: Array, offsets: Index, powers: Array, shape: Index, strip: int
-) -> tuple[Array, Array]:
-    """`d^r` and `R^r` at each node, from the weights over `M`. All are `(nodes, samples)`, flat."""
+    shares: Array,
+    offsets: Index,
+    powers: Array,
+    shape: Index,
+    strip: int,
+    moment: Array,
+    reach: Array,
+) -> None:
+    """Fill in `d^r` and `R^r`, from the weights over `M`. All are `(nodes, samples)`, flat."""
     nodes = 1
     for n in shape:
         nodes *= n
     lanes, none = len(shares) // nodes, nodes * _EPS
-    moment, reach, left = np.zeros(len(shares)), np.zeros(len(shares)), np.ones(len(shares))
+    left = np.ones(len(shares))
+    moment.fill(0.0)
+    reach.fill(0.0)
     corner = np.empty(len(shape), np.int64)
     for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
         node, length = _strip(index, shape, strip, corner)
@@ -177,7 +189,6 @@ def _moments(
                         waiting += 1
                     if waiting == end:
                         break
-    return moment, reach
 
 
 @kernel

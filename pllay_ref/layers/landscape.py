@@ -66,7 +66,7 @@ class Landscape(Stage):
         places = np.argsort(self.t)
         t = self.t[places]
         levels = np.zeros((len(spans), *self.shape[1:]))
-        ends = np.full(levels.shape, -1)
+        ends = np.empty(levels.shape, np.int64)
         map_chunks(
             lambda a, b: _top_tents(bars, spans[a:b], t, places, levels[a:b], ends[a:b]),
             len(spans),
@@ -88,6 +88,7 @@ def _top_tents(
     `ends` gets the flat index in `bars` of the birth or death on which each level depends.
     """
     last = levels.shape[1] - 1
+    ends.fill(-1)
     for s in range(len(spans)):
         first = 0  # the first sample after the birth; it moves little, as births ascend
         for row in range(spans[s, 0], spans[s, 1]):

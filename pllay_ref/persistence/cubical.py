@@ -13,7 +13,7 @@ from ..diagrams import Diagrams
 from ..resources import map_chunks, require_memory
 from ..stage import Pullback, Stage
 from .order import NEVER, key_value, lexsort, sort_key
-from .plane import LINKS, plane_pairs
+from .plane import LINKS, Scratch, plane_pairs, plane_scratch
 from .selection import ESSENTIAL, scatter
 from .volume import count_cells, volume_pairs
 
@@ -92,29 +92,18 @@ class Cubical(Stage):
         """Sorted rows of some samples: the columns of a kernel's pairs, then the sample."""
         policy, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
         links = LINKS[self.construction]
-        starts = batch.starts[start : stop + 1]
-        # NumPy, unlike Numba, asks for huge pages, which make a large image much quicker.
-        pairs = np.empty((np.diff(starts).max(initial=0), 5), np.int64)
         if self.ndim <= 2:
-            table = np.empty((starts[-1] - starts[0], 6), np.int64)
-            rows = _planes(
-                batch.values,
-                batch.starts,
-                batch.shapes,
-                start,
-                stop,
-                links,
-                max_dim,
-                policy,
-                pairs,
-                table,
-            )
-            return table[:rows]
+            table = np.empty((batch.starts[stop] - batch.starts[start], 6), np.int64)
+            samples = batch.values, batch.starts, batch.shapes, start, stop
+            scratch = plane_scratch(int(batch.shapes[start:stop].prod(axis=1).max(initial=1)))
+            return table[: _planes(*samples, links, max_dim, policy, scratch, table)]
         tables = [np.empty((0, 6), np.int64)]
         for i in range(start, stop):
             image = np.atleast_2d(batch[i].squeeze())
             if image.ndim == 2:
-                found = pairs[: plane_pairs(image.ravel(), image.shape[1], links, max_dim, pairs)]
+                found = plane_pairs(
+                    image.ravel(), image.shape[1], links, max_dim, plane_scratch(image.size)
+                )
             else:
                 found = volume_pairs(image, self.construction, max_dim)
             table = np.empty((len(found), 6), np.int64)
@@ -132,14 +121,14 @@ def _planes(
     links: Index,
     max_dim: int,
     policy: int,
-    pairs: Index,
+    scratch: Scratch,
     table: Index,
 ) -> int:
     rows = 0
     for i in range(start, stop):
         image = values[starts[i] : starts[i + 1]]
-        found = plane_pairs(image, shapes[i, -1], links, max_dim, pairs)
-        rows += _select(image, pairs[:found], policy, i, table[rows:])
+        pairs = plane_pairs(image, shapes[i, -1], links, max_dim, scratch)
+        rows += _select(image, pairs, policy, i, table[rows:])
     return rows
 
 

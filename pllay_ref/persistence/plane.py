@@ -5,7 +5,7 @@ connectivity, with the outside as the eldest pixel. A pixel whose earlier neighb
 merges nothing, so it is simply pointed at one of them beforehand.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,15 +47,37 @@ def _links(corners_touch: bool) -> Index:
 LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
 
 
-@kernel
-def plane_pairs(values: Array, width: int, links: Index, max_dim: int, pairs: Index) -> int:
-    """Write rows `(dim, birth key, death key, birth pixel, death pixel)`, and return their number.
+class Scratch(NamedTuple):
+    """The large arrays. NumPy, unlike Numba, asks for huge pages, which are quicker."""
 
-    There is at most a row a pixel. The pixel -1 stands for no death.
-    """
+    keys: Index
+    saddles: Index
+    pointers: np.ndarray
+    extrema: Index
+    joins: np.ndarray
+    pairs: Index
+
+
+def plane_scratch(pixels: int) -> Scratch:
+    """Room for any image of at most so many pixels. What is never touched costs nothing."""
+    framed = 3 * (pixels + 2)  # if it is one row
+    return Scratch(
+        np.empty(framed, np.int64),
+        np.empty((pixels, 2), np.int64),
+        np.empty((2, framed), np.uint32),
+        np.empty((pixels // 2 + 3, 2), np.int64),
+        np.empty((pixels, 5), np.uint32),
+        np.empty((pixels, 5), np.int64),
+    )
+
+
+@kernel
+def plane_pairs(values: Array, width: int, links: Index, max_dim: int, scratch: Scratch) -> Index:
+    """Rows `(dim, birth key, death key, birth pixel, death pixel)`; the pixel -1 for no death."""
     height = len(values) // width
     row = width + 2  # a frame of outside pixels spares all checks of bounds
-    keys = np.full((height + 2) * row, _OUTSIDE)
+    keys = scratch.keys[: (height + 2) * row]
+    keys.fill(_OUTSIDE)
     for i in range(height):
         source, target = values[i * width :], keys[(i + 1) * row + 1 :]
         for j in range(width):
@@ -70,21 +92,27 @@ def plane_pairs(values: Array, width: int, links: Index, max_dim: int, pairs: In
     for i in range(count):
         saddle_keys[i, 0] = keys[saddles[i]]
     order = lexsort(saddle_keys)
-    turn, ascending = np.empty(count, np.uint32), np.empty((count, 2), np.int64)
+    turn, ascending = np.empty(count, np.uint32), scratch.saddles
     for i in range(count):
         turn[order[i]] = i
         ascending[i, 0], ascending[i, 1] = saddle_keys[order[i], 0], saddles[order[i]]
 
     found = 0
     for dim in range(min(max_dim, 1) + 1):
-        joins, extrema = _basins(keys, masks, row, links[dim], saddles, turn)
-        found += _sweep(ascending, joins, extrema, dim, row, pairs[found:])
-    return found
+        joins, extrema = _basins(keys, masks, row, links[dim], saddles, turn, scratch)
+        found += _sweep(ascending, joins, extrema, dim, row, scratch.pairs[found:])
+    return scratch.pairs[:found]
 
 
 @kernel
 def _basins(
-    keys: Index, masks: np.ndarray, row: int, links: Index, saddles: np.ndarray, turn: np.ndarray
+    keys: Index,
+    masks: np.ndarray,
+    row: int,
+    links: Index,
+    saddles: np.ndarray,
+    turn: np.ndarray,
+    scratch: Scratch,
 ) -> tuple[np.ndarray, Index]:
     """The small graph that a sweep needs. It is built in the order of memory; a sweep jumps about.
 
@@ -92,8 +120,8 @@ def _basins(
     to which each leads. `extrema` holds their keys and pixels; the first is the outside.
     """
     steps = np.array([-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0])
-    parent, number = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
-    extrema, count = np.empty((len(keys) // 2 + 2, 2), np.int64), 0
+    parent, number = scratch.pointers[0], scratch.pointers[1]
+    extrema, count = scratch.extrema, 0
     for p in range(len(keys)):
         parent[p] = (p + steps[np.uint8(links[masks[p], 1])]) * (keys[p] != _OUTSIDE)
     for p in range(len(keys)):
@@ -101,7 +129,7 @@ def _basins(
         count += parent[p] == p
     for i in range(count):
         extrema[i, 0], number[extrema[i, 1]] = keys[extrema[i, 1]], i
-    joins = np.empty((len(turn), 5), np.uint32)
+    joins = scratch.joins[: len(turn)]
     for i in range(len(turn)):
         p = saddles[i]
         pieces = joins[turn[i], 0] = links[masks[p], 0]
