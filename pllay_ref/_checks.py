@@ -25,6 +25,12 @@ def as_real(x: Any, name: str) -> np.ndarray:
         ) from error
     if array.dtype == object and all(isinstance(item, numbers.Real) for item in array.flat):
         return array.astype(np.float64)
+    if array.dtype == object:
+        raise TypeError(
+            f"{name} must hold real numbers, not objects: pass samples of different sizes as a "
+            "list of arrays, several Diagrams through Diagrams.stack, and a sparse matrix as a "
+            "dense one (for Rips, with inf where there is no edge)"
+        )
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}: convert it first")
     return array

@@ -70,14 +70,28 @@ def _noise(array: Array, random: np.random.Generator) -> Array:
     return _spread(array) * random.uniform(-1, 1, array.shape) * np.isfinite(array)
 
 
+def _gentle_noise(array: Array, random: np.random.Generator) -> Array:
+    """A smooth function of the values, so a small step keeps zeros, signs, ties and order."""
+    values = np.where(np.isfinite(array), array, 0)
+    angles = values[..., None] / (np.abs(values).max(initial=0) or 1) * random.uniform(1, 4, 3)
+    return values * np.sin(angles + random.uniform(0, 2 * np.pi, 3)).mean(axis=-1)
+
+
 def _input_direction(stage: Stage, x: Any, random: np.random.Generator) -> list[Array]:
+    """A random direction, or a gentle one where a later stage constrains the input."""
     direction = []
     for part, leaf in zip(parts(x), leaves(x), strict=True):
         noise = _noise(leaf, random)
         if isinstance(part, Diagrams):  # no bar may turn over
             noise *= np.minimum(np.diff(leaf) / _spread(leaf), 1)
         direction.append(noise)
-    return leaves(stage.tangent(x, rebuild(x, direction, gradient=True)))
+    direction = leaves(stage.tangent(x, rebuild(x, direction, gradient=True)))
+    try:
+        for step in (-_STEPS[0], _NEARBY[-1]):
+            stage(_moved(x, direction, step))
+    except ValueError:
+        return [_gentle_noise(leaf, random) for leaf in leaves(x)]
+    return direction
 
 
 def _moved(x: Any, direction: list[Array], step: float) -> Any:

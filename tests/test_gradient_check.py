@@ -7,7 +7,9 @@ from pllay_ref import (
     GradientError,
     Gradients,
     Grid,
+    Rips,
     Sequential,
+    Simplicial,
     Stage,
     WeightDTM,
     check_gradient,
@@ -109,3 +111,17 @@ def test_what_cannot_be_judged_does_not_pass():
     noise = np.random.default_rng(0)
     with pytest.raises(GradientError, match="not smooth"):
         check_gradient(Given(lambda x: x + noise.random(), lambda x, dy: dy), X)
+
+
+@pytest.mark.parametrize(
+    ("stage", "x"),
+    [
+        (Rips(metric="precomputed"), np.abs(X[:, None] - X)),
+        (WeightDTM(Grid([(0, 1)], (12,)), 0.4), np.maximum(X, 0)),
+        (Simplicial([(0,), (1,), (2,), (0, 1), (1, 2)]), np.array([1.0, 3, 2, 3, 4])),
+    ],
+)
+def test_a_later_stage_may_constrain_the_input(stage, x):
+    assert check_gradient(skewed(stage, 1), x).norms["input"] > 0
+    with pytest.raises(GradientError, match="wrong"):
+        check_gradient(skewed(stage, 1.001), x)

@@ -75,7 +75,7 @@ def _compute(
     groups: dict[tuple[float, int], list[_Key]] = {}
     for key in keys:
         groups.setdefault((key[1], key[2] if experiment.redraws else 0), []).append(key)
-    workers = joblib.effective_n_jobs(None if jobs is None else integer(jobs, "jobs", least=-1))
+    workers = joblib.effective_n_jobs(jobs if jobs in (None, -1) else integer(jobs, "jobs"))
     report = report if workers == 1 else _silent  # a progress bar stays in its process
     pending = list(groups.items())
     for first in range(0, len(pending), workers):

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._batch import Batch, is_list_batch
 from .._checks import as_real, cotangent
+from .._ragged import one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 
@@ -14,26 +15,10 @@ class Negate(Stage):
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         if is_list_batch(x):
-            return self._each(x)
+            return one_at_a_time(self.vjp, x)
         batch = Batch.read(x, as_real(x, "x").ndim, "x", allow_inf=True)
         values = batch[0]
         masked = np.isinf(values)
         return np.where(masked, np.inf, 0.0 - values), lambda dy: Gradients(
             np.where(masked, 0.0, 0.0 - cotangent(dy, masked.shape)), {}
         )
-
-    def _each(self, x: list[Any]) -> tuple[list[Any], Pullback]:
-        results = []
-        for i, sample in enumerate(x):
-            try:
-                results.append(self.vjp(sample))
-            except ValueError as error:
-                raise ValueError(str(error).replace("the sample", f"sample {i}")) from None
-        pullbacks = [back for _, back in results]
-
-        def pullback(dy: Any) -> Gradients:
-            if not isinstance(dy, list | np.ndarray) or len(dy) != len(pullbacks):
-                raise ValueError(f"the cotangent must be a list of {len(pullbacks)} arrays")
-            return Gradients([back(d).input for back, d in zip(pullbacks, dy, strict=True)], {})
-
-        return [y for y, _ in results], pullback

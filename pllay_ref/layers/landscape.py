@@ -37,18 +37,22 @@ class Landscape(Stage):
     ) -> "Landscape":
         """Samples spread evenly from the first birth to the last finite end of training diagrams.
 
+        They reach a quarter of that range beyond the last birth of an essential bar.
         By default `dims` is 0 and 1, as far as they were computed.
         """
         if dims is None:
             dims = range(min(read_diagrams(diagrams, ()).max_dim, 1) + 1)
         dims = homology_dims(dims)
-        ends = read_diagrams(diagrams, dims).bars[np.isin(diagrams.dim, dims)]
-        ends = ends[np.isfinite(ends)]
+        bars = read_diagrams(diagrams, dims).bars[np.isin(diagrams.dim, dims)]
+        ends = bars[np.isfinite(bars)]
         if not ends.size or ends.min() == ends.max():
             raise ValueError(
                 f"diagrams span no range in dimensions {dims}: fit on samples with finite bars"
             )
-        return cls(np.linspace(ends.min(), ends.max(), integer(samples, "samples", 3)), k_max, dims)
+        low, high = ends.min(), ends.max()
+        # An essential bar's ramp is 0 up to its birth, so some samples must lie beyond that.
+        high = max(high, bars[np.isinf(bars[:, 1]), 0].max(initial=low) + (high - low) / 4)
+        return cls(np.linspace(low, high, integer(samples, "samples", 3)), k_max, dims)
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._batch import Batch
 from .._checks import cotangent, integer
+from .._ragged import ragged
 from .._types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -29,6 +30,7 @@ class Conv2D(Stage):
         weight = glorot(shape, (self.channels + self.filters) * self.size**2, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.filters)})
 
+    @ragged
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch = Batch.read(x, 3, "images")
         batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._batch import Batch, is_list_batch
 from .._checks import cotangent, finite_array, frozen, integer
+from .._ragged import one_at_a_time, ragged
 from .._types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -30,6 +31,7 @@ class Dense(Stage):
         weight = glorot((self.inputs, self.units), self.inputs + self.units, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.units)})
 
+    @ragged
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch = Batch.read(x, 1, "x")
         rows, params = batch.stacked((self.inputs,)), snapshot(self)
@@ -49,10 +51,7 @@ class ReLU(Stage):
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         if is_list_batch(x):
-            parts = [self.vjp(item) for item in x]
-            return [y for y, _ in parts], lambda dy: Gradients(
-                [back(d).input for (_, back), d in zip(parts, dy, strict=True)], {}
-            )
+            return one_at_a_time(self.vjp, x)
         y = finite_array(x, "x")
         active = y > 0
 
@@ -86,6 +85,8 @@ class Standardize(Stage):
         each has its own, but a feature that is constant in nine samples of ten gets at least the
         pooled one: its own says little, and would blow up the first new value.
         """
+        if is_list_batch(x) and len({np.shape(sample) for sample in x}) > 1:
+            raise ValueError("x has samples of different sizes: fit on np.concatenate(x), its rows")
         features = finite_array(x, "x")
         if features.ndim < 2 or not features.size:
             raise ValueError(f"x has shape {features.shape}: it must be (samples, features, ...)")
@@ -100,6 +101,7 @@ class Standardize(Stage):
         quiet = usual.mean(axis=0) >= 0.9
         return cls(peak * mean, peak * np.where(quiet, np.maximum(own, shared), own))
 
+    @ragged
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch, spread = Batch.read(x, self.mean.ndim, "x"), self.spread
         shape = (*batch.shape, *self.mean.shape)

@@ -7,6 +7,7 @@ import numpy as np
 from .._batch import Batch
 from .._checks import cotangent, integer
 from .._jit import outer_kernel
+from .._ragged import ragged
 from .._types import Array, Index, Seed
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
@@ -21,6 +22,7 @@ class Maxout(Stage):
         weight = glorot((self.filters, self.channels), self.filters + self.channels, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.filters)})
 
+    @ragged
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch, params = Batch.read(x, 2, "x"), snapshot(self)
         n = batch.given[-1] if isinstance(batch.given, tuple) else batch.shapes[:, 1].max(initial=0)

@@ -71,6 +71,9 @@ def fit(
     if out is not None:
         held = take(features, out), labels[out]
 
+    # A stage that is tied to the positions in one batch must fail here, not meet shuffled samples.
+    predict(learnable, take(features, rows[:1]))
+
     step = (optimizer or Adam()).start(learnable.params)
     history, best, lowest, mark, waited = History(), snapshot(learnable), math.inf, math.inf, 0
     try:

@@ -27,7 +27,8 @@ class Each(Composite):
         if len(x) != len(self.stages):
             raise ValueError(
                 f"x has {len(x)} samples, but Each has {len(self.stages)} stages: "
-                "pass one sample a stage, in the same order"
+                "pass one sample a stage, in the same order; to train, apply Each first, "
+                "and fit on its Diagrams"
             )
         return list(x)
 

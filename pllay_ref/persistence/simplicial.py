@@ -46,7 +46,8 @@ class OnComplex(Stage):
         size = int(self._complex.simplices[0].max()) + 1 if on_vertices else len(self._places)
         batch = Batch.read(x, 1, "values", allow_inf=True)
         batch.refuse_samples(
-            batch.shapes[:, 0] != size, f"it must have shape ({size},), a value a {self._per}"
+            batch.shapes[:, 0] != size,
+            f"it must have shape ({size},), a value a {self._per} up to the last that is listed",
         )
         return batch, batch.values.reshape(len(batch), size)
 

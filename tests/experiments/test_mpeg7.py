@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pllay_ref.cli import main
 from pllay_ref.experiments import mpeg7
-from pllay_ref.experiments.mpeg7.shapes import height_diagrams, silhouette
+from pllay_ref.experiments.mpeg7.shapes import height_diagrams, read_shapes, silhouette
 
 Image = pytest.importorskip("PIL.Image")
 
@@ -113,3 +113,11 @@ def test_both_models_count_the_teeth_of_combs(tmp_path, capsys, monkeypatch):
     assert main(command) == 0
     runs = json.loads(capsys.readouterr().out)
     assert [(run["model"], run["accuracy"]) for run in runs] == [("slay", 1), ("pllay", 1)]
+
+
+def test_classes_come_from_the_names_in_a_flat_folder(tmp_path):
+    for name in ("apple-1.gif", "apple-2.gif", "flat-fish-01.gif", "overview.gif"):
+        (tmp_path / name).touch()
+    assert read_shapes(tmp_path).labels.tolist() == [0, 0, 1]
+    with pytest.raises(ValueError, match="not a folder"):
+        read_shapes(tmp_path / "missing")

@@ -122,3 +122,9 @@ def test_fit_is_blind_to_the_unit(g, samples):
     y = PLLay.fit(diagrams, 8, g, rng=0)(diagrams)
     assert 1e-3 < np.abs(y).mean() < 3
     assert_allclose(PLLay.fit(tiny, 8, g, rng=0)(tiny), y, atol=1e-10)
+
+
+def test_fit_sees_an_essential_bar_that_is_born_last():
+    ring, path = (Diagrams.from_intervals([[[0, inf], [1, 2]], h1]) for h1 in ([[2, inf]], []))
+    diagrams = Diagrams.stack([ring, path])
+    assert Landscape.fit(diagrams)(diagrams)[:, 1].max(axis=(1, 2)).tolist() == [0.5, 0]

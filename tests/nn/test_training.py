@@ -120,7 +120,7 @@ def test_each_fixed_prefix_runs_once_and_in_chunks():
     model, fixed, late = nested_model()
     nn.fit(model, *quadrants(), epochs=3)
     assert [stage.batches for stage in fixed] == [[64, 64, 64, 8]] * 4
-    assert sum(late.batches) == 3 * 200
+    assert sum(late.batches) == 1 + 3 * 200  # one sample is tried before the first epoch
 
 
 def test_splitting_does_not_change_what_is_learned():

@@ -30,14 +30,18 @@ class Shapes(NamedTuple):
 
 
 def read_shapes(folder: Path) -> Shapes:
-    """The images `CLASS/NAME` in `folder`."""
+    """The images `CLASS/NAME` in `folder` or, if there are none, the images `CLASS-N`."""
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder: check the path given to --data")
     endings = require("PIL.Image", "images").registered_extensions()
     paths = [p for p in sorted(folder.glob("[!._]*/[!.]*")) if p.suffix.lower() in endings]
+    classes = [path.parent.name for path in paths]
     if not paths:
-        raise ValueError(
-            f"{folder} holds no images: it needs a folder a class, as apple/apple-1.png"
-        )
-    labels = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
+        paths = [p for p in sorted(folder.glob("[!.]*-[0-9]*")) if p.suffix.lower() in endings]
+        classes = [path.stem.rpartition("-")[0] for path in paths]
+    if not paths:
+        raise ValueError(f"{folder} holds no images named like apple/1.png, or like apple-1.png")
+    labels = np.unique(classes, return_inverse=True)[1]
     names = [path.relative_to(folder).as_posix() for path in paths]
     return Shapes(names, [path.read_bytes() for path in paths], labels)
 

@@ -32,7 +32,7 @@ def read_matrices(x: Any) -> Batch:
                 batch.refuse(
                     sample,
                     f"holds {matrix[i, j]} at [{i}, {j}] but {matrix[j, i]} at [{j}, {i}]: "
-                    "make it symmetric, as (m + m.T) / 2 does",
+                    "make it symmetric, by m + m.T if one triangle is empty, else (m + m.T) / 2",
                 )
     return batch
 
