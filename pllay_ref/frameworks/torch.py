@@ -72,10 +72,11 @@ def candidate(
 
 class _Bridge(torch.autograd.Function):  # type: ignore[name-defined]
     @staticmethod
-    def forward(ctx: Any, run: Any, *tensors: Any) -> Any:
+    def forward(ctx: Any, run: Any, inputs: int, *tensors: Any) -> Any:
+        """`tensors` are so many `inputs`, which alone decide the output's type, then parameters."""
         outputs, ctx.pullback = run([_numpy(tensor) for tensor in tensors])
         ctx.kinds = [(tensor.device, tensor.dtype) for tensor in tensors]
-        floating = [kind for kind in ctx.kinds if kind[1].is_floating_point]
+        floating = [kind for kind in ctx.kinds[:inputs] if kind[1].is_floating_point]
         device, dtype = floating[0] if floating else ("cpu", torch.get_default_dtype())
         device = tensors[0].device if tensors else device
         return tuple(torch.tensor(y, dtype=dtype, device=device) for y in outputs)
@@ -84,7 +85,8 @@ class _Bridge(torch.autograd.Function):  # type: ignore[name-defined]
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *cotangents: Any) -> Any:
         grads = ctx.pullback([_numpy(tensor) for tensor in cotangents])
-        return None, *(torch.tensor(g).to(*kind) for g, kind in zip(grads, ctx.kinds, strict=True))
+        pairs = zip(grads, ctx.kinds, strict=True)
+        return None, None, *(torch.tensor(g).to(*kind) for g, kind in pairs)
 
 
 class StageModule(torch.nn.Module):  # type: ignore[name-defined]
@@ -133,7 +135,7 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
 
             return parts(y), pullback
 
-        outputs = _Bridge.apply(run, *inputs, *map(self._parameter, self._owners))
+        outputs = _Bridge.apply(run, len(inputs), *inputs, *map(self._parameter, self._owners))
         return _like(result[0], outputs)
 
     def extra_repr(self) -> str:

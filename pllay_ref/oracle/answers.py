@@ -98,15 +98,19 @@ def _diagrams(ours: Diagrams, array: Array, rounding: float) -> Diagrams:
     return Diagrams.from_padded(np.where(filling[..., None], 0, array))
 
 
-def read_gradients(stage: Stage, x: Any, given: Any) -> tuple[Array, dict[str, Array]]:
+def read_gradients(
+    stage: Stage, x: Any, given: Any, turned: bool
+) -> tuple[Array, dict[str, Array]]:
     """The flat gradient of `x`, and those of the parameters that the candidate offers."""
+    if type(given) is tuple and len(given) == 2 and hasattr(given[1], "items"):
+        raise Fault("shape", "the pullback returned a plain tuple: return Gradients(dx, params)")
     dx, offered = given if isinstance(given, Gradients) else (given, {})
     flat = []
     for part, array in zip(parts(x), _arrays(x, dx, "the gradient"), strict=True):
         padded = isinstance(part, Diagrams)
         _require_shape(array, np.shape(part.padded() if padded else part), "the gradient")
         _require_finite(array, "the gradient")
-        flat.append(rows_of(part, array) if padded else array)
+        flat.append(rows_of(part, array[..., :: -1 if turned else 1, :]) if padded else array)
     if not hasattr(offered, "items"):
         raise Fault("shape", f"Gradients.params is {offered!r}: return a dict of arrays")
     params = {}

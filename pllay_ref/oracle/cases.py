@@ -161,7 +161,7 @@ def _filtration(d: Draw) -> tuple[list[Stage], Any]:
         return [Rips(1, essential=d.essential())], d.clouds()
     if way == "points":
         x = d.clouds()
-        grid = d.grid([d.length() + 1 for _ in range(d.width)])
+        grid = d.grid([min(d.length(), 8 if d.width > 2 else 99) + 1 for _ in range(d.width)])
         return [PointDTM(grid, d.m0(), d.r()), Cubical(d.width, 1)], x
     shape = d.image_shape()
     cubical = Cubical(len(shape), 1, d.pick("T", "V"), d.essential())

@@ -42,7 +42,7 @@ def compare(
     if not callable(candidate):
         raise TypeError(f"candidate must be a function from x to (y, pullback), not {candidate!r}")
     dtype, random = read_dtype(dtype), np.random.default_rng(rng)
-    trials = [Trial(stage, rounded(x, dtype), dtype).run(candidate, random)]
+    trials = [Trial(stage, rounded(x, dtype), dtype, turned=True).run(candidate, random)]
     pending = {*range(len(trials[0].inputs)), PARAMETERS}
     if not len(flat(trials[0].x)):  # nothing to move
         return summarise(trials, alone=True)
@@ -56,7 +56,9 @@ def compare(
 
 def compare_values(stage: Stage, candidate: Candidate, x: Any, dtype: np.dtype) -> Report:
     """As `compare`, for a candidate whose pullback is already known to be wrong."""
-    report = summarise([Trial(stage, rounded(x, dtype), dtype).run(candidate, None)], alone=True)
+    report = summarise(
+        [Trial(stage, rounded(x, dtype), dtype, turned=True).run(candidate, None)], alone=True
+    )
     return replace(report, unoffered=())
 
 

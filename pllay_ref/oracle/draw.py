@@ -17,6 +17,7 @@ S = TypeVar("S", bound=Stage)
 
 # Edge cases take these in turn. The last four change the batch, so a fixed shape rules them out.
 _EDGES = ("masked", "tiny", "constant", "thin", "huge", "single", "channels", "empty", "ragged")
+LARGE = 40  # a case of this size is past a fixed buffer of bars, or one block of 32 threads
 
 
 class Draw:
@@ -34,12 +35,16 @@ class Draw:
         edges = _EDGES[:5] if shape else _EDGES if ragged else _EDGES[:-1]
         self.rng, self.kind, self.size = rng, kind, size
         self.edge = edges[number % len(edges)] if kind == "edge" else ""
+        self.large = size == LARGE
+        if self.large:
+            self.edge, self.kind = "", "generic"
         self.scale = {"tiny": 2.0**-20, "huge": 2.0**20}.get(self.edge, 1.0)
         self.fixed = shape[1:] if shape else None  # the shape of one sample
         count = (shape[0] if shape else None) or self.between(1, 3)
         self.shape = {"single": (), "channels": (2, count), "empty": (0,)}.get(self.edge, (count,))
-        self.tied = kind == "ties" or (kind == "edge" and bool(self.between(0, 1)))
+        self.tied = kind == "ties" or (self.kind == "edge" and bool(self.between(0, 1)))
         self.points, self.width = self.between(1, 2) + self.length(), self.pick(2, 2, 2, 1, 3)
+        self.points *= 1 + self.large
         if self.edge == "thin":
             self.points = self.between(1, 2)
         if self.fixed and len(self.fixed) == 2:
@@ -52,7 +57,7 @@ class Draw:
         return options[self.between(0, len(options) - 1)]
 
     def length(self) -> int:
-        return self.between((self.size + 1) // 2, self.size)
+        return self.between(33 if self.large else (self.size + 1) // 2, self.size)
 
     def axes(self, *free: int) -> tuple[int, ...]:
         """The fixed shape of a sample, with `free` where that leaves an axis open."""
@@ -61,7 +66,7 @@ class Draw:
         return tuple(n or m for n, m in zip(self.fixed or free, free, strict=True))
 
     def image_shape(self) -> tuple[int, ...]:
-        ndim = len(self.fixed) if self.fixed else self.pick(2, 2, 2, 2, 1, 3)
+        ndim = len(self.fixed) if self.fixed else 2 if self.large else self.pick(2, 2, 2, 2, 1, 3)
         shape = [min(self.length() + 1, 4 if ndim > 2 else 99) for _ in range(ndim)]
         if self.edge == "thin":
             shape[self.between(0, ndim - 1)] = 1
@@ -121,7 +126,9 @@ class Draw:
 
     def diagrams(self) -> Diagrams:
         dims, rows, _ = self.axes(
-            self.between(1, 2), 1 if self.edge == "thin" else self.length(), 2
+            self.between(1, 2),
+            1 if self.edge == "thin" else self.length() * (1 + 7 * self.large),
+            2,
         )
         bars = np.sort(self.values((*self.shape, dims, rows, 2)))
         share = 0.6 if self.edge == "masked" else 0.1

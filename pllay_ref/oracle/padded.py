@@ -27,6 +27,13 @@ def pad(x: Any, dtype: Any = np.float64) -> Any:
     return map_parts(lambda p: np.array(p.padded() if isinstance(p, Diagrams) else p, dtype), x)
 
 
+def reversed_rows(like: Any, x: Any) -> Any:
+    """`x`, padded, with the rows turned round wherever `like` has `Diagrams`."""
+    pairs = zip(parts(like), parts(x), strict=True)
+    turned = [a[..., ::-1, :].copy() if isinstance(p, Diagrams) else a for p, a in pairs]
+    return rebuild(like, turned, gradient=True)
+
+
 def rows_of(diagrams: Diagrams, padded: Array) -> Array:
     """The rows of an array in the layout of `diagrams.padded()`, lined up with `diagrams.bars`."""
     return padded.reshape(diagrams.size, *padded.shape[-3:])[diagrams.slots()]

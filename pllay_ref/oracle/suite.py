@@ -12,19 +12,21 @@ from ..persistence.each import Each
 from .backends import dtype_of, load_backend, name_of, offer, shape_of
 from .cases import KINDS, STAGES, Case, make_case, read_stages
 from .comparison import compare, compare_values
+from .draw import LARGE
 from .padded import Candidate
 from .report import Report
 from .results import Failure, Result
 from .shrinking import shrink
 from .snippets import snippet
 
-LARGEST = 8  # the size of the last cases
+LARGEST = 8  # the size of the last ordinary cases
 _PATIENCE = 20  # cases drawn for each one wanted, as a backend may decline most settings
 
 
-def size_of(number: int, cases: int) -> int:
-    """Sizes rise, so that the first failure is a small one."""
-    return min(2 + number * LARGEST // cases, LARGEST)
+def sizes_of(kind: str, cases: int) -> list[int]:
+    """Sizes rise, so that the first failure is a small one. Large cases follow the edge cases."""
+    large = min(cases // 8, 2) if kind == "edge" else 0
+    return [min(2 + i * LARGEST // cases, LARGEST) for i in range(cases)] + [LARGE] * large
 
 
 def check(
@@ -61,10 +63,10 @@ def _offered(
     backend: Any, name: str, kind: str, cases: int, seed: int
 ) -> Iterator[tuple[Case, Candidate]]:
     shape, ragged = shape_of(backend, name), bool(getattr(backend, "ragged", False))
-    done = 0
+    sizes, done = sizes_of(kind, cases), 0
     for number in range(_PATIENCE * cases):
         try:
-            case = make_case(name, kind, number, size_of(done, cases), seed, shape, ragged)
+            case = make_case(name, kind, number, sizes[done], seed, shape, ragged)
             case.stage(case.x)
         except ValueError as error:
             if shape is None:
@@ -72,7 +74,7 @@ def _offered(
             raise ValueError(f"backend.shapes[{name!r}] is {shape}, but {error}") from error
         if (candidate := offer(backend, case.stage)) is not None:
             yield case, candidate
-            if (done := done + 1) == cases:
+            if (done := done + 1) == len(sizes):
                 return
 
 

@@ -15,7 +15,7 @@ from .answers import Fault, call, read_gradients, read_output
 from .branches import Branches, total
 from .enclose import Enclosure, enclose, rounding_of
 from .membership import miss
-from .padded import Candidate, pad, rows_of
+from .padded import Candidate, pad, reversed_rows, rows_of
 from .report import Finding
 from .trees import as_gradient, batch_depth, checked_vjp, cut, flat, gaps, largest, per_leaf, pieces
 
@@ -28,7 +28,10 @@ PARAMETERS = -1  # stands beside the samples' numbers for the parameters, which 
 class Trial:
     """`stage` at `x`, which `dtype` holds exactly. `run` fills in the verdicts."""
 
-    def __init__(self, stage: Stage, x: Any, dtype: Any, nearby: bool = False) -> None:
+    def __init__(
+        self, stage: Stage, x: Any, dtype: Any, nearby: bool = False, turned: bool = False
+    ) -> None:
+        self.turned = turned  # the candidate gets diagrams in reverse, with their filling first
         self.stage, self.x, self.dtype, self.nearby = stage, x, dtype, nearby
         self.rounding = rounding_of(dtype)
         self.y, self._pullback = checked_vjp(stage, x)
@@ -51,7 +54,9 @@ class Trial:
         backward = False
         try:
             with np.errstate(all="ignore"):
-                result = call(candidate, pad(self.x, self.dtype), "the candidate")
+                x = pad(self.x, self.dtype)
+                x = reversed_rows(self.x, x) if self.turned else x
+                result = call(candidate, x, "the candidate")
                 is_pair = isinstance(result, tuple | list) and len(result) == 2
                 if not is_pair or not callable(result[1]):
                     raise Fault("shape", "the candidate must return the pair (y, pullback)")
@@ -111,7 +116,7 @@ class Trial:
             dy, blur = (np.concatenate([*(row[j] for row in table), []], axis=None) for j in (1, 2))
             ours = self._pullback(as_gradient(self.y, dy))
             theirs, params = read_gradients(
-                self.stage, self.x, call(pullback, given, "the pullback")
+                self.stage, self.x, call(pullback, given, "the pullback"), self.turned
             )
             self.offered |= set(params)
             self._gradients(name, Branches(dy, blur), flat(ours.input), theirs, chosen)

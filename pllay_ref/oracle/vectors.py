@@ -23,7 +23,7 @@ from .layout import ANSWER, CASE, DECLINED, EXPECTED, MANIFEST, file_names, read
 from .padded import pad, reference, takes_diagrams
 from .report import Report
 from .results import Failure, Result
-from .suite import size_of
+from .suite import sizes_of
 from .trees import flat, largest, map_parts, rounded
 from .trial import Trial
 
@@ -42,9 +42,10 @@ def write_vectors(
     root, dtype, names = Path(folder), read_dtype(dtype), []
     if root.exists() and any(root.iterdir()):
         raise ValueError(f"{root} is not empty, and may hold answers: name a new folder")
-    for stage, kind, number in itertools.product(stages, KINDS, range(cases)):
+    plan = [(kind, *case) for kind in KINDS for case in enumerate(sizes_of(kind, cases))]
+    for stage, (kind, number, size) in itertools.product(stages, plan):
         names.append(f"{stage}-{kind}-{number:03}")
-        case = make_case(stage, kind, number, size_of(number, cases), seed)
+        case = make_case(stage, kind, number, size, seed)
         rng = np.random.default_rng([seed, number])
         _write_case(root / names[-1], Case(case.stage, rounded(case.x, dtype)), dtype, rng)
     # It comes last, so an interrupted run leaves no folder that looks whole.
@@ -102,6 +103,7 @@ def verify(folder: str | os.PathLike[str], stages: Iterable[str] | None = None) 
         named: dict[str, list[str]] = {}
         for name in names[row]:
             if (root / name / ANSWER / DECLINED).exists():
+                named.setdefault("not offered", []).append(name)
                 continue
             report = _judge(root / name, dtype)
             if report.ok and report.deferred:
@@ -117,6 +119,9 @@ def verify(folder: str | os.PathLike[str], stages: Iterable[str] | None = None) 
                 else:
                     why = report.findings[0].check if report.findings else "not judged"
                     named.setdefault(f"also failed ({why})", []).append(name)
+        if result.passed[row] and result.cell(row, "values") == "-":
+            report = Report(row, (), ("no generic case was answered: answer at least one",))
+            result.failures.append(Failure(row, "values", row, report, f"cases: {root / row}-*"))
         result.notes += [f"{why}: {', '.join(cases)}" for why, cases in named.items()]
     return result
 

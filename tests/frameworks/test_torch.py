@@ -91,3 +91,8 @@ def test_a_detached_function_is_a_wrong_gradient_not_a_crash():
     module = StageModule(stage)
     for function in (lambda x: module(x).detach(), lambda x: module((x[0], x[1].detach()))):
         assert oracle.compare(stage, candidate(function), x).findings[0].check == "gradient"
+
+
+def test_whole_numbers_come_out_in_the_default_type():
+    stage = Sequential(Cubical(2), PLLay(Landscape([1, 2], 1), 2, rng=0))
+    assert StageModule(stage)(torch.eye(3, dtype=torch.uint8)).dtype == torch.float32

@@ -122,10 +122,11 @@ def test_a_case_or_a_stage_is_left_out_only_on_purpose(answered):
     for answer in answered.glob("Cubical-*/answer"):
         shutil.rmtree(answer)
     assert oracle.verify(answered).offered == ["PLLay"]
-    shutil.rmtree(answered / CASE / "answer")
+    answer = answered / "PLLay-ties-000" / "answer"
+    shutil.rmtree(answer)
     assert "is missing" in oracle.verify(answered).failures[0].report.findings[0].message
-    (answered / CASE / "answer").mkdir()
-    (answered / CASE / "answer" / "not-offered").touch()
+    answer.mkdir()
+    (answer / "not-offered").touch()
     assert oracle.verify(answered).ok
 
 
