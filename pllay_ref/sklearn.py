@@ -17,6 +17,8 @@ from .stage import Stage, settings
 require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, TransformerMixin  # noqa: E402
+from sklearn.exceptions import NotFittedError  # noqa: E402
+from sklearn.utils.metaestimators import available_if  # noqa: E402
 from sklearn.utils.validation import check_is_fitted  # noqa: E402
 
 
@@ -30,7 +32,29 @@ class StageTransformer(TransformerMixin, BaseEstimator):
         self.stage = stage
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Only checks the stage: there is nothing to learn."""
+        """Learns nothing. The first sample gives `n_features_out_`: `None` for `Diagrams`."""
+        output = self._apply(X, slice(1))
+        self.n_features_out_ = None if isinstance(output, Diagrams) else output.shape[1]
+        return self
+
+    def transform(self, X: Any) -> Array | Diagrams:
+        """The stage's output for each sample along the first axis of `X`."""
+        return self._apply(X)
+
+    def _gives_rows(self) -> bool:
+        return getattr(self, "n_features_out_", 0) is not None
+
+    # scikit-learn puts the output in a data frame only if this method is there.
+    @available_if(_gives_rows)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`stagetransformer0`, `stagetransformer1`, …; absent if the stage gives `Diagrams`."""
+        return _feature_names(self)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Chooses what holds the rows. `Diagrams` stay as they are."""
+        return super().set_output(transform=transform) if self._gives_rows() else self
+
+    def _apply(self, X: Any, part: slice | None = None) -> Array | Diagrams:
         if not isinstance(self.stage, Stage):
             raise TypeError(f"stage must be an instance of Stage, not {self.stage!r}")
         if self.stage.params:
@@ -38,12 +62,11 @@ class StageTransformer(TransformerMixin, BaseEstimator):
                 f"stage has the learnable parameters {list(self.stage.params)}, which scikit-learn "
                 "would leave untrained: end it with a Landscape, or train it with nn.fit"
             )
-        return self
-
-    def transform(self, X: Any) -> Array | Diagrams:
-        """The stage's output for each sample along the first axis of `X`."""
         batch, count = _batch(X)
-        output = self.fit(X).stage(batch)
+        if part:
+            batch = tuple(half[part] for half in batch) if type(batch) is tuple else batch[part]
+            count = len(range(count)[part])
+        output = self.stage(batch)
         if not isinstance(output, Diagrams):
             output = as_real(output, "the stage's output")
         if output.shape[:1] != (count,):
@@ -83,13 +106,26 @@ class LandscapeTransformer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Sets `landscape_`, as `Landscape.fit` does."""
-        self.landscape_ = Landscape.fit(_batch(X)[0], self.k_max, self.samples, self.dims)
+        diagrams = _batch(X)[0]
+        self.landscape_ = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
+        self.n_features_out_ = _rows(self.landscape_(diagrams[:1])).shape[1]
         return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`landscapetransformer0`, `landscapetransformer1`, …"""
+        return _feature_names(self)
 
     def transform(self, X: Any) -> Array:
         """`(len(X), len(dims) * k_max * samples)`."""
         check_is_fitted(self)
         return _rows(self.landscape_(_batch(X)[0]))
+
+
+def _feature_names(transformer: Any) -> np.ndarray:
+    if not hasattr(transformer, "n_features_out_"):
+        raise NotFittedError("the number of features depends on the data: call fit first")
+    prefix = type(transformer).__name__.lower()
+    return np.array([f"{prefix}{i}" for i in range(transformer.n_features_out_)], dtype=object)
 
 
 def _batch(X: Any) -> tuple[Any, int]:

@@ -109,3 +109,20 @@ def test_mistakes_are_named():
         StageTransformer(Cubical(2)).transform(np.ones((5, 16)))
     with pytest.raises(TypeError, match="persistence stage"):
         LandscapeTransformer().fit(CLOUDS)
+
+
+@pytest.mark.parametrize("container", ["default", "pandas"])
+def test_set_output_holds_the_same_rows_under_their_names(container):
+    if container == "pandas":
+        pytest.importorskip("pandas")
+    for last in (LandscapeTransformer(2, 12), StageTransformer(LANDSCAPE)):
+        with pytest.raises(NotFittedError):
+            last.get_feature_names_out()
+        model = make_pipeline(StageTransformer(Rips()), last)
+        expected = clone(model).fit_transform(CLOUDS)
+        rows = model.set_output(transform=container).fit_transform(CLOUDS)
+        assert expected.any() and (np.asarray(rows) == expected).all()
+        names = [f"{type(last).__name__.lower()}{i}" for i in range(48)]
+        assert model[1:].get_feature_names_out().tolist() == names
+        assert container == "default" or rows.columns.tolist() == names
+        assert isinstance(model.set_output(transform="default").transform(CLOUDS), np.ndarray)

@@ -213,3 +213,70 @@ def test_any_floats_come_back_exactly(reading, points, style, top):
     content = top + "\n".join(separator.join(map(repr, point)) for point in points)
     decimal = "comma" if mark == "," else "point" if separator == ";" else None
     assert reading(content.replace(".", mark), decimal=decimal).values.tolist() == points
+
+
+@pytest.mark.parametrize("suffix", [".off", ".OBJ", ".ply", ".stl"])
+def test_a_mesh_is_refused_by_its_extension(suffix, tmp_path):
+    path = tmp_path / f"shape{suffix}"
+    path.write_text(text())
+    with pytest.raises(ValueError, match="save its vertices alone"):
+        read(path, Options())
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "OFF\n5 0 0\n",
+        "# torus\n\nCOFF 5 0 0\n",
+        "ply\r\nformat binary_little_endian 1.0\n\0",
+        "solid a\n facet normal 0 0 1\n",
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n",
+    ],
+)
+def test_a_mesh_is_refused_under_any_name(top, reading):
+    with pytest.raises(ValueError, match="save its vertices alone"):
+        reading(text("{} {} 0", top))
+
+
+@pytest.mark.parametrize(
+    ("form", "top"),
+    [
+        ("P{n},{},{}", "name,x,y\na,,\n"),
+        ("P{n},{},{}", "site,east,north\na,?,missing\nb,,\n"),
+        ("{},{}", "x,y\n-,-\n"),
+        ("{} {}", "# x y\n- -\n"),
+        ("{},{},ok", "x,y,remark\n,,lost\n"),
+    ],
+)
+def test_a_row_without_values_below_the_header_is_an_error(form, top, reading):
+    skip = top.count("\n")
+    with pytest.raises(ValueError, match=rf"line 2, .* has no numbers.*--skip {skip}"):
+        reading(text(form, top))
+    assert reading(text(form, top), skip=skip).values.tolist() == POINTS
+
+
+@pytest.mark.parametrize("units", ["-,mm,mm", ",%,°", ",[-],[-]", "unit,-,m"])
+def test_units_below_the_header_are_not_data(units, reading):
+    assert reading(text("P{n},{},{}", f"name,x,y\n{units}\n")).values.tolist() == POINTS
+
+
+@pytest.mark.parametrize("counter", ["10{n}", "00{n}", "2024000{i}"])
+def test_a_counter_may_start_anywhere(counter, reading):
+    content = text(counter + ",{},{}", "PointID,Easting,Northing\n")
+    with pytest.raises(ValueError, match="--columns 2,3 to leave it out, or --columns 1,2,3"):
+        reading(content)
+    assert reading(content, columns="2,3").values.tolist() == POINTS
+    assert reading(text(counter + ",{},{}", "x,y,z\n")).values.shape == (5, 3)
+
+
+@pytest.mark.parametrize("kind", ["distances", "image"])
+def test_inf_is_what_never_enters(kind, reading):
+    content = "0,1,inf\n1,0,2\n+Infinity,2,0\n"
+    assert reading(content, kind=kind).values.tolist() == [
+        [0, 1, np.inf],
+        [1, 0, 2],
+        [np.inf, 2, 0],
+    ]
+    for fault in ("-inf", "nan", "1e999"):
+        with pytest.raises(ValueError, match="line 1, column 3"):
+            reading(content.replace("inf", fault), kind=kind)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from . import mesh
 from .array import read_array
 from .image import read_image
 from .reading import Options, Reading
@@ -33,6 +34,8 @@ def read(path: Path, options: Options) -> Reading:
     try:
         if not path.stat().st_size:
             raise ValueError("the file is empty")
+        if suffix in mesh.SUFFIXES:
+            raise ValueError(mesh.REFUSAL)
         return reader(path, options)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error

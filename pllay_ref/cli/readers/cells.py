@@ -14,6 +14,7 @@ _NUMERIC = re.compile(
     re.IGNORECASE,
 )
 _GROUPS = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}  # between thousands, by decimal mark
+_INFINITY = re.compile(r"\+?inf(inity)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -23,9 +24,15 @@ def is_numeric(cell: str) -> bool:
 
 
 def parse(
-    cells: list[str], decimal: str | None, separator: str, place: Callable[[int], str]
+    cells: list[str],
+    decimal: str | None,
+    separator: str,
+    place: Callable[[int], str],
+    infinite: bool,
 ) -> tuple[Array, str]:
-    """The finite numbers in `cells`, and their decimal mark. `place(i)` says where cell `i` is.
+    """The numbers in `cells`, and their decimal mark. `place(i)` says where cell `i` is.
+
+    They are finite, but for the word "inf" if `infinite` is set.
 
     Thousands may be grouped only if `decimal` is given: otherwise a slip of the finger, 1.234 among
     decimal commas, would be read a thousand times too large.
@@ -33,7 +40,7 @@ def parse(
     mark = decimal or _decimal_mark(cells, separator, place)
     valid = _grammar(mark, grouped=bool(decimal)).fullmatch
     for i, cell in enumerate(cells):
-        if not valid(cell):
+        if not (valid(cell) or (infinite and _INFINITY.fullmatch(cell))):
             problem = f"{cell[:40]!r}, not a number" if cell else "empty"
             remedy = "correct it, remove the line, or choose other columns with --columns"
             if not decimal and any(_grammar(m, grouped=True).fullmatch(cell) for m in _GROUPS):
@@ -43,8 +50,9 @@ def parse(
             raise ValueError(f"{place(i)} is {problem}: {remedy}")
     plain = str.maketrans(mark, ".", _GROUPS[mark])
     values = np.array([float(cell.translate(plain)) for cell in cells])
-    if np.isinf(values).any():
-        raise ValueError(f"{place(int(np.isinf(values).argmax()))} is too large a number")
+    for i in np.flatnonzero(np.isinf(values)).tolist():
+        if not _INFINITY.fullmatch(cells[i]):
+            raise ValueError(f"{place(i)} is too large a number")
     return values, mark
 
 

@@ -10,6 +10,7 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _FRACTION = re.compile(r"[.,]0*[1-9]")
+_INTEGER = re.compile(r"[-+]?\d{1,20}")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -83,5 +84,7 @@ def _whole(column: list[str]) -> bool:
 
 
 def _counts_rows(column: list[str]) -> bool:
-    first = int(column[0] == "1")
-    return len(column) > 3 and all(cell == str(i) for i, cell in enumerate(column, first))
+    """Whether `column` goes up by one from any integer."""
+    if len(column) <= 3 or not all(map(_INTEGER.fullmatch, column)):
+        return False
+    return all(int(cell) == i for i, cell in enumerate(column, int(column[0])))

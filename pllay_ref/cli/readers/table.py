@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...resources import require_memory
+from . import mesh
 from .array import interpret
 from .cells import is_numeric, parse
 from .columns import choose_columns, count_known, listing
@@ -17,6 +18,7 @@ MAX_BYTES = 2**27
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 
 _COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
+_MISSING = re.compile(r"[-\u2013\u2014?.*_/]*|missing|unknown|tbd|nil|n\.[ad]\.?", re.IGNORECASE)
 _SAMPLE = 200  # lines from which the layout is judged
 
 
@@ -39,6 +41,8 @@ def read_table(path: Path, options: Options) -> Reading:
     body = rows[start:]
     above = sorted(rows[:start] + [row for row in comments if row.line < body[0].line])
     width = _width(body, name, decimal)
+    if options.skip is None:
+        _refuse_missing_values(above, rows[:start], body[0], name)
     header = _header(above, lines, width, name)
     if name == "comma" and not (options.separator or decimal or header):
         _refuse_split_decimals(body, above)
@@ -53,7 +57,7 @@ def read_table(path: Path, options: Options) -> Reading:
         return f"line {body[i // len(chosen)].line}, column {chosen[i % len(chosen)] + 1},"
 
     cells = [columns[j][i] for i in range(len(body)) for j in chosen]
-    values, mark = parse(cells, decimal, separator, place)
+    values, mark = parse(cells, decimal, separator, place, infinite=kind != "points")
     notes = [
         f"lines {body[0].line} to {body[-1].line}, "
         + (f"split at each {name}" if width > 1 else "one number each")
@@ -81,12 +85,15 @@ def _read_lines(path: Path) -> list[str]:
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # Numbers are ASCII, so a title in some other encoding does no harm.
     text = raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    lines = re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
+    if mesh.is_mesh(lines):
+        raise ValueError(mesh.REFUSAL)
     if "\0" in text:
         raise ValueError(
             "it is not text, and its extension is not an image's or .npy: save a spreadsheet as "
             "CSV in UTF-8, an image as PNG or TIFF, or one array with np.save"
         )
-    return re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
+    return lines
 
 
 def _find_separator(lines: list[str], decimal: str | None) -> str:
@@ -210,6 +217,31 @@ def _header(above: list[_Row], lines: list[str], width: int, separator: str) -> 
         return ["", *last[-1]]  # R quotes the names, and leaves out that of the row names
     fitting = [c for c in last if len(c) == width or (len(c) > width and separator != "space")]
     return max(fitting[::-1], key=count_known, default=[])
+
+
+def _refuse_missing_values(
+    above: list[_Row], rows: list[_Row], first: _Row, separator: str
+) -> None:
+    """Below a header, a row with nothing where `first` has numbers is faulty data, not units.
+
+    `above` is all that precedes `first`, and `rows` is the same without comments.
+    """
+    numeric = _numeric_columns(first)
+
+    def lacks_values(row: _Row) -> bool:
+        return all(_MISSING.fullmatch(cell) for j, cell in enumerate(row.cells) if j in numeric)
+
+    headers = [row for row in above if len(row.cells) > max(numeric) and not lacks_values(row)]
+    header = max(headers[::-1], key=lambda row: count_known(row.cells), default=first)
+    # Markdown and aligned text underline their headers.
+    rule = {"bar": "[-:]*", "space": "-{3,}", "tab": "-{3,}"}.get(separator)
+    for row in rows:
+        underline = rule and all(re.fullmatch(rule, cell) for cell in row.cells)
+        if row.line > header.line and lacks_values(row) and not underline:
+            raise ValueError(
+                f"{row} has no numbers: correct it or, if it is no data, "
+                f"give --skip {first.line - 1}"
+            )
 
 
 def _refuse_split_decimals(body: list[_Row], above: list[_Row]) -> None:
