@@ -7,9 +7,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._batch import is_list_batch
+from ._checks import as_real
 from .stage import Gradients, Pullback
 
 _Vjp: TypeAlias = Callable[[Any, Any], tuple[Any, Pullback]]
+
+
+def is_ragged(x: Any) -> bool:
+    """Whether `x` is such a list."""
+    return is_list_batch(x) and len({as_real(sample, "x").shape for sample in x}) > 1
 
 
 def ragged(vjp: _Vjp) -> _Vjp:
@@ -17,7 +23,7 @@ def ragged(vjp: _Vjp) -> _Vjp:
 
     @functools.wraps(vjp)
     def on_any_batch(stage: Any, x: Any) -> tuple[Any, Pullback]:
-        if is_list_batch(x) and len({getattr(sample, "shape", None) for sample in x}) > 1:
+        if is_ragged(x):
             return one_at_a_time(functools.partial(vjp, stage), x)
         return vjp(stage, x)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._batch import Batch, is_list_batch
 from .._checks import cotangent, finite_array, frozen, integer
-from .._ragged import one_at_a_time, ragged
+from .._ragged import is_ragged, one_at_a_time, ragged
 from .._types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -85,7 +85,7 @@ class Standardize(Stage):
         each has its own, but a feature that is constant in nine samples of ten gets at least the
         pooled one: its own says little, and would blow up the first new value.
         """
-        if is_list_batch(x) and len({np.shape(sample) for sample in x}) > 1:
+        if is_ragged(x):
             raise ValueError("x has samples of different sizes: fit on np.concatenate(x), its rows")
         features = finite_array(x, "x")
         if features.ndim < 2 or not features.size:

@@ -51,3 +51,12 @@ def test_samples_are_never_shuffled_against_their_complexes():
     model = Sequential(nn.Dense(3, 3, rng=0), stages, PLLay(LANDSCAPE, 2, rng=0))
     with pytest.raises(ValueError, match="apply Each first"):
         nn.fit(model, np.eye(2, 3), [0, 1], validation=None)
+
+
+def test_only_different_sizes_make_a_list_ragged():
+    mixed = [np.array([1.0, 2.0]), [3.0, 6.0]]
+    y = nn.Standardize.fit(mixed)(mixed)
+    assert isinstance(y, np.ndarray)
+    assert_allclose(y, [[-1, -1], [1, 1]])
+    with pytest.raises(ValueError, match=r"np\.concatenate"):
+        nn.Standardize.fit([np.ones((2, 2)), np.ones((3, 2))])
