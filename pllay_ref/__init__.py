@@ -16,7 +16,6 @@ from .filtrations.weight_dtm import WeightDTM
 from .gradient_check import GradientError, check_gradient
 from .graphs import graph_simplices, grid_edges, neighbour_edges
 from .grid import Grid
-from .layers.boundary_penalty import BoundaryComponents, BoundaryPenalty, ClassMargins
 from .layers.landscape import Landscape
 from .layers.landscape_statistics import (
     landscape_distance,
@@ -27,14 +26,15 @@ from .layers.landscape_statistics import (
 from .layers.pllay import PLLay, StructureElements
 from .layers.silhouette import Silhouette
 from .layers.slay import SLay
-from .layers.wasserstein_loss import WassersteinLoss
-from .persistence.alpha import Alpha
-from .persistence.complex import closure
-from .persistence.cubical import Cubical
+from .losses.boundary_penalty import BoundaryComponents, BoundaryPenalty, ClassMargins
+from .losses.wasserstein_loss import WassersteinLoss
+from .persistence.alpha.stage import Alpha
+from .persistence.cubical.stage import Cubical
 from .persistence.each import Each
-from .persistence.extended import Extended
-from .persistence.rips import Rips
-from .persistence.simplicial import LowerStar, Simplicial
+from .persistence.rips.stage import Rips
+from .persistence.simplicial.complex import closure
+from .persistence.simplicial.extended import Extended
+from .persistence.simplicial.stage import LowerStar, Simplicial
 from .resources import get_memory_limit, get_threads, set_memory_limit, set_threads
 from .saving import load, save
 from .stage import Gradients, Stage

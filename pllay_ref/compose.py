@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ._batch import Batch, is_list_batch
-from ._checks import as_real, cotangent, integer
-from ._types import Array
+from ._core.batch import Batch, is_list_batch
+from ._core.checks import as_real, cotangent, integer
+from ._core.types import Array
 from .stage import Gradients, Parameters, Pullback, Stage
 
 
@@ -45,6 +45,11 @@ class Composite(Stage):
 class Sequential(Composite):
     """Each stage on the output of the one before. With no stages it is the identity."""
 
+    def __init__(self, *stages: Stage) -> None:
+        super().__init__(*stages)
+        if stages:
+            self.takes, self.gives = stages[0].takes, stages[-1].gives
+
     def __call__(self, x: Any) -> Any:
         for stage in self.stages:
             x = stage(x)
@@ -76,6 +81,7 @@ class Parallel(Composite):
         if not stages:
             raise ValueError("Parallel has no stages: give it at least one branch")
         super().__init__(*stages)
+        self.takes = stages[0].takes
 
     def __call__(self, x: Any) -> Array:
         return _join([stage(x) for stage in self.stages])[0]

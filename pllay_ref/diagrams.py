@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._batch import sample_name
-from ._checks import cotangent, frozen, integer, real_array
-from ._types import Array, Index
+from ._core.batch import sample_name
+from ._core.checks import cotangent, frozen, integer, real_array
+from ._core.types import Array, Index
 from .resources import require_memory
 
 

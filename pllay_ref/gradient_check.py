@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._tree import leaves, parts, rebuild
-from ._types import Array, Seed
+from ._core.tree import leaves, parts, rebuild
+from ._core.types import Array, Seed
 from .diagrams import Diagrams
 from .stage import Stage
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import as_real, finite_array, frozen, integer, integers
-from ._types import Index
+from ._core.checks import as_real, finite_array, frozen, integer, integers
+from ._core.types import Index
 from .resources import require_memory
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ._batch import read_clouds
-from ._checks import finite_array, integers, number
-from ._types import Array
+from ._core.batch import read_clouds
+from ._core.checks import finite_array, integers, number
+from ._core.types import Array
 from .resources import require_memory
 
 

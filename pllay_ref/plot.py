@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import finite_array, integer, real_array
-from ._extras import require
-from ._types import Array, Index
+from ._core.checks import finite_array, integer, real_array
+from ._core.extras import require
+from ._core.types import Array, Index
 from .diagrams import Diagrams, read_diagrams
 from .grid import Grid
 from .layers.landscape import Landscape

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ._files import replacing
+from ._core.files import replacing
 from ._version import __version__
 from .grid import Grid
 from .resources import require_memory

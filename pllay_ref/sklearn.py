@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._checks import as_real
-from ._extras import require
-from ._types import Array
+from ._core.checks import as_real
+from ._core.extras import require
+from ._core.types import Array
 from .compose import Composite
 from .diagrams import Diagrams
 from .layers.landscape import Landscape

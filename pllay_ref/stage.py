@@ -5,8 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple, TypeAlias
 
-from ._checks import finite_array
-from ._types import Array
+import numpy as np
+
+from ._core.checks import finite_array
+from ._core.types import Array
 
 
 class Gradients(NamedTuple):
@@ -56,6 +58,8 @@ class Stage(ABC):
     It keeps each argument of its constructor in an attribute of the same name.
     """
 
+    takes: Any = np.ndarray  # or `Diagrams`, or a tuple of the two for a pair
+    gives: Any = np.ndarray  # or `Diagrams`
     params: MutableMapping[str, Array] = Parameters({})
 
     @abstractmethod

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._checks import integer, integers
-from ._extras import require
-from ._types import Array
+from ._core.checks import integer, integers
+from ._core.extras import require
+from ._core.types import Array
 from .diagrams import Diagrams
 from .stage import Stage
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from pllay_ref.persistence.complex import closure
+from pllay_ref.persistence.simplicial.complex import closure
 from property_tests.inputs import generators
 
 

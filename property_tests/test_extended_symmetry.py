@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pllay_ref import Extended
-from pllay_ref.persistence.complex import closure
+from pllay_ref.persistence.simplicial.complex import closure
 from property_tests.evidence import count, non_trivial
 from property_tests.surfaces import functions
 

@@ -23,7 +23,7 @@ from pllay_ref import (
     WeightDTM,
     check_gradient,
 )
-from pllay_ref._tree import leaves, parts
+from pllay_ref._core.tree import leaves, parts
 
 GRID = Grid([(0, 1)] * 2, (5, 4))
 LANDSCAPE = Landscape(np.linspace(0.05, 0.9, 8), 2)

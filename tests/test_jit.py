@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from pllay_ref._jit import outer_kernel
+from pllay_ref._core.jit import outer_kernel
 
 
 @outer_kernel
@@ -48,7 +48,7 @@ def run_script(folder, **environment):
 
 
 def write_kernels(folder, value):
-    head = "from pllay_ref._jit import kernel\n"
+    head = "from pllay_ref._core.jit import kernel\n"
     (folder / "callee.py").write_text(f"{head}@kernel\ndef inner():\n    return {value}\n")
     if not (folder / "caller.py").exists():
         body = "from callee import inner\n@kernel\ndef outer():\n    return inner()\n"

@@ -24,7 +24,7 @@ from pllay_ref import (
     save,
     set_memory_limit,
 )
-from pllay_ref._tree import leaves
+from pllay_ref._core.tree import leaves
 from pllay_ref.stage import settings
 from tests.saving_examples import CLOUDS, EXAMPLES, GRID, IMAGES
 

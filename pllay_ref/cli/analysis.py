@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from .._core.types import Array
 from ..diagrams import Diagrams
 from ..filtrations.dtm import PointDTM
 from ..filtrations.negate import Negate
 from ..filtrations.weight_dtm import WeightDTM
 from ..grid import Grid
-from ..persistence.alpha import Alpha
-from ..persistence.cubical import Cubical
-from ..persistence.rips import Rips
+from ..persistence.alpha.stage import Alpha
+from ..persistence.cubical.stage import Cubical
+from ..persistence.rips.stage import Rips
 from ..plot import longest
 from .readers.reading import Reading, sides
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import experiments
-from .._checks import choice, integer, number
-from .._extras import require
+from .._core.checks import choice, integer, number
+from .._core.extras import require
 
 
 def add_parsers(commands: Any) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import plot
-from .._extras import require
-from .._files import replacing
+from .._core.extras import require
+from .._core.files import replacing
 from ..grid import Grid
 from .analysis import Analysis
 from .readers import Reading

@@ -2,7 +2,7 @@
 
 import importlib
 
-from .._checks import choice
+from .._core.checks import choice
 from .experiment import Experiment
 
 NAMES = ("orbit5k", "mnist", "mpeg7", "graphs", "moons")

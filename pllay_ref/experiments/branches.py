@@ -6,13 +6,13 @@ Each function takes the training samples' features, and makes a stage that is sc
 import numpy as np
 
 from .. import nn
-from .._types import Array
+from .._core.types import Array
 from ..compose import Flatten, Parallel, Sequential
 from ..diagrams import Diagrams
 from ..layers.landscape import Landscape
 from ..layers.pllay import PLLay, StructureElements
 from ..layers.slay import SLay
-from ..persistence.cubical import Cubical
+from ..persistence.cubical.stage import Cubical
 from ..stage import Stage
 
 _MIDDLE = 0.5  # of the range in which the paper samples a feature map's landscapes

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pooch
 
-from .._checks import number
-from .._types import Array, Seed
+from .._core.checks import number
+from .._core.types import Array, Seed
 from ..resources import require_memory
 
 URL = "https://ossci-datasets.s3.amazonaws.com/mnist/"

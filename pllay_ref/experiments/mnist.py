@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from .. import nn
-from .._types import Array
+from .._core.types import Array
 from ..compose import Flatten
 from ..diagrams import Diagrams
 from ..filtrations.weight_dtm import WeightDTM
 from ..grid import Grid
 from ..layers.landscape import Landscape
-from ..persistence.cubical import Cubical
+from ..persistence.cubical.stage import Cubical
 from . import branches, digits, networks
 from .digits import Digits
 from .experiment import Experiment, Report, Run

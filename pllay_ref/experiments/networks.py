@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import nn
-from .._types import Index
+from .._core.types import Index
 from ..compose import Parallel, Sequential
 from ..nn.samples import take
 from ..nn.splitting import Fork, Pick

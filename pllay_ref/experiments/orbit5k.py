@@ -12,8 +12,8 @@ from ..filtrations.dtm import PointDTM
 from ..filtrations.negate import Negate
 from ..grid import Grid
 from ..layers.landscape import Landscape
-from ..persistence.alpha import Alpha
-from ..persistence.cubical import Cubical
+from ..persistence.alpha.stage import Alpha
+from ..persistence.cubical.stage import Cubical
 from ..stage import Stage
 from . import branches, networks
 from .experiment import Experiment, Report, Run

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import read_clouds
-from .._checks import integer, number
-from .._types import Array, Index, Seed
+from .._core.batch import read_clouds
+from .._core.checks import integer, number
+from .._core.types import Array, Index, Seed
 from ..resources import require_memory
 
 TWISTS = (2.5, 3.5, 4.0, 4.1, 4.3)

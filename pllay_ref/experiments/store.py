@@ -11,7 +11,7 @@ import cloudpickle
 import joblib
 import pooch
 
-from .._files import replacing
+from .._core.files import replacing
 from .experiment import Experiment, Run
 
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from .._extras import require
+from .._core.extras import require
 from .experiment import Run
 
 

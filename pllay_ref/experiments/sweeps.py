@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import joblib
 from tqdm import tqdm
 
-from .._checks import choice, integer, integers, number
+from .._core.checks import choice, integer, integers, number
 from .experiment import Experiment, Report, Run
 from .store import Store
 

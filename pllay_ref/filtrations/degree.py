@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
+from .._core.types import Array
 from ..graphs import read_graph
 
 

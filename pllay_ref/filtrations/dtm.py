@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import Batch, read_clouds
-from .._checks import cotangent, finite_array, frozen, number, pair
-from .._tree import leaves, rebuild
-from .._types import Array
+from .._core.batch import Batch, read_clouds
+from .._core.checks import cotangent, finite_array, frozen, number, pair
+from .._core.tree import leaves, rebuild
+from .._core.types import Array
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
@@ -125,6 +125,8 @@ class PointDTM(_CloudDTM):
 
 class DTM(_CloudDTM):
     """The pair of points `(..., n, d)` and weights `(..., n)` to their DTM at `at`."""
+
+    takes = (np.ndarray, np.ndarray)
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         points, masses = pair(x, "points, weights")

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from .._jit import inline, kernel, reordering
-from .._types import Array, Index
+from .._core.jit import inline, kernel, reordering
+from .._core.types import Array, Index
 
 _LEAF = 7  # the most queries in a leaf
 _VECTOR = 16  # lists of points are filled up to a multiple of this, with weightless copies

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import Batch, read_clouds
-from .._checks import cotangent, finite_array, frozen, integer, real_array
-from .._types import Array
+from .._core.batch import Batch, read_clouds
+from .._core.checks import cotangent, finite_array, frozen, integer, real_array
+from .._core.types import Array
 from ..resources import require_memory
 from ..stage import Gradients, Pullback, Stage
 

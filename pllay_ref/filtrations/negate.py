@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import Batch, is_list_batch
-from .._checks import as_real, cotangent
-from .._ragged import one_at_a_time
+from .._core.batch import Batch, is_list_batch
+from .._core.checks import as_real, cotangent
+from .._core.ragged import one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import cotangent, number
-from .._jit import inline, kernel
-from .._types import Array, Index
+from .._core.checks import cotangent, number
+from .._core.jit import inline, kernel
+from .._core.types import Array, Index
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._tree import parts
+from .._core.extras import require
+from .._core.tree import parts
 from ..diagrams import Diagrams
 from ..oracle.padded import Candidate, reference, takes_diagrams
 from ..oracle.trees import map_parts

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._tree import leaves, parts, rebuild
+from .._core.extras import require
+from .._core.tree import leaves, parts, rebuild
 from ..oracle.padded import Candidate, reference
 from ..stage import Gradients, Stage
 

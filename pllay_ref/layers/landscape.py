@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import cotangent, finite_array, frozen, homology_dims, integer
-from .._jit import kernel
-from .._types import Array, Index
+from .._core.checks import cotangent, finite_array, frozen, homology_dims, integer
+from .._core.jit import kernel
+from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
@@ -25,6 +25,8 @@ def read_samples(t: Any) -> Array:
 
 class Landscape(Stage):
     """`Diagrams` to `(..., len(dims), k_max, len(t))`: unscaled, and exact at each `t`."""
+
+    takes = Diagrams
 
     def __init__(self, t: Any, k_max: int, dims: Any = (0, 1)) -> None:
         self.t = read_samples(t)

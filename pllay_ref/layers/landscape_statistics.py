@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import finite_array, homology_dims, number
-from .._types import Array
+from .._core.checks import finite_array, homology_dims, number
+from .._core.types import Array
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import require_memory
 from .landscape import read_samples

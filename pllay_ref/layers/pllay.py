@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._batch import Batch
-from .._checks import choice, cotangent, finite_array, integer, integers, number
-from .._types import Array, Seed
+from .._core.batch import Batch
+from .._core.checks import choice, cotangent, finite_array, integer, integers, number
+from .._core.types import Array, Seed
 from ..diagrams import Diagrams
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -106,6 +106,8 @@ class StructureElements(Stage):
 
 class PLLay(StructureElements):
     """`Diagrams` to `(..., units)`: a `Landscape`, then `StructureElements`."""
+
+    takes = Diagrams
 
     def __init__(
         self,

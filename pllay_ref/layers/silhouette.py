@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import cotangent, homology_dims, number
-from .._jit import kernel
-from .._types import Array, Index
-from ..diagrams import read_diagrams
+from .._core.checks import cotangent, homology_dims, number
+from .._core.jit import kernel
+from .._core.types import Array, Index
+from ..diagrams import Diagrams, read_diagrams
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
 from .landscape import read_samples
@@ -19,6 +19,8 @@ class Silhouette(Stage):
 
     Only finite bars count. Where there is none, the silhouette is 0.
     """
+
+    takes = Diagrams
 
     def __init__(self, t: Any, power: float = 1, dims: Any = (0, 1)) -> None:
         self.t = read_samples(t)

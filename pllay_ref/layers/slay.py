@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import choice, cotangent, homology_dims, integer, number
-from .._jit import kernel
-from .._types import Array, Index, Seed
+from .._core.checks import choice, cotangent, homology_dims, integer, number
+from .._core.jit import kernel
+from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -27,6 +27,8 @@ class SLay(Stage):
     and across the diagonal, or `(units, len(dims), 1)` for the births of `bars="essential"`.
     `scale` multiplies the bars first.
     """
+
+    takes = Diagrams
 
     def __init__(
         self,

@@ -4,18 +4,18 @@ These functions share no code with the stages, and the tests hold the two equal.
 their input.
 """
 
-from .cech import alpha
-from .complexes import extended, lower_star, simplicial
-from .cubical_complex import cubical
-from .distance_to_measure import dtm, dtm_gradients
+from .alpha import alpha
+from .boundary_penalty import boundary_components, boundary_penalty, class_margins
+from .cubical import cubical
+from .distances import bottleneck, matching_costs, wasserstein
+from .dtm import dtm, dtm_gradients
+from .height import degree, height, image_height
 from .layer import landscape, landscape_gradients, pllay, tent, weighted_landscape
-from .matchings import bottleneck, matching_costs, wasserstein
 from .reduction import Diagram, faces, persistence_pairs
-from .regularizer import boundary_components, boundary_penalty, class_margins
-from .rips_complex import rips
-from .structure_elements import slay, structure_element
+from .rips import rips
+from .simplicial import extended, lower_star, simplicial
+from .slay import slay, structure_element
 from .summaries import landscape_distance, silhouette
-from .vertex_functions import degree, height, image_height
 
 __all__ = [
     "Diagram",

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .._batch import Batch
-from .._checks import cotangent, integer
-from .._ragged import ragged
-from .._types import Array, Seed
+from .._core.batch import Batch
+from .._core.checks import cotangent, integer
+from .._core.ragged import ragged
+from .._core.types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import Batch, is_list_batch
-from .._checks import cotangent, finite_array, frozen, integer
-from .._ragged import is_ragged, one_at_a_time, ragged
-from .._types import Array, Seed
+from .._core.batch import Batch, is_list_batch
+from .._core.checks import cotangent, finite_array, frozen, integer
+from .._core.ragged import is_ragged, one_at_a_time, ragged
+from .._core.types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._checks import as_real, finite_array
-from .._types import Array, Index
+from .._core.checks import as_real, finite_array
+from .._core.types import Array, Index
 
 Loss: TypeAlias = Callable[[Any, Any], tuple[float, Array]]
 

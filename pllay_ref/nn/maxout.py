@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import Batch
-from .._checks import cotangent, integer
-from .._jit import outer_kernel
-from .._ragged import ragged
-from .._types import Array, Index, Seed
+from .._core.batch import Batch
+from .._core.checks import cotangent, integer
+from .._core.jit import outer_kernel
+from .._core.ragged import ragged
+from .._core.types import Array, Index, Seed
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._checks import finite_array, number
-from .._types import Array
+from .._core.checks import finite_array, number
+from .._core.types import Array
 
 _EPSILON = 1e-8  # keeps a step finite where all gradients so far were 0
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import is_list_batch
-from .._checks import as_real, integer
-from .._types import Index
+from .._core.batch import is_list_batch
+from .._core.checks import as_real, integer
+from .._core.types import Index
 from ..resources import require_memory
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import as_real, integer, number
-from .._types import Index, Seed
+from .._core.checks import as_real, integer, number
+from .._core.types import Index, Seed
 from ..stage import Stage, snapshot
 from .losses import Loss, cross_entropy
 from .optimizers import Adam, Optimizer

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import real_array
-from .._tree import parts
-from .._types import Array
+from .._core.checks import real_array
+from .._core.tree import parts
+from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Gradients, Stage
 from .padded import rows_of

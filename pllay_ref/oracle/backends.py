@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._tree import leaves, parts, rebuild
+from .._core.tree import leaves, parts, rebuild
 from ..compose import Sequential
 from ..stage import Gradients, Stage
 from .cases import STAGES

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._types import Array, Index
+from .._core.types import Array, Index
 
 Rows: TypeAlias = Any  # a sparse.csr_array with one flat gradient a row
 Block: TypeAlias = tuple[Rows, Index]  # moves, and the group of each, counted from 0

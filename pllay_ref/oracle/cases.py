@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._types import Array
+from .._core.types import Array
 from ..compose import Flatten, Parallel, Sequential
 from ..filtrations.dtm import DTM, PointDTM
 from ..filtrations.height import Height, ImageHeight
 from ..filtrations.negate import Negate
 from ..filtrations.weight_dtm import WeightDTM
-from ..layers.boundary_penalty import BoundaryPenalty, ClassMargins
 from ..layers.landscape import Landscape
 from ..layers.pllay import PLLay, StructureElements
 from ..layers.silhouette import Silhouette
 from ..layers.slay import SLay
-from ..layers.wasserstein_loss import WassersteinLoss
-from ..persistence.alpha import Alpha
-from ..persistence.cubical import Cubical
+from ..losses.boundary_penalty import BoundaryPenalty, ClassMargins
+from ..losses.wasserstein_loss import WassersteinLoss
+from ..persistence.alpha.stage import Alpha
+from ..persistence.cubical.stage import Cubical
 from ..persistence.each import Each
-from ..persistence.extended import PARTS, Extended
-from ..persistence.rips import Rips
-from ..persistence.simplicial import LowerStar, Simplicial
+from ..persistence.rips.stage import Rips
+from ..persistence.simplicial.extended import PARTS, Extended
+from ..persistence.simplicial.stage import LowerStar, Simplicial
 from ..stage import Stage
 from .draw import Draw
 

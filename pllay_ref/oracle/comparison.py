@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Seed
+from .._core.types import Array, Seed
 from ..stage import Stage
 from .conventions import explain
 from .enclose import rounding_of

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._tree import parts
+from .._core.tree import parts
 from ..compose import Parallel, Sequential
 from ..diagrams import Diagrams
 from ..filtrations.dtm import DTM, PointDTM
@@ -16,9 +16,9 @@ from ..filtrations.weight_dtm import WeightDTM
 from ..layers.landscape import Landscape
 from ..layers.pllay import PLLay
 from ..layers.silhouette import Silhouette
-from ..persistence.alpha import Alpha
-from ..persistence.cubical import Cubical
-from ..persistence.rips import Rips
+from ..persistence.alpha.stage import Alpha
+from ..persistence.cubical.stage import Cubical
+from ..persistence.rips.stage import Rips
 from ..stage import Pullback, Stage
 from .trees import distance, flat, largest, map_parts
 from .trial import Trial

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._tree import parts
-from .._types import Array
+from .._core.tree import parts
+from .._core.types import Array
 from ..diagrams import Diagrams
 from .enclose import rounding_of
 from .trees import largest

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._types import Array, Mask
+from .._core.types import Array, Mask
 from ..diagrams import Diagrams
 from ..grid import Grid
 from ..stage import Stage

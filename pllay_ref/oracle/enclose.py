@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._tree import parts
-from .._types import Array
+from .._core.tree import parts
+from .._core.types import Array
 from ..compose import Flatten, Parallel, Sequential
 from ..diagrams import Diagrams
 from ..filtrations.dtm import DTM, PointDTM
@@ -19,11 +19,11 @@ from ..filtrations.negate import Negate
 from ..filtrations.weight_dtm import WeightDTM
 from ..layers.landscape import Landscape
 from ..layers.pllay import PLLay, StructureElements
-from ..persistence.cubical import Cubical
+from ..persistence.cubical.stage import Cubical
 from ..persistence.each import Each
-from ..persistence.extended import Extended
-from ..persistence.rips import Rips
-from ..persistence.simplicial import LowerStar, Simplicial
+from ..persistence.rips.stage import Rips
+from ..persistence.simplicial.extended import Extended
+from ..persistence.simplicial.stage import LowerStar, Simplicial
 from . import kinks
 from .branches import Branches, Rows, less, total
 from .probes import Probes, joined

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import pdist
 
-from .._batch import Batch
-from .._types import Array, Index, Mask
+from .._core.batch import Batch
+from .._core.types import Array, Index, Mask
 from ..diagrams import Diagrams
 from ..filtrations.dtm import DTM
 from ..filtrations.weight_dtm import WeightDTM

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.sparse import csgraph
 
-from .._types import Array, Index, Mask
+from .._core.types import Array, Index, Mask
 from .branches import Branches, Rows
 
 _SOLVER = 1e-6  # the relative accuracy that the solver is trusted to

@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._checks import real_array
-from .._tree import leaves, parts, rebuild
-from .._types import Array, Index
+from .._core.checks import real_array
+from .._core.tree import leaves, parts, rebuild
+from .._core.types import Array, Index
 from ..compose import Parallel, Sequential
 from ..diagrams import Diagrams
 from ..layers.landscape import Landscape
 from ..layers.pllay import PLLay
 from ..layers.silhouette import Silhouette
 from ..layers.slay import SLay
-from ..layers.wasserstein_loss import WassersteinLoss
+from ..losses.wasserstein_loss import WassersteinLoss
 from ..stage import Gradients, Stage
 from .trees import map_parts
 

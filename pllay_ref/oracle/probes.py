@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._tree import parts
-from .._types import Array, Mask
+from .._core.tree import parts
+from .._core.types import Array, Mask
 from ..diagrams import Diagrams
 from ..distances import bottleneck_matching
 from ..stage import Gradients, Stage

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .._tree import leaves, parts, rebuild
-from .._types import Array
+from .._core.tree import leaves, parts, rebuild
+from .._core.types import Array
 from ..compose import Composite
 from ..diagrams import Diagrams
 from ..grid import Grid
-from ..persistence.cubical import Cubical
+from ..persistence.cubical.stage import Cubical
 from ..saving import construct
 from ..stage import Stage, settings
 from .cases import Case

@@ -5,7 +5,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from .._checks import integer
+from .._core.checks import integer
 from ..compose import Sequential
 from ..layers.pllay import PLLay
 from ..persistence.each import Each

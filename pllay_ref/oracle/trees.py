@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._batch import is_list_batch
-from .._tree import leaves, parts, rebuild
-from .._types import Array, Index
+from .._core.batch import is_list_batch
+from .._core.tree import leaves, parts, rebuild
+from .._core.types import Array, Index
 from ..diagrams import Diagrams
 from ..distances import bottleneck
 from ..stage import Pullback, Stage

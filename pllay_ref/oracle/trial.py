@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._tree import parts, rebuild
-from .._types import Array
+from .._core.tree import parts, rebuild
+from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Stage
 from . import cotangents

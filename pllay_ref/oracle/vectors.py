@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import integer
-from .._tree import leaves, parts, rebuild
+from .._core.checks import integer
+from .._core.tree import leaves, parts, rebuild
 from .._version import __version__
 from ..diagrams import Diagrams
 from ..stage import Gradients

@@ -16,6 +16,8 @@ class Each(Composite):
     The gradient is a list. Parameters, if any, are named by position, as in `Sequential`.
     """
 
+    gives = Diagrams
+
     def __init__(self, stages: Iterable[Stage]) -> None:
         if not np.iterable(stages):
             raise TypeError(f"stages must be a list with one stage a sample, not {stages!r}")

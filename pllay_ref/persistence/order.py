@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._jit import inline, kernel
-from .._types import Index
+from .._core.jit import inline, kernel
+from .._core.types import Index
 
 NEVER = 0x7FF0 << 48  # the key of +inf
 _SMALL = 24  # buckets up to this size are left to insertion

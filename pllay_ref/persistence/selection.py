@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Index
+from .._core.types import Array, Index
 from ..diagrams import Diagrams, bars_cotangent
 from ..stage import Gradients, Pullback
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import inline, kernel
-from .._types import Index
+from .._core.jit import inline, kernel
+from .._core.types import Index
 
 
 @inline

@@ -17,8 +17,7 @@ from . import comparisons, costs
 from .measure import Bench
 
 SECTIONS = {
-    "targets": comparisons.targets,
-    "inputs": comparisons.other_inputs,
+    "peers": comparisons.against_peers,
     "threads": costs.threads,
     "backward": costs.backward,
     "small": costs.small_calls,

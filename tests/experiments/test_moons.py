@@ -6,7 +6,7 @@ from pllay_ref.cli import main
 from pllay_ref.experiments import moons
 from pllay_ref.experiments.moons.kernel_classifier import KernelClassifier, probability_penalty
 from pllay_ref.graphs import grid_edges, neighbour_edges
-from pllay_ref.layers.boundary_penalty import ClassMargins
+from pllay_ref.losses.boundary_penalty import ClassMargins
 
 
 @pytest.mark.parametrize("columns", [1, 3])

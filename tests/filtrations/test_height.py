@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pllay_ref import Cubical, Height, ImageHeight, LowerStar, Sequential, check_gradient
-from pllay_ref.literal.vertex_functions import height, image_height
-from pllay_ref.persistence.complex import closure
+from pllay_ref.literal.height import height, image_height
+from pllay_ref.persistence.simplicial.complex import closure
 
 DIRECTIONS = np.array([[1, 0, 0], [3, -4, 12], [-0.2, 0.1, 0.0]])
 CUP = np.array([[1, 0, 1], [1, 0, 1], [1, 1, 1]])

@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pllay_ref import BoundaryPenalty, Sequential, check_gradient
+from pllay_ref import BoundaryPenalty, Sequential, check_gradient, literal
 from pllay_ref.graphs import grid_edges, neighbour_edges
-from pllay_ref.layers.boundary_penalty import ClassMargins
-from pllay_ref.literal import regularizer
+from pllay_ref.losses.boundary_penalty import ClassMargins
 
 PATH = BoundaryPenalty(grid_edges((5,)))
 
@@ -24,8 +23,8 @@ def tied(shape):
 def test_equals_the_literal_twin(f, edges):
     penalty = BoundaryPenalty(edges)
     extremum, saddle, _ = penalty.components(f)
-    assert list(zip(extremum, saddle, strict=True)) == regularizer.boundary_components(f, edges)
-    assert penalty(f) == regularizer.boundary_penalty(f, edges)
+    assert list(zip(extremum, saddle, strict=True)) == literal.boundary_components(f, edges)
+    assert penalty(f) == literal.boundary_penalty(f, edges)
 
 
 def test_equals_the_pairs_of_gudhi():
@@ -70,7 +69,7 @@ def test_gradients_for_two_classes_and_for_four():
 
 @given(tied((2, 4, 3)) | tied((1, 3, 2)))
 def test_margins_equal_the_literal_twin(scores):
-    assert_array_equal(ClassMargins()(scores), [regularizer.class_margins(s) for s in scores])
+    assert_array_equal(ClassMargins()(scores), [literal.class_margins(s) for s in scores])
 
 
 def test_two_columns_count_each_component_from_both_sides():

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pllay_ref import Diagrams, SLay, check_gradient
 from pllay_ref.layers import slay as module
-from pllay_ref.literal.structure_elements import slay
+from pllay_ref.literal.slay import slay
 from tests.layers.samples import batches, dims, generic
 
 KINDS = ("finite", "essential")

@@ -8,7 +8,7 @@ import pytest
 
 import pllay_ref
 from pllay_ref import Stage, oracle
-from pllay_ref._tree import leaves
+from pllay_ref._core.tree import leaves
 from pllay_ref.cli import main
 from pllay_ref.oracle.cases import KINDS, STAGES, make_case
 from pllay_ref.oracle.snippets import snippet

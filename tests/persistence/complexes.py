@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from pllay_ref.persistence.complex import closure
+from pllay_ref.persistence.simplicial.complex import closure
 
 POLICIES = st.sampled_from(["keep", "drop", "max"])
 

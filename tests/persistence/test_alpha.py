@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pllay_ref import Alpha, bottleneck, check_gradient, set_memory_limit
-from pllay_ref.literal.cech import alpha
-from pllay_ref.persistence.alpha import _delaunay_complex, _normalised
+from pllay_ref.literal.alpha import alpha
+from pllay_ref.persistence.alpha.stage import _delaunay_complex, _normalised
 from tests.persistence.clouds import CLOUDS
 from tests.persistence.complexes import POLICIES, assert_same
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pllay_ref import Extended, LowerStar, Simplicial
-from pllay_ref.persistence.complex import closure
+from pllay_ref.persistence.simplicial.complex import closure
 
 STAGES = [Simplicial, LowerStar, lambda simplices: Extended(simplices, "ordinary")]
 

@@ -3,8 +3,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from pllay_ref.persistence import delaunay, predicates
-from pllay_ref.persistence.alpha import _normalised
+from pllay_ref.persistence.alpha import delaunay, predicates
+from pllay_ref.persistence.alpha.stage import _normalised
 from tests.persistence.clouds import CLOUDS
 
 

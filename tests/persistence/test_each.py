@@ -13,7 +13,7 @@ from pllay_ref import (
     nn,
     save,
 )
-from pllay_ref.persistence.complex import closure
+from pllay_ref.persistence.simplicial.complex import closure
 from tests.persistence.complexes import PROJECTIVE_PLANE
 
 STAGES = [

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 
 from pllay_ref import Extended, Landscape, LowerStar, Sequential, check_gradient
-from pllay_ref.literal.complexes import extended
-from pllay_ref.persistence.complex import closure
-from pllay_ref.persistence.extended import PARTS
+from pllay_ref.literal.simplicial import extended
+from pllay_ref.persistence.simplicial.complex import closure
+from pllay_ref.persistence.simplicial.extended import PARTS
 from tests.persistence.complexes import assert_same, valued_complexes, vertex_count
 
 GRAPH = closure([(0, 2), (1, 2), (0, 3), (2, 5), (3, 4), (3, 5)])

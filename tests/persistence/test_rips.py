@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import Rips, check_gradient, literal, set_memory_limit, set_threads
-from pllay_ref.persistence.flag.higher import _record
+from pllay_ref.persistence.rips.higher import _record
 
 inf = np.inf
 RECTANGLE = np.array([[0, 0], [2, 0], [0, 1], [2, 1]])

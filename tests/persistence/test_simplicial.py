@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 
 from pllay_ref import Extended, LowerStar, Simplicial, check_gradient, load, save
-from pllay_ref.literal.complexes import lower_star, simplicial
-from pllay_ref.persistence.complex import closure
+from pllay_ref.literal.simplicial import lower_star, simplicial
+from pllay_ref.persistence.simplicial.complex import closure
 from tests.persistence.complexes import (
     POLICIES,
     PROJECTIVE_PLANE,

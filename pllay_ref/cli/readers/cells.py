@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._types import Array
+from ..._core.types import Array
 
 # Digits and punctuation alone, but no date or time; or what programs write for a missing number.
 _NUMERIC = re.compile(

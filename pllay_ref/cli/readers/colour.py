@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._types import Array
+from ..._core.types import Array
 from .reading import Options
 
 # ITU-R BT.601, in thousandths: whole numbers keep a grey pixel's value exact.

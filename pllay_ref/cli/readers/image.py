@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._extras import require
+from ..._core.extras import require
 from .array import interpret
 from .colour import grey
 from .reading import MAX_VALUES, Options, Reading, require_size

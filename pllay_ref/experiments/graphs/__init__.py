@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ... import nn
-from ..._types import Array, Index
+from ..._core.types import Array, Index
 from ...compose import Parallel, Sequential
 from ...diagrams import Diagrams
 from ...filtrations.degree import degree_filtration
@@ -15,7 +15,7 @@ from ...layers.landscape import Landscape
 from ...layers.pllay import PLLay, StructureElements
 from ...layers.slay import SLay
 from ...persistence.each import Each
-from ...persistence.simplicial import LowerStar
+from ...persistence.simplicial.stage import LowerStar
 from ...stage import Stage
 from ..experiment import Experiment, Report, Run
 from ..levelwise import spread_over_levels

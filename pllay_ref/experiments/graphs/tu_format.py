@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._types import Index
+from ..._core.types import Index
 from ...graphs import read_edges
 
 _EDGES = "_A.txt"

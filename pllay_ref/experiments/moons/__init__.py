@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import nn
-from ..._extras import require
-from ..._types import Array, Index
+from ..._core.extras import require
+from ..._core.types import Array, Index
 from ...graphs import grid_edges
 from ...grid import Grid
-from ...layers.boundary_penalty import BoundaryPenalty
+from ...losses.boundary_penalty import BoundaryPenalty
 from ..experiment import Experiment, Report, Run
 from .kernel_classifier import KernelClassifier
 

@@ -7,10 +7,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from ... import nn
-from ..._checks import finite_array, integer, number
-from ..._types import Array
+from ..._core.checks import finite_array, integer, number
+from ..._core.types import Array
 from ...compose import Sequential
-from ...layers.boundary_penalty import BoundaryPenalty, ClassMargins
+from ...losses.boundary_penalty import BoundaryPenalty, ClassMargins
 from ...nn.losses import Loss
 from ...resources import require_memory
 

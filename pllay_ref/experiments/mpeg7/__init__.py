@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ... import nn
-from ..._types import Array, Index, Mask
+from ..._core.types import Array, Index, Mask
 from ...compose import Parallel, Sequential
 from ...diagrams import Diagrams
 from ...layers.landscape import Landscape

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..._extras import require
-from ..._types import Index, Mask
+from ..._core.extras import require
+from ..._core.types import Index, Mask
 from ...compose import Sequential
 from ...diagrams import Diagrams
 from ...filtrations.height import ImageHeight
-from ...persistence.cubical import Cubical
+from ...persistence.cubical.stage import Cubical
 
 DIRECTIONS = 32
 SIDE = 128  # larger objects are shrunk to this many pixels

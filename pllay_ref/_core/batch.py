@@ -1,0 +1,121 @@
+"""The boundary: any batch, dense or ragged, becomes one private float64 vector."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..resources import require_memory
+from .checks import as_real
+from .types import Array, Index, Mask
+
+
+def is_list_batch(x: Any) -> bool:
+    """A list of NumPy arrays is a batch; nested lists of numbers are one array."""
+    return isinstance(x, list) and (not x or any(isinstance(item, np.ndarray) for item in x))
+
+
+def sample_name(flat: int, shape: tuple[int, ...]) -> str:
+    """How a message refers to one sample of a batch of `shape`."""
+    index = tuple(int(i) for i in np.unravel_index(flat, shape))
+    return "the sample" if not index else f"sample {index[0] if len(index) == 1 else index}"
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Samples laid end to end: sample `i` is `values[starts[i]:starts[i + 1]]`, in C order."""
+
+    name: str
+    values: Array
+    starts: Index
+    shapes: Index  # (samples, axes of one sample)
+    shape: tuple[int, ...]  # the batch axes
+    given: tuple[int, ...] | list[tuple[int, ...]]  # the shape of the array, or of each in a list
+
+    @classmethod
+    def read(cls, x: Any, ndim: int, name: str, allow_inf: bool = False) -> "Batch":
+        """Copy `x`, whose samples have `ndim` axes. `allow_inf` lets `+inf` through."""
+        listed = is_list_batch(x)
+        arrays = [as_real(item, name) for item in (x if listed else [x])]
+        leading = [_batch_axes(array, ndim, name, listed) for array in arrays]
+        if len(set(leading)) > 1:
+            raise ValueError(
+                f"the arrays in {name} have different batch axes, {sorted(set(leading))}: "
+                f"only their last {ndim} axes may differ"
+            )
+        each = leading[0] if arrays else ()
+        size = sum(array.size for array in arrays)
+        table = len(arrays) * math.prod(each) * (ndim + 2)
+        require_memory(8 * (size + table), f"a copy of {name}", "pass fewer or smaller samples")
+        values = np.concatenate(arrays or [np.empty(0)], axis=None, dtype=np.float64)
+        shapes = np.array([array.shape[len(each) :] for array in arrays], dtype=np.int64)
+        shapes = shapes.reshape(len(arrays), ndim).repeat(math.prod(each), axis=0)
+        starts = np.zeros(len(shapes) + 1, dtype=np.int64)
+        shapes.prod(axis=1).cumsum(out=starts[1:])
+        given = [array.shape for array in arrays]
+        shape = (len(arrays), *each) if listed else each
+        batch = cls(name, values, starts, shapes, shape, given if listed else given[0])
+        if allow_inf:
+            if size and not values.min() > -np.inf:
+                batch.refuse_entries(~(values > -np.inf), "use finite values, or +inf for none")
+        elif not np.isfinite(values).all():
+            batch.refuse_entries(~np.isfinite(values), "remove it, or give it a finite value")
+        return batch
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getitem__(self, i: int) -> Array:
+        return self.values[self.starts[i] : self.starts[i + 1]].reshape(self.shapes[i])
+
+    def stacked(self, shape: tuple[int, ...]) -> Array:
+        """All samples as `(samples, *shape)`; one of another shape is refused."""
+        self.refuse_samples((self.shapes != shape).any(axis=1), f"it must have shape {shape}")
+        return self.values.reshape(len(self), *shape)
+
+    def restore(self, flat: Array) -> Array | list[Array]:
+        """A vector that matches `values`, in the structure in which the input was given."""
+        if isinstance(self.given, tuple):
+            return flat.reshape(self.given)
+        parts = np.split(flat.ravel(), np.cumsum([math.prod(s) for s in self.given], dtype=int))
+        return [part.reshape(shape) for part, shape in zip(parts[:-1], self.given, strict=True)]
+
+    def refuse(self, sample: int, problem: str) -> NoReturn:
+        """Raise a `ValueError` that names the argument and the sample."""
+        raise ValueError(f"{self.name}: {sample_name(sample, self.shape)} {problem}")
+
+    def refuse_samples(self, bad: Mask, remedy: str) -> None:
+        """Refuse the first sample, if any, whose shape is `bad`."""
+        if bad.any():
+            sample = int(bad.argmax())
+            self.refuse(sample, f"has shape {tuple(self.shapes[sample].tolist())}: {remedy}")
+
+    def refuse_entries(self, bad: Mask, remedy: str) -> None:
+        """Refuse the first entry of `values`, if any, that is `bad`."""
+        if bad.any():
+            entry = int(bad.argmax())
+            sample = int(np.searchsorted(self.starts, entry, side="right")) - 1
+            where = np.unravel_index(entry - self.starts[sample], self.shapes[sample].tolist())
+            self.refuse(sample, f"holds {self.values[entry]} at {[*map(int, where)]}: {remedy}")
+
+
+def read_clouds(x: Any, dimension: int | None = None) -> Batch:
+    """Point clouds `(..., n, d)`, none of them empty, with `d == dimension` if that is given."""
+    clouds = Batch.read(x, 2, "points")
+    clouds.refuse_samples((clouds.shapes == 0).any(axis=1), "an empty cloud needs a point")
+    if dimension is not None:
+        clouds.refuse_samples(
+            clouds.shapes[:, 1] != dimension, f"each row must be a point of {dimension} coordinates"
+        )
+    return clouds
+
+
+def _batch_axes(array: np.ndarray, ndim: int, name: str, listed: bool) -> tuple[int, ...]:
+    if array.ndim < ndim:
+        hint = "; a list of arrays is a batch, so join the rows of one sample with np.array"
+        raise ValueError(
+            f"{name} has a sample of shape {array.shape}: a sample needs {ndim} axes"
+            + (hint if listed else "")
+        )
+    return array.shape[: array.ndim - ndim]

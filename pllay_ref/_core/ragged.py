@@ -1,0 +1,57 @@
+"""Lists of samples of different sizes, for stages whose output has the size of their input."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..stage import Gradients, Pullback
+from .batch import is_list_batch
+from .checks import as_real
+
+_Vjp: TypeAlias = Callable[[Any, Any], tuple[Any, Pullback]]
+
+
+def is_ragged(x: Any) -> bool:
+    """Whether `x` is such a list."""
+    return is_list_batch(x) and len({as_real(sample, "x").shape for sample in x}) > 1
+
+
+def ragged(vjp: _Vjp) -> _Vjp:
+    """Lets a `vjp` take such a list, one sample at a time. Its output is then a list too."""
+
+    @functools.wraps(vjp)
+    def on_any_batch(stage: Any, x: Any) -> tuple[Any, Pullback]:
+        if is_ragged(x):
+            return one_at_a_time(functools.partial(vjp, stage), x)
+        return vjp(stage, x)
+
+    return on_any_batch
+
+
+def one_at_a_time(vjp: Callable[[Any], Any], x: list[Any]) -> tuple[list[Any], Pullback]:
+    """The list of outputs. The pullback adds up the samples' gradients of the parameters."""
+    outputs, pullbacks = [], []
+    for i, sample in enumerate(x):
+        try:
+            y, back = vjp(sample)
+        except ValueError as error:
+            text, name = str(error), f"sample {i}"
+            named = text.replace("the sample", name) if "the sample" in text else f"{name}: {text}"
+            raise ValueError(named) from None
+        outputs.append(y)
+        pullbacks.append(back)
+
+    def pullback(dy: Any) -> Gradients:
+        if not isinstance(dy, list | np.ndarray) or len(dy) != len(pullbacks):
+            raise ValueError(f"the cotangent must be a list of {len(pullbacks)} arrays")
+        inputs = []
+        params: dict[str, Any] = {}
+        for back, part in zip(pullbacks, dy, strict=True):
+            grads = back(part)
+            inputs.append(grads.input)
+            params = {name: params.get(name, 0) + array for name, array in grads.params.items()}
+        return Gradients(inputs, params)
+
+    return outputs, pullback

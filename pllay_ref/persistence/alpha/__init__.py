@@ -1,0 +1,1 @@
+"""Persistence of the Čech filtration, on the Delaunay triangulation."""

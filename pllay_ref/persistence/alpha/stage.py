@@ -1,0 +1,138 @@
+"""Persistence of the Čech filtration, computed on the Delaunay triangulation.
+
+The Delaunay simplices, each entering with the radius of its smallest enclosing ball, have the
+persistence of the whole Čech filtration and of the alpha complex (Bauer and Edelsbrunner 2017).
+Unlike a circumradius, that radius is well conditioned on a flat simplex.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._core.batch import Batch, read_clouds
+from ..._core.checks import choice, integer
+from ..._core.types import Array, Index
+from ...diagrams import Diagrams, bars_cotangent
+from ...resources import require_memory
+from ...stage import Gradients, Pullback, Stage
+from ..order import lexsort
+from ..selection import ESSENTIAL
+from ..simplicial.complex import Complex
+from ..simplicial.filtered import Bars, close, collect, gather, persistent_pairs
+from .balls import edge_radii, enclosing_ball, radii, smallest_balls
+from .delaunay import GRAIN, UNIT, delaunay, expected_memory
+
+_WIDTH = 4  # the vertices of a tetrahedron
+
+
+class Alpha(Stage):
+    """Points `(..., n, d)`, with `d` at most 3, to `Diagrams` of the Čech filtration, by radius.
+
+    The critical cells are simplices. Of repeated points the first stands for all, and simplices of
+    equal radius enter by dimension, then by their vertices. `essential="max"` closes the essential
+    bar at the radius of the smallest ball around the cloud, where the filtration ends.
+    """
+
+    gives = Diagrams
+
+    def __init__(self, max_dim: int = 1, essential: str = "keep") -> None:
+        self.max_dim = integer(max_dim, "max_dim", least=0)
+        self.essential = choice(essential, "essential", ESSENTIAL)
+
+    def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
+        clouds = read_clouds(x)
+        clouds.refuse_samples(
+            clouds.shapes[:, 1] > 3, "Alpha takes rows of 1, 2 or 3 coordinates; use Rips for more"
+        )
+        memory = max((expected_memory(*shape) for shape in clouds.shapes.tolist()), default=0)
+        require_memory(memory + 300 * clouds.values.size, "Alpha", "pass fewer points a call")
+        seconds = 3e-6 * clouds.values.size
+        bars, sample = collect(
+            lambda i: self._bars(clouds, i), len(clouds), _WIDTH, seconds, memory
+        )
+        diagrams = Diagrams(
+            bars.values, sample, bars.dim, clouds.shape, self.max_dim, bars.cells, simplicial=True
+        )
+        cells = bars.cells
+
+        def pullback(dy: Any) -> Gradients:
+            weights = bars_cotangent(dy, diagrams)
+            rows, ends = np.nonzero(weights)
+            samples, firsts = np.unique(sample[rows], return_index=True)
+            total = np.zeros_like(clouds.values)
+            for i, part in zip(samples, np.split(np.arange(len(rows)), firsts)[1:], strict=True):
+                chosen = rows[part], ends[part]
+                gradient = _radii_pullback(clouds[i], cells[chosen], weights[chosen])
+                total[clouds.starts[i] : clouds.starts[i + 1]] = gradient.ravel()
+            return Gradients(clouds.restore(total), {})
+
+        return diagrams, pullback
+
+    def _bars(self, clouds: Batch, sample: int) -> Bars:
+        points, exponent = _normalised(clouds[sample])
+        # A union of balls in d dimensions has no homology from dimension d up.
+        max_dim = min(self.max_dim, points.shape[1] - 1)
+        complex_ = _delaunay_complex(points)
+        facets = complex_.facets[: max_dim + 1]
+        levels = [np.zeros(len(complex_.simplices[0])), edge_radii(points, complex_.simplices[1])]
+        for k in range(1, max_dim + 1):
+            levels.append(radii(points, complex_.simplices[k + 1], facets[k], levels[k]))
+        values = np.concatenate(levels)
+        dim, pairs = persistent_pairs(values, facets, max_dim)
+        cloud = len(values)  # the number of one more simplex, which has all the points
+        dim, pairs = close(dim, pairs, self.essential, lambda: cloud)
+        cells = complex_.vertices_of(pairs, _WIDTH)
+        if self.essential == "max":
+            radius, support = enclosing_ball(points)
+            values = np.append(values, max(radius, values.max()))
+            cells[pairs == cloud] = np.pad(support, (0, _WIDTH - len(support)), constant_values=-1)
+        with np.errstate(over="ignore", under="ignore"):
+            bars = np.ldexp(gather(values, pairs), exponent)
+        if np.isinf(bars[pairs >= 0]).any():
+            clouds.refuse(sample, "has radii beyond the range of float64: scale it down")
+        return Bars(dim, bars, cells, pairs)
+
+
+def _normalised(cloud: Array) -> tuple[Array, int]:
+    """The cloud as `delaunay` wants it, and the power of two that scales its lengths back.
+
+    Moving and scaling are exact. Only a coordinate below 1e-89 of the cloud's extent is rounded.
+    """
+    columns = np.zeros((max(cloud.shape[1], 2), len(cloud)))  # a line is laid in the plane
+    columns[: cloud.shape[1]] = cloud.T
+    low, high = columns.min(axis=1), columns.max(axis=1)
+    # The difference of numbers within a factor of two is exact. Any other axis is near the origin.
+    remote = (low >= high / 2) | (high <= low / 2)
+    columns -= np.where(remote, low, 0)[:, None]
+    exponent = int(np.frexp(np.abs(columns).max())[1] - np.log2(UNIT))
+    grains = np.rint(np.ldexp(columns, -exponent) / GRAIN) + 0.0  # no -0.0
+    return np.ascontiguousarray(grains.T * GRAIN), exponent
+
+
+def _delaunay_complex(points: Array) -> Complex:
+    """The Delaunay simplices without a far vertex, on the first of each set of equal points.
+
+    No ball around a far vertex meets the others before they all share a point, so the homology of
+    the union of balls is kept.
+    """
+    count, axes = points.shape
+    order = lexsort(points.view(np.int64))
+    ordered = points.take(order, axis=0)
+    distinct = np.append(True, np.diff(ordered, axis=0).any(axis=1))
+    names = np.append(order[distinct], [count] * (axes + 1))
+    cells = np.sort(names[delaunay(ordered[distinct])])
+    inner = cells[:, -1] < count
+    outer = cells[~inner]
+    sizes = (outer < count).sum(axis=1)
+    tables = [outer[sizes == size, :size] for size in range(1, axes + 1)]
+    return Complex.spanned_by([*tables, cells.compress(inner, axis=0)])
+
+
+def _radii_pullback(cloud: Array, cells: Index, cotangent: Array) -> Array:
+    """The gradient in `cloud` of the radii of `cells`, summed with the weights `cotangent`."""
+    radius, weights, offsets = smallest_balls(_normalised(cloud)[0], cells)
+    # A radius of 0 has gradient 0. The filling -1 has weight 0.
+    slopes = weights[..., None] * offsets / np.where(radius > 0, radius, np.inf)[:, None, None]
+    gradient = np.zeros_like(cloud)
+    np.add.at(gradient, cells, cotangent[:, None, None] * slopes[..., : cloud.shape[1]])
+    return gradient

@@ -1,0 +1,181 @@
+"""The edges of a filtration, in order: from a matrix, or from a search for neighbours.
+
+Lengths are not negative, so their bits order as they do. The kernels compare those integers,
+whose minima and maxima vectorise.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..._core.jit import kernel
+from ..._core.types import Array, Index
+from .lengths import edge_lengths
+
+EDGE_BYTES = 96  # for sorting an edge, and for its place in a dense graph
+_NEIGHBOUR_BYTES = 160  # the same in a sparse graph
+_NEVER = 2**63 - 1
+_VERTEX = (1 << 24) - 1  # last bits of a length that give way to a vertex, in a rough minimum
+_FEW = 32  # for no more points than this, it is quickest to sort all edges at once
+
+# Takes a number of edges and of bytes, and refuses them if they are too many.
+Guard: TypeAlias = Callable[[int, int], None]
+
+
+class Edges(NamedTuple):
+    """The first edges of a filtration."""
+
+    ends: Index  # (m, 2), by length and then in C order
+    lengths: Array
+    births: int  # no edge of the whole filtration has an empty lune after this many
+    longest: tuple[float, int, int]  # the last edge of the whole filtration; (0, 0, 0) for none
+    labels: Index | None = None  # new numbers for the vertices, which keep neighbours close
+
+
+def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) -> Iterator[Edges]:
+    """Ever more edges. The caller may stop at the first that leave no class of H1 alive.
+
+    From the enclosing radius on, the complex is a cone (Bauer 2021), so no longer edge matters.
+    """
+    bits = matrix.view(np.int64)
+    limit = int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
+    enclosing, i, j = _extremes(bits, limit)
+    limit = min(limit, enclosing)
+    born = _last_birth(bits, limit) if max_dim < 2 and len(bits) > _FEW else limit
+    ends, lengths, reached = np.empty((0, 2), np.int64), np.empty(0), -1
+    for radius in _radii(bits, born, limit) if max_dim and born < limit else [born]:
+        count = _count_within(bits, radius)
+        guard(count, matrix.nbytes + EDGE_BYTES * count)
+        band = _band(bits, reached, radius, count - len(ends))
+        if reached >= 0:
+            band = np.concatenate([ends, band[0]]), np.concatenate([lengths, band[1]])
+        (ends, lengths), reached = band, radius
+        births = int(lengths.view(np.int64).searchsorted(born, "right"))
+        yield Edges(ends, lengths, births, (matrix[i, j], i, j))
+
+
+def _radii(bits: Index, born: int, limit: int) -> list[int]:
+    """Radii from `born` to `limit`, each with about three times the edges of the one before."""
+    scattered = np.arange(min(bits.size // 16, 1 << 14)) * 2_654_435_761 % bits.size
+    sample = np.sort(bits.ravel()[scattered])
+    first, last = sample.searchsorted([born, limit], "right")
+    ranks = (first + 1) * 3 ** np.arange(1, 10)
+    return sorted({*sample[ranks[3 * ranks < 2 * last]].tolist(), limit})
+
+
+def _band(bits: Index, low: int, high: int, count: int) -> tuple[Index, Array]:
+    """The `count` edges over `low` and within `high`, in order."""
+    ends, lengths = np.empty((count + 1, 2), np.int64), np.empty(count + 1)
+    _between(bits, low, high, ends, lengths.view(np.int64))
+    return _in_order(ends[:count], lengths[:count])
+
+
+def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | None:
+    """All edges, with no table of all pairs; None if such a table would be smaller."""
+    from scipy.spatial import KDTree  # slow to import
+
+    # The tree squares distances, so it works at unit scale, and its radius errs on the long side.
+    n, exponent = len(points), np.frexp(np.abs(points).max())[1]
+    with np.errstate(over="ignore", under="ignore"):
+        tree = KDTree(np.ldexp(points, -exponent))
+        radius = np.clip(np.ldexp(threshold, -exponent) * (1 + 1e-9), 1e-150, 1e150)
+    # Counting a hopeless graph is slow, so a quarter of an estimate is held to the limits first.
+    probes = tree.data[tree.indices[:: n // 64 + 1]]
+    count = int(n * tree.query_ball_point(probes, radius, return_length=True).mean()) // 8
+    guard(count, min(_NEIGHBOUR_BYTES * count, 8 * n * n))
+    count = (int(tree.count_neighbors(tree, radius)) - n) // 2
+    if _NEIGHBOUR_BYTES * count > 8 * n * n:
+        guard(count, 0)
+        return None
+    guard(count, _NEIGHBOUR_BYTES * count)
+    places = np.sort(tree.query_pairs(radius, output_type="ndarray") @ [n, 1])
+    ends = np.column_stack(np.divmod(places, n))
+    ends, lengths = _in_order(ends, edge_lengths(points, ends))
+    count = int(lengths.searchsorted(threshold, "right"))
+    longest = (lengths[count - 1], *ends[count - 1].tolist()) if count else (0.0, 0, 0)
+    return Edges(ends[:count], lengths[:count], count, longest, np.argsort(tree.indices))
+
+
+def _in_order(ends: Index, lengths: Array) -> tuple[Index, Array]:
+    """A stable sort by length."""
+    if len(lengths) > 1000:
+        # NumPy is far quicker to sort integers than to rank them, so positions replace the last
+        # bits. That leaves little for the stable sort, which is linear on sorted stretches.
+        low = (1 << len(lengths).bit_length()) - 1
+        order = lengths.view(np.int64) & ~low
+        order |= np.arange(len(order))
+        order.sort()
+        order &= low
+        order = order[lengths[order].argsort(kind="stable")]
+    else:
+        order = lengths.argsort(kind="stable")
+    return ends.take(order, axis=0), lengths[order]
+
+
+@kernel
+def _extremes(bits: Index, limit: int) -> tuple[int, int, int]:
+    """The enclosing radius, and the ends of the last edge within `limit`."""
+    n = len(bits)
+    enclosing, longest, a = _NEVER, 0, 0
+    for i in range(n):
+        farthest = within = 0
+        for j in range(n):
+            farthest = max(farthest, bits[i, j])
+            within = max(within, bits[i, j] if (j > i) & (bits[i, j] <= limit) else 0)
+        enclosing = min(enclosing, farthest)
+        if within and within >= longest:
+            longest, a = within, i
+    b = n - 1 if longest else 0
+    while bits[a, b] != longest:
+        b -= 1
+    return enclosing, a, b
+
+
+@kernel
+def _last_birth(bits: Index, limit: int) -> int:
+    """The longest edge within `limit` that has no point strictly nearer to both of its ends.
+
+    Around each vertex, the nearest point that is left is such a point for many longer edges, which
+    it clears. A few of them clear all.
+    """
+    n = len(bits)
+    left = np.empty(n, np.int64)
+    longest = 0
+    for a in range(n):
+        for b in range(n):
+            left[b] = bits[a, b] if bits[a, b] <= limit else _NEVER
+        w = a
+        while left[w] != _NEVER:
+            side = detour = bits[a, w]
+            if side > longest:
+                for b in range(n):
+                    detour = min(detour, max(bits[a, b], bits[w, b]))
+                longest = side if detour == side else longest
+            left[w] = nearest = _NEVER
+            for b in range(n):
+                cleared = (left[b] <= min(side, longest)) | (max(side, bits[w, b]) < left[b])
+                left[b] = _NEVER if cleared else left[b]
+                nearest = min(nearest, (left[b] & ~_VERTEX) | b)
+            w = nearest & _VERTEX
+    return longest
+
+
+@kernel
+def _count_within(bits: Index, radius: int) -> int:
+    count = 0
+    for i in range(len(bits)):
+        for j in range(i):
+            count += bits[i, j] <= radius
+    return count
+
+
+@kernel
+def _between(bits: Index, low: int, high: int, ends: Index, lengths: Index) -> None:
+    """Write the edges over `low` and within `high`, in C order. One row after them is scratch."""
+    edge = 0
+    for i in range(len(bits)):
+        for j in range(i + 1, len(bits)):
+            ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, bits[i, j]
+            edge += (low < bits[i, j]) & (bits[i, j] <= high)

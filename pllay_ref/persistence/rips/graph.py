@@ -1,0 +1,123 @@
+"""A graph as rows of bits, of which only the words in use are stored.
+
+Vertex `v` is bit `v & 63` of block `v >> 6`. A dense graph keeps every block of every row, and a
+sparse one is in effect a neighbour list, so one set of kernels serves both in memory linear in the
+edges. A slot is the place of one block of one row. Every vertex is its own neighbour.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.jit import inline, kernel
+from ..._core.types import Index
+from ..bits import count_bits
+
+
+class Graph(NamedTuple):
+    ends: Index  # (edges, 2), in the order in which they enter
+    width: int  # the blocks of a full row
+    dense: bool  # all rows are full
+    starts: Index  # row `v` has the slots from `starts[v]` to `starts[v + 1]`
+    blocks: Index  # each slot's block, ascending within a row
+    final: Index  # each slot's word once all edges are in, and a last word that stays 0
+    offsets: Index  # how many bits of `final` come before each slot
+    ranks: Index  # the edge behind each bit of `final`, if that was asked for
+
+
+def build_graph(ends: Index, vertices: int, labels: Index | None, ranked: bool = False) -> Graph:
+    """The graph with these edges, its vertices renamed to `labels`. `rank` needs a `ranked` one."""
+    ends = ends if labels is None else labels[ends]
+    width = (vertices + 63) >> 6
+    dense = vertices * width <= 2 * len(ends) + 4096
+    if dense:
+        keys = np.arange(vertices * width)
+    else:
+        own = np.arange(vertices)
+        keys = np.concatenate([ends * width + (ends[:, ::-1] >> 6), own * width + (own >> 6)], None)
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+    starts = keys.searchsorted(np.arange(0, (vertices + 1) * width, width))
+    final, offsets = np.zeros((2, len(keys) + 1), np.int64)
+    ranks = np.empty(2 * len(ends) if ranked else 0, np.int64)
+    graph = Graph(ends, width, dense, starts, keys % width, final, offsets, ranks)
+    _fill(graph)
+    return graph
+
+
+@kernel
+def _fill(graph: Graph) -> None:
+    for edge in range(len(graph.ends)):
+        connect(graph, graph.final, edge)
+    for at in range(len(graph.blocks)):
+        graph.offsets[at + 1] = graph.offsets[at] + count_bits(graph.final[at])
+    for edge in range(len(graph.ranks) // 2):
+        a, b = graph.ends[edge, 0], graph.ends[edge, 1]
+        graph.ranks[place(graph, a, b)] = graph.ranks[place(graph, b, a)] = edge
+
+
+@inline
+def bit(v: int) -> int:
+    """The word that holds `v` alone."""
+    return int(np.int64(1) << (v & 63))
+
+
+@inline
+def below(v: int) -> int:
+    """The word that holds the vertices of `v`'s block that come before it."""
+    return int(~(np.int64(-1) << (v & 63)))
+
+
+@kernel
+def slot(graph: Graph, v: int, block: int) -> int:
+    """The slot of `block` in `v`'s row; if there is none, the last slot, whose word is 0."""
+    if graph.dense:
+        return v * graph.width + block
+    at, size = graph.starts[v], graph.starts[v + 1] - graph.starts[v]
+    while size > 1:
+        half = size >> 1
+        at += half * (graph.blocks[at + half] <= block)
+        size -= half
+    return at if graph.blocks[at] == block else len(graph.blocks)
+
+
+@kernel
+def place(graph: Graph, v: int, w: int) -> int:
+    """A number below twice that of the edges, for the edge from `v` to `w`."""
+    at = slot(graph, v, w >> 6)
+    return graph.offsets[at] + count_bits(graph.final[at] & below(w))
+
+
+@kernel
+def rank(graph: Graph, v: int, w: int) -> int:
+    """The edge between `v` and `w`, which must exist."""
+    return graph.ranks[place(graph, v, w)]
+
+
+@kernel
+def no_edges(graph: Graph) -> Index:
+    """The words of all slots before the first edge enters."""
+    words = np.zeros(len(graph.final), np.int64)
+    for v in range(len(graph.starts) - 1):
+        words[slot(graph, v, v >> 6)] = bit(v)
+    return words
+
+
+@kernel
+def connect(graph: Graph, words: Index, edge: int) -> None:
+    """Let `edge` enter `words`."""
+    a, b = graph.ends[edge, 0], graph.ends[edge, 1]
+    words[slot(graph, a, b >> 6)] |= bit(b)
+    words[slot(graph, b, a >> 6)] |= bit(a)
+
+
+@inline
+def find_lune(graph: Graph, words: Index, edge: int, blocks: Index, lune: Index) -> int:
+    """Write the words of the next edge's lune that are not 0, and their blocks; count them."""
+    a, b = graph.ends[edge, 0], graph.ends[edge, 1]
+    size = 0
+    for at in range(graph.starts[a], graph.starts[a + 1]):
+        block = blocks[size] = graph.blocks[at]
+        word = lune[size] = words[at] & words[slot(graph, b, block)]
+        size += word != 0
+    return size

@@ -1,0 +1,76 @@
+"""Euclidean lengths at any scale, and their gradient."""
+
+import math
+
+import numpy as np
+
+from ..._core.jit import kernel
+from ..._core.types import Array, Index
+
+_TINY = 1e-280  # above this, underflow has cost a sum of squares nothing
+_SCALE = 2.0**600  # a power of two, so scaling by it is exact
+
+
+@kernel
+def _length(points: Array, i: int, j: int) -> float:
+    scale = 1.0
+    while True:
+        total = 0.0
+        for k in range(points.shape[1]):
+            total += ((points[i, k] - points[j, k]) * scale) ** 2
+        if scale != 1.0 or _TINY < total < np.inf:
+            return math.sqrt(total) / scale
+        scale = _SCALE if total < 1.0 else 1 / _SCALE
+
+
+@kernel
+def edge_lengths(points: Array, ends: Index) -> Array:
+    """The length of each of `ends`, `(m, 2)`."""
+    lengths = np.empty(len(ends))
+    for edge in range(len(ends)):
+        lengths[edge] = _length(points, ends[edge, 0], ends[edge, 1])
+    return lengths
+
+
+@kernel
+def distance_matrix(points: Array) -> Array:
+    """All lengths, with the same bits as `edge_lengths`, in loops that vectorise."""
+    n, d = points.shape
+    columns, matrix = np.empty((d, n)), np.empty((n, n))
+    for i in range(n):
+        for k in range(d):
+            columns[k, i] = points[i, k]
+    for i in range(n):
+        row = matrix[i]
+        for j in range(n):
+            row[j] = 0.0
+        for k in range(d):
+            x, column = points[i, k], columns[k]
+            for j in range(n):
+                row[j] += (x - column[j]) ** 2
+        doubtful = 0
+        for j in range(n):
+            doubtful += (row[j] <= _TINY) | (row[j] == np.inf)
+            row[j] = math.sqrt(row[j])
+        if doubtful > 1:  # the diagonal is one
+            for j in range(n):
+                row[j] = _length(points, i, j)
+    return matrix
+
+
+@kernel
+def pull_to_points(values: Array, rows: Index, widths: Index, bars: Array, weights: Array) -> Array:
+    """The gradient of `sum(weights * bars)`, for clouds laid end to end in `values`.
+
+    `bars[r, side]` is the distance between the two points that start at `rows[r, side]`.
+    """
+    gradient = np.zeros(len(values))
+    for r in range(len(bars)):
+        for side in range(2):
+            if weights[r, side] != 0 and bars[r, side] > 0:
+                i, j = rows[r, side, 0], rows[r, side, 1]
+                for k in range(widths[r]):
+                    pull = weights[r, side] * ((values[i + k] - values[j + k]) / bars[r, side])
+                    gradient[i + k] += pull
+                    gradient[j + k] -= pull
+    return gradient

@@ -1,0 +1,206 @@
+"""Vietoris-Rips persistence of point clouds and distance matrices."""
+
+import math
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..._core.batch import Batch, read_clouds, sample_name
+from ..._core.checks import choice, integer, number
+from ..._core.jit import kernel
+from ..._core.types import Array, Index
+from ...diagrams import Diagrams, bars_cotangent
+from ...resources import get_memory_limit, map_chunks, require_memory
+from ...stage import Gradients, Pullback, Stage
+from ..order import lexsort, sort_key
+from ..selection import ESSENTIAL
+from ..union_find import merge
+from .annotations import EMPTY_POOL, list_pairs
+from .edges import EDGE_BYTES, Edges, matrix_edges, neighbour_edges
+from .graph import build_graph
+from .higher import sweep_simplices
+from .lengths import distance_matrix, pull_to_points
+from .loops import sweep_loops
+from .matching import survey
+from .matrices import read_matrices
+
+MOST_STEPS = 1e9  # above H1: several minutes, as a step is a simplex that needs a visit
+_TRIANGLES_A_STEP = 20  # all other triangles are dismissed in words of 64
+_SEARCH_FROM = 512  # fewer points than this are quicker with a matrix than with a tree
+_WORD_BYTES = 16  # a growing list may take twice its length
+_REMEDY = "set a lower threshold or max_dim, or use fewer points"
+
+
+class Rips(Stage):
+    """Points `(..., n, d)`, or matrices `(..., n, n)` if `metric="precomputed"`, to `Diagrams`.
+
+    A simplex enters with its longest edge, if that is at most `threshold`. In a matrix, 0 is an
+    edge and `inf` is none. The critical cells are edges `(i, j)` with `i < j`; the vertex `i` is
+    `(i, i)`. `essential` is "keep" (death `inf`), "drop", or "max" to close essential bars at the
+    longest edge within the threshold.
+    """
+
+    gives = Diagrams
+
+    def __init__(
+        self,
+        max_dim: int = 1,
+        threshold: float = math.inf,
+        metric: str = "euclidean",
+        essential: str = "keep",
+    ) -> None:
+        self.max_dim = integer(max_dim, "max_dim", least=0)
+        self.threshold = number(threshold, "threshold", "[0, inf]")
+        self.metric = choice(metric, "metric", ("euclidean", "precomputed"))
+        self.essential = choice(essential, "essential", ESSENTIAL)
+
+    def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
+        precomputed = self.metric == "precomputed"
+        batch = read_matrices(x) if precomputed else read_clouds(x)
+        pairs = (batch.shapes[:, 0] ** 2 / 2).tolist()
+        chunks = map_chunks(
+            lambda start, stop: [self._table(batch, i) for i in range(start, stop)],
+            len(batch),
+            seconds=4e-5 * len(batch) + (5e-8, 5e-8, 3e-6, 3e-5)[min(self.max_dim, 3)] * sum(pairs),
+            memory=(16 + EDGE_BYTES) * max(pairs, default=0),
+        )
+        tables = [table for chunk in chunks for table in chunk]
+        table = np.concatenate([np.empty((0, 7), np.int64), *tables])
+        diagrams = Diagrams(
+            table[:, 1:3].copy().view(np.float64),
+            np.arange(len(batch)).repeat([len(table) for table in tables]),
+            table[:, 0].copy(),
+            batch.shape,
+            self.max_dim,
+            table[:, 3:].copy().reshape(-1, 2, 2),
+        )
+
+        def pullback(dy: Any) -> Gradients:
+            pull = _pull_to_matrices if precomputed else _pull_to_clouds
+            return Gradients(batch.restore(pull(batch, diagrams, bars_cotangent(dy, diagrams))), {})
+
+        return diagrams, pullback
+
+    def tangent(self, x: Any, direction: Any) -> Any:
+        """For matrices: symmetric, and 0 wherever the matrix is 0 or `inf`."""
+        if self.metric != "precomputed":
+            return direction
+        matrices, steps = read_matrices(x), Batch.read(direction, 2, "direction")
+        for i in range(len(steps)):
+            free = (matrices[i] > 0) & (matrices[i] < np.inf)
+            steps[i][...] = np.where(free, (steps[i] + steps[i].T) / 2, 0.0)
+        return steps.restore(steps.values)
+
+    def _table(self, batch: Batch, sample: int) -> Index:
+        """One sample's sorted rows: dimension, the bits of birth and death, and their edges."""
+        n = len(batch[sample])
+        max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
+        room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
+        pool, annotations, live = EMPTY_POOL, np.empty(0, np.int64), 0
+        for edges in self._edges(batch, sample, max_dim):
+            ended = merge(edges.ends[: edges.births], n)
+            if max_dim == 1:
+                graph = build_graph(edges.ends, n, edges.labels)
+                unswept = np.full(len(edges.ends) - len(annotations), -1)
+                annotations = np.concatenate([annotations, unswept])
+                pool = sweep_loops(graph, ended, annotations, pool, live, room)
+            elif max_dim > 1:
+                graph = build_graph(edges.ends, n, edges.labels, ranked=True)
+                apex = np.empty(len(edges.ends), np.int64)
+                top, steps = survey(graph, max_dim, MOST_STEPS, apex)
+                _guard(batch, sample, 0, steps)
+                pool = sweep_simplices(graph, ended, apex, top, room)
+            if not len(pool):
+                batch.refuse(sample, f"ran out of memory: {_REMEDY}, or call set_memory_limit")
+            pairs = list_pairs(pool)
+            if not (live := int(np.count_nonzero(pairs[:, 2] < 0))):
+                break
+        end = {"keep": (math.inf, -1, -1), "drop": (0.0, 0, 0), "max": edges.longest}
+        return _tabulate(n, edges.ends, edges.lengths, ended, pairs, *end[self.essential])
+
+    def _edges(self, batch: Batch, sample: int, max_dim: int) -> Iterable[Edges]:
+        """Ever longer beginnings of the filtration; only H1 may need more than the first."""
+        x = batch[sample]
+        n = len(x)
+
+        def guard(edges: int, memory: int) -> None:
+            triangles = 2 * edges**2 / (3 * n) if max_dim > 1 else 0  # if the graph is dense
+            _guard(batch, sample, memory, triangles / _TRIANGLES_A_STEP)
+
+        if self.metric == "euclidean":
+            search = self.threshold < math.inf and n >= _SEARCH_FROM
+            if search and (edges := neighbour_edges(x, self.threshold, guard)):
+                return [edges]
+            # About half of all pairs, or more, lie within the enclosing radius.
+            guard(n * n // 4 if self.threshold == math.inf else 0, 8 * n * n)
+            huge = self.threshold == math.inf and np.abs(x).max() > 1e300
+            x = distance_matrix(x)
+            if huge and x.max() == math.inf:
+                batch.refuse(sample, "has a distance that overflows float64: scale the points down")
+        return matrix_edges(x, self.threshold, max_dim, guard)
+
+
+def _guard(batch: Batch, sample: int, memory: int, steps: float) -> None:
+    """Refuse a sample that needs too many bytes or too many steps."""
+    if memory > get_memory_limit() or steps > MOST_STEPS:
+        points = batch.shapes[sample, 0]
+        work = f"{batch.name}: Rips of {sample_name(sample, batch.shape)}, with {points} points,"
+        require_memory(memory, work, _REMEDY)
+        raise ValueError(
+            f"{work} may take {steps:.2g} steps or more, "
+            f"over the limit of {MOST_STEPS:.0g}: {_REMEDY}"
+        )
+
+
+@kernel
+def _tabulate(
+    n: int, ends: Index, lengths: Array, ended: Index, pairs: Index, end: float, i: int, j: int
+) -> Index:
+    """The sorted rows of the bars that have a length. Essential ones end at the edge `(i, j)`."""
+    killers = np.full(n, -1)
+    for edge in range(len(ended)):
+        if ended[edge] >= 0:
+            killers[ended[edge]] = edge
+    table = np.empty((n + len(pairs), 7), np.int64)
+    rows = 0
+    for bar in range(len(table)):
+        row = table[rows]
+        if bar < n:
+            row[0], row[1], row[3], row[4], death = 0, 0, bar, bar, killers[bar]
+        else:
+            row[0], birth, death = pairs[bar - n, 0], pairs[bar - n, 1], pairs[bar - n, 2]
+            row[1], row[3], row[4] = sort_key(lengths[birth]), ends[birth, 0], ends[birth, 1]
+        if death < 0:
+            row[2], row[5], row[6] = sort_key(end), i, j
+        else:
+            row[2], row[5], row[6] = sort_key(lengths[death]), ends[death, 0], ends[death, 1]
+        rows += row[1] < row[2]
+    order = lexsort(table[:rows])
+    ordered = np.empty((rows, 7), np.int64)
+    for bar in range(rows):
+        for column in range(7):
+            ordered[bar, column] = table[order[bar], column]
+    return ordered
+
+
+def _rows(batch: Batch, diagrams: Diagrams) -> tuple[Index, Index]:
+    """Where the rows of each critical edge's two vertices start in the batch, and their widths."""
+    assert diagrams.cells is not None
+    starts, widths = batch.starts[diagrams.sample], batch.shapes[diagrams.sample, 1]
+    return starts[:, None, None] + diagrams.cells * widths[:, None, None], widths
+
+
+def _pull_to_clouds(batch: Batch, diagrams: Diagrams, weights: Array) -> Array:
+    return pull_to_points(batch.values, *_rows(batch, diagrams), diagrams.bars, weights)
+
+
+def _pull_to_matrices(batch: Batch, diagrams: Diagrams, weights: Array) -> Array:
+    cells = diagrams.cells
+    assert cells is not None
+    moves = (weights != 0) & (cells[..., 0] != cells[..., 1])  # the diagonal stays 0
+    entries = (_rows(batch, diagrams)[0] + cells[..., ::-1])[moves]
+    gradient = np.zeros(len(batch.values))
+    np.add.at(gradient, entries.ravel(), weights[moves].repeat(2) / 2)
+    return gradient

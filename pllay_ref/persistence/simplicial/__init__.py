@@ -1,0 +1,1 @@
+"""Persistence on a complex whose simplices are listed."""

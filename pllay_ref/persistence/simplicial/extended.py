@@ -1,0 +1,67 @@
+"""Extended persistence (Cohen-Steiner, Edelsbrunner and Harer 2009), on the cone of a complex."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._core.checks import choice
+from ..._core.types import Array, Index
+from .complex import Complex
+from .filtered import Bars, persistent_pairs
+from .stage import OnComplex, lower_star, rank_vertices
+
+PARTS = ("ordinary", "relative", "extended+", "extended-")
+
+
+class Extended(OnComplex):
+    """One value for each vertex, `(..., vertices)`, to `Diagrams` of one part.
+
+    The filtration goes up through the sublevel sets, then down through the complex relative to its
+    superlevel sets. An `"ordinary"` class is born and dies on the way up, and a `"relative"` one on
+    the way down. The others are born going up and die going down: at a larger value in
+    `"extended+"`, at a smaller one in `"extended-"`. Each bar is (smaller, larger), and its
+    critical cells are the vertices that carry these two values. Every class dies, so `essential`
+    changes nothing.
+    """
+
+    def __init__(self, simplices: Any, part: str, essential: str = "keep") -> None:
+        self.part = choice(part, "part", PARTS)
+        super().__init__(simplices, essential)
+
+    def _bars(self, values: Array) -> Bars:
+        order, rank = rank_vertices(values)
+        # Steps 0 to n - 1 add the vertices upward, and steps n to 2n - 1 cone them off downward.
+        n, top = len(values), self._complex.dimension
+        up = lower_star(rank, self._complex)
+        down = lower_star(np.where(rank < np.inf, 2 * n - 1 - rank, rank), self._complex)
+        facets, numbers = _cone(self._complex)
+        step = np.concatenate([up, down, [-1]])[numbers]
+        dim, pairs = persistent_pairs(step, facets, top)
+        dies = pairs[:, 1] >= 0  # all but the apex's class
+        dim, steps = dim[dies], step[pairs[dies]].astype(np.int64)
+        ranked = np.where(steps < n, steps, 2 * n - 1 - steps)
+        part = np.select(
+            [steps[:, 1] < n, steps[:, 0] >= n, ranked[:, 0] < ranked[:, 1]], [0, 1, 2], 3
+        )
+        chosen = part == PARTS.index(self.part)
+        sources = order[np.sort(ranked[chosen])]
+        return Bars(dim[chosen], values[sources], sources[..., None], sources)
+
+
+def _cone(base: Complex) -> tuple[list[Index], Index]:
+    """The facets of the cone over `base`, and what each of its simplices is.
+
+    With `m` simplices in `base`, that is `s` for simplex `s`, `m + s` for the cone over it, and
+    `2m` for the apex. In each dimension the simplices of `base` come first.
+    """
+    counts = [len(table) for table in base.simplices]
+    total = sum(counts)
+    own = np.split(np.arange(total), np.cumsum(counts))  # the last part is empty
+    numbers, facets = [own[0], np.array([2 * total])], []
+    for k, count in enumerate(counts):
+        # The cone over a simplex is bounded by it, and by the cones over its facets.
+        sides = count + (base.facets[k - 1] if k else np.zeros((count, 1), dtype=np.int64))
+        cones = np.column_stack([np.arange(count), sides])
+        facets.append(np.concatenate([*base.facets[k : k + 1], cones]))
+        numbers += [own[k + 1], total + own[k]]
+    return facets, np.concatenate(numbers)
