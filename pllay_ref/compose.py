@@ -7,6 +7,8 @@ import numpy as np
 
 from ._core.batch import Batch, is_list_batch
 from ._core.checks import as_real, cotangent, integer
+from ._core.description import construct
+from ._core.tree import map_parts
 from ._core.types import Array
 from .stage import Gradients, Parameters, Pullback, Stage
 
@@ -14,12 +16,6 @@ from .stage import Gradients, Parameters, Pullback, Stage
 def prefixed(mappings: list[Any]) -> dict[str, Array]:
     """One mapping of all, with each name after its position."""
     return {f"{i}.{name}": a for i, mapping in enumerate(mappings) for name, a in mapping.items()}
-
-
-def _add(a: Any, b: Any) -> Any:
-    if isinstance(a, list | tuple):
-        return type(a)(_add(x, y) for x, y in zip(a, b, strict=True))
-    return a + b
 
 
 class Composite(Stage):
@@ -38,6 +34,14 @@ class Composite(Stage):
     def params(self) -> Parameters:  # type: ignore[override]
         return Parameters(prefixed([stage.params for stage in self.stages]))
 
+    def __len__(self) -> int:
+        return len(self.stages)
+
+    def __getitem__(self, position: int | slice) -> Stage:
+        if isinstance(position, slice):
+            return construct(type(self), {"stages": self.stages[position]})
+        return self.stages[position]
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.stages))})"
 
@@ -47,8 +51,8 @@ class Sequential(Composite):
 
     def __init__(self, *stages: Stage) -> None:
         super().__init__(*stages)
-        if stages:
-            self.takes, self.gives = stages[0].takes, stages[-1].gives
+        if working := [s for s in stages if type(s) is not Sequential or s.stages]:
+            self.takes, self.gives = working[0].takes, working[-1].gives
 
     def __call__(self, x: Any) -> Any:
         for stage in self.stages:
@@ -97,9 +101,7 @@ class Parallel(Composite):
                 back(list(part) if as_list else part)
                 for back, part, as_list in zip(pullbacks, parts, listed, strict=True)
             ]
-            total = grads[0].input
-            for grad in grads[1:]:
-                total = _add(total, grad.input)
+            total = map_parts(_total, *(grad.input for grad in grads))
             return Gradients(total, prefixed([grad.params for grad in grads]))
 
         return y, pullback
@@ -108,6 +110,10 @@ class Parallel(Composite):
         for stage in self.stages:
             direction = stage.tangent(x, direction)
         return direction
+
+
+def _total(first: Any, *others: Any) -> Any:
+    return sum(others, first)
 
 
 def _join(outputs: Any) -> tuple[Array, list[int]]:

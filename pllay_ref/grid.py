@@ -7,11 +7,12 @@ import numpy as np
 
 from ._core.batch import read_clouds
 from ._core.checks import finite_array, integers, number
+from ._core.description import Described
 from ._core.types import Array
 from .resources import require_memory
 
 
-class Grid:
+class Grid(Described):
     """Evenly spaced nodes, both ends included. Array axis `i` runs along coordinate `i`.
 
     `bounds` holds one `(low, high)` for each axis. An axis of one node has it at `low`.

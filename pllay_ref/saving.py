@@ -1,30 +1,25 @@
 """A stage in one file: a zip of `stage.json` and `.npy` arrays. The format is in docs/saving.md."""
 
-import importlib
-import inspect
 import io
 import json
 import math
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ._core.description import built_in, construct, public_name, settings
 from ._core.files import replacing
 from ._version import __version__
-from .grid import Grid
 from .resources import require_memory
-from .stage import Parameters, Stage, settings
+from .stage import Parameters, Stage
 
 FORMAT = "pllay_ref stage"
 VERSION = 1
 _MANIFEST = "stage.json"
-
-# A file can name a class only by its public name in one of these modules.
-_NAMESPACES = {"": "pllay_ref", "nn": "pllay_ref.nn"}
 
 # What zipfile, json and NumPy raise on bytes that are not what `save` wrote.
 _DAMAGE = (
@@ -90,15 +85,6 @@ def load(path: str | os.PathLike[str]) -> Stage:
             ) from error
 
 
-def construct(kind: type, arguments: Mapping[str, Any]) -> Any:
-    """The inverse of `stage.settings`: an instance of `kind`, with new parameters."""
-    named = dict(arguments)
-    for name, parameter in inspect.signature(kind).parameters.items():
-        if parameter.kind is parameter.VAR_POSITIONAL:
-            return kind(*named.pop(name), **named)
-    return kind(**named)
-
-
 def _damaged(path: object, error: Exception) -> ValueError:
     return ValueError(f"{path} is damaged, or was not written by pllay_ref.save ({error})")
 
@@ -116,15 +102,6 @@ def _read_manifest(archive: zipfile.ZipFile, path: object) -> dict[str, Any]:
             f"{manifest['version']}); this one reads up to version {VERSION}: upgrade pllay_ref"
         )
     return manifest
-
-
-def _built_in(name: str) -> type | None:
-    """The stage, or `Grid`, with the public name `name`, such as "PLLay" or "nn.Dense"."""
-    space, _, short = name.rpartition(".")
-    if space not in _NAMESPACES or not short[:1].isupper():
-        return None
-    kind = getattr(importlib.import_module(_NAMESPACES[space]), short, None)
-    return kind if isinstance(kind, type) and issubclass(kind, Stage | Grid) else None
 
 
 class _Writer:
@@ -158,9 +135,7 @@ class _Writer:
 
     def _describe(self, value: Any, where: str) -> dict[str, Any]:
         kind = type(value)
-        names = (f"{space}.{kind.__name__}".lstrip(".") for space in _NAMESPACES)
-        name = next((name for name in names if _built_in(name) is kind), None)
-        if name is None:
+        if (name := public_name(kind)) is None:
             raise TypeError(
                 f"{where} is a {kind.__module__}.{kind.__qualname__}, which cannot be saved: "
                 "a file holds no code, so only the built-in stages can. Save the stages around it, "
@@ -208,7 +183,7 @@ def _rebuild(entries: list[dict[str, Any]], array: Callable[[int], np.ndarray]) 
 
     for entry in entries:
         name, saved = entry["class"], entry["params"]
-        if (kind := _built_in(name)) is None:
+        if (kind := built_in(name)) is None:
             raise ValueError(f"it has no stage {name!r}, so upgrade if the file is newer")
         built = construct(kind, {key: decode(item) for key, item in entry["settings"].items()})
         params = getattr(built, "params", {})

@@ -1,6 +1,5 @@
 """The protocol that every stage follows."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple, TypeAlias
@@ -8,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ._core.checks import finite_array
+from ._core.description import Described
+from ._core.description import settings as settings
 from ._core.types import Array
 
 
@@ -51,7 +52,7 @@ class Parameters(MutableMapping[str, Array]):
         return repr(self._arrays)
 
 
-class Stage(ABC):
+class Stage(Described, ABC):
     """Maps an input to an output, and hands back its own derivative.
 
     A subclass writes `vjp`. If it learns, it sets `self.params` to a mapping of float64 arrays.
@@ -82,16 +83,6 @@ class Stage(ABC):
         The learnable one shares this stage's parameters. Training computes the fixed one once.
         """
         return (None, self) if self.params else (self, None)
-
-    def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in settings(self).items())
-        return f"{type(self).__name__}({arguments})"
-
-
-def settings(stage: object) -> dict[str, Any]:
-    """The arguments of the constructor that `stage` has kept. A seed is not kept."""
-    names = inspect.signature(type(stage)).parameters
-    return {name: getattr(stage, name) for name in names if hasattr(stage, name)}
 
 
 def snapshot(stage: Stage) -> dict[str, Array]:

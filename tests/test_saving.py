@@ -145,7 +145,7 @@ def transposed():
 
 def altered():
     dense = nn.Dense(2, 2)
-    dense.units = 3
+    vars(dense)["units"] = 3
     return dense
 
 

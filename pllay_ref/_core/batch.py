@@ -12,8 +12,19 @@ from .types import Array, Index, Mask
 
 
 def is_list_batch(x: Any) -> bool:
-    """A list of NumPy arrays is a batch; nested lists of numbers are one array."""
-    return isinstance(x, list) and (not x or any(isinstance(item, np.ndarray) for item in x))
+    """A list of arrays, tensors or data frames is a batch; nested lists of numbers are not."""
+    return isinstance(x, list) and (not x or any(map(_is_array, x)))
+
+
+def is_sequence_batch(x: Any, ndim: int = 1) -> bool:
+    """A list batch, or a tuple of whole samples of `ndim` axes, such as `Tensor.split` gives."""
+    if isinstance(x, tuple):
+        return bool(x) and all(getattr(item, "ndim", 0) >= max(ndim, 1) for item in x)
+    return is_list_batch(x)
+
+
+def _is_array(x: Any) -> bool:
+    return isinstance(x, np.ndarray) or getattr(x, "ndim", 0) > 0
 
 
 def sample_name(flat: int, shape: tuple[int, ...]) -> str:
@@ -32,11 +43,12 @@ class Batch:
     shapes: Index  # (samples, axes of one sample)
     shape: tuple[int, ...]  # the batch axes
     given: tuple[int, ...] | list[tuple[int, ...]]  # the shape of the array, or of each in a list
+    container: type = list  # what held the arrays, if there were several
 
     @classmethod
     def read(cls, x: Any, ndim: int, name: str, allow_inf: bool = False) -> "Batch":
         """Copy `x`, whose samples have `ndim` axes. `allow_inf` lets `+inf` through."""
-        listed = is_list_batch(x)
+        listed = is_sequence_batch(x, ndim)
         arrays = [as_real(item, name) for item in (x if listed else [x])]
         leading = [_batch_axes(array, ndim, name, listed) for array in arrays]
         if len(set(leading)) > 1:
@@ -55,7 +67,8 @@ class Batch:
         shapes.prod(axis=1).cumsum(out=starts[1:])
         given = [array.shape for array in arrays]
         shape = (len(arrays), *each) if listed else each
-        batch = cls(name, values, starts, shapes, shape, given if listed else given[0])
+        container = tuple if isinstance(x, tuple) else list
+        batch = cls(name, values, starts, shapes, shape, given if listed else given[0], container)
         if allow_inf:
             if size and not values.min() > -np.inf:
                 batch.refuse_entries(~(values > -np.inf), "use finite values, or +inf for none")
@@ -74,12 +87,12 @@ class Batch:
         self.refuse_samples((self.shapes != shape).any(axis=1), f"it must have shape {shape}")
         return self.values.reshape(len(self), *shape)
 
-    def restore(self, flat: Array) -> Array | list[Array]:
+    def restore(self, flat: Array) -> Any:
         """A vector that matches `values`, in the structure in which the input was given."""
         if isinstance(self.given, tuple):
             return flat.reshape(self.given)
         parts = np.split(flat.ravel(), np.cumsum([math.prod(s) for s in self.given], dtype=int))
-        return [part.reshape(shape) for part, shape in zip(parts[:-1], self.given, strict=True)]
+        return self.container(map(np.reshape, parts[:-1], self.given))
 
     def refuse(self, sample: int, problem: str) -> NoReturn:
         """Raise a `ValueError` that names the argument and the sample."""

@@ -17,6 +17,11 @@ def as_real(x: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} is a masked array: give its hidden entries a value with .filled()")
     if not isinstance(x, np.ndarray) and hasattr(x, "bars"):
         raise TypeError(f"{name} must be an array, not Diagrams: put a Landscape before this stage")
+    if getattr(x, "requires_grad", False):
+        raise TypeError(
+            f"{name} is a tensor that needs a gradient: wrap the stage in "
+            "pllay_ref.frameworks.torch.StageModule, or pass tensor.detach()"
+        )
     try:
         array = np.asarray(x)
     except ValueError as error:

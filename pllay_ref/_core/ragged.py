@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..stage import Gradients, Pullback
-from .batch import is_list_batch
+from .batch import is_sequence_batch
 from .checks import as_real
 
 _Vjp: TypeAlias = Callable[[Any, Any], tuple[Any, Pullback]]
@@ -15,7 +15,7 @@ _Vjp: TypeAlias = Callable[[Any, Any], tuple[Any, Pullback]]
 
 def is_ragged(x: Any) -> bool:
     """Whether `x` is such a list."""
-    return is_list_batch(x) and len({as_real(sample, "x").shape for sample in x}) > 1
+    return is_sequence_batch(x) and len({as_real(sample, "x").shape for sample in x}) > 1
 
 
 def ragged(vjp: _Vjp) -> _Vjp:
@@ -44,7 +44,7 @@ def one_at_a_time(vjp: Callable[[Any], Any], x: list[Any]) -> tuple[list[Any], P
         pullbacks.append(back)
 
     def pullback(dy: Any) -> Gradients:
-        if not isinstance(dy, list | np.ndarray) or len(dy) != len(pullbacks):
+        if not isinstance(dy, list | tuple | np.ndarray) or len(dy) != len(pullbacks):
             raise ValueError(f"the cotangent must be a list of {len(pullbacks)} arrays")
         inputs = []
         params: dict[str, Any] = {}
@@ -52,6 +52,6 @@ def one_at_a_time(vjp: Callable[[Any], Any], x: list[Any]) -> tuple[list[Any], P
             grads = back(part)
             inputs.append(grads.input)
             params = {name: params.get(name, 0) + array for name, array in grads.params.items()}
-        return Gradients(inputs, params)
+        return Gradients(tuple(inputs) if isinstance(x, tuple) else inputs, params)
 
     return outputs, pullback

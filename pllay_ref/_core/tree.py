@@ -1,6 +1,10 @@
-"""The arrays inside any stage's input, output or gradient."""
+"""The one walk over nested structures: the arrays inside any input, output or gradient.
 
-from collections.abc import Iterable, Iterator
+Pairs and list batches have parts. Anything else is a part itself: an array, a tensor, `Diagrams`,
+or nested lists of plain numbers.
+"""
+
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,30 +15,37 @@ from .checks import real_array
 from .types import Array
 
 
-def _has_parts(x: Any) -> bool:
-    """Pairs and list batches have parts. A tuple of plain numbers is one array."""
+def has_parts(x: Any) -> bool:
+    """Whether `x` is a pair or a list batch. A tuple of plain numbers is one array."""
     return is_list_batch(x) or (isinstance(x, tuple) and not any(map(np.isscalar, x)))
 
 
-def leaves(x: Any) -> list[Array]:
-    """Float64 copies of the arrays in `x`, in order. Those of `Diagrams` are its bars."""
-    if _has_parts(x):
-        return [leaf for part in x for leaf in leaves(part)]
-    return [real_array(x.bars if isinstance(x, Diagrams) else x, "x")]
-
-
-def rebuild(like: Any, arrays: Iterable[Array], gradient: bool = False) -> Any:
-    """`arrays` in the structure of `like`. In a `gradient`, `Diagrams` stay plain arrays."""
-
-    def build(x: Any, rest: Iterator[Array]) -> Any:
-        if _has_parts(x):
-            parts = [build(part, rest) for part in x]
-            return parts if isinstance(x, list) else tuple(parts)
-        return x.with_bars(next(rest)) if isinstance(x, Diagrams) and not gradient else next(rest)
-
-    return build(like, iter(arrays))
+def map_parts(function: Callable[..., Any], x: Any, *others: Any) -> Any:
+    """`function` of each part of `x` and of the same part of the `others`, nested as `x` is."""
+    if not has_parts(x):
+        return function(x, *others)
+    mapped = [map_parts(function, *same) for same in zip(x, *others, strict=True)]
+    return mapped if isinstance(x, list) else tuple(mapped)
 
 
 def parts(x: Any) -> list[Any]:
-    """The objects that hold `leaves(x)`, as they were given."""
-    return [leaf for part in x for leaf in parts(part)] if _has_parts(x) else [x]
+    """The parts of `x` in order, as they were given."""
+    found: list[Any] = []
+    map_parts(found.append, x)
+    return found
+
+
+def leaves(x: Any) -> list[Array]:
+    """Float64 copies of the parts of `x`. Those of `Diagrams` are its bars."""
+    return [real_array(p.bars if isinstance(p, Diagrams) else p, "x") for p in parts(x)]
+
+
+def rebuild(like: Any, arrays: Iterable[Any], gradient: bool = False) -> Any:
+    """`arrays` in the structure of `like`. In a `gradient`, `Diagrams` stay plain arrays."""
+    rest = iter(arrays)
+
+    def place(part: Any) -> Any:
+        moved = isinstance(part, Diagrams) and not gradient
+        return part.with_bars(next(rest)) if moved else next(rest)
+
+    return map_parts(place, like)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.batch import Batch, is_list_batch
 from .._core.checks import as_real, cotangent
-from .._core.ragged import one_at_a_time
+from .._core.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 
@@ -14,7 +14,7 @@ class Negate(Stage):
     """`x` to `-x`, in floating point. A mask, `+inf`, stays a mask and gets no gradient."""
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
-        if is_list_batch(x):
+        if is_list_batch(x) or is_ragged(x):
             return one_at_a_time(self.vjp, x)
         batch = Batch.read(x, as_real(x, "x").ndim, "x", allow_inf=True)
         values = batch[0]
