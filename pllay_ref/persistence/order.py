@@ -3,9 +3,8 @@
 import numpy as np
 
 from .._core.jit import inline, kernel
-from .._core.types import Index
+from .._core.types import Array, Index
 
-NEVER = 0x7FF0 << 48  # the key of +inf
 _SMALL = 24  # buckets up to this size are left to insertion
 
 
@@ -23,8 +22,29 @@ def key_value(key: int) -> float:
 
 
 @kernel
+def ascending(values: Array) -> Index:
+    """The order of `values`, with equal ones in the order given."""
+    keys = np.empty((len(values), 1), np.int64)
+    for i in range(len(values)):
+        keys[i, 0] = sort_key(values[i])
+    return lexsort(keys)
+
+
+def ranks(order: Index) -> Index:
+    """The place of each index in `order`."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+@kernel
 def lexsort(keys: Index) -> Index:
-    """The stable order of the rows of `keys`, `(n, k)`, by column 0, then column 1, and so on."""
+    """The stable order of the rows of `keys`, `(n, k)`, by column 0, then column 1, and so on.
+
+    It is a radix sort from the leading bits. Each of `pending` is a stretch of `order` whose rows
+    agree before its column, and belong in that stretch. Short stretches are left to `_insert`.
+    `ends` counts the rows of each bucket, and then says where its next row goes.
+    """
     n, columns = keys.shape
     order = np.arange(n).view(np.uint64)  # unsigned indices need no test for wrapping around
     spare = np.empty(n, np.uint64)
@@ -35,13 +55,13 @@ def lexsort(keys: Index) -> Index:
         if stop - start <= _SMALL or column == columns:
             continue
         low = high = keys[order[start], column]
-        ascending = True
+        in_order = True
         for i in range(start, stop):
             spare[i] = order[i]
             key = keys[order[i], column]
-            ascending &= key >= high
+            in_order &= key >= high
             low, high = min(low, key), max(high, key)
-        if ascending:  # only long runs of equal keys are left
+        if in_order:  # only long runs of equal keys are left
             first = start
             for i in range(start + 1, stop + 1):
                 if i == stop or keys[order[i], column] != keys[order[first], column]:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from pllay_ref import Alpha, bottleneck, check_gradient, set_memory_limit
 from pllay_ref.literal.alpha import alpha
-from pllay_ref.persistence.alpha.stage import _delaunay_complex, _normalised
+from pllay_ref.persistence.alpha.delaunay import normalised
+from pllay_ref.persistence.alpha.stage import _delaunay_complex
 from tests.persistence.clouds import CLOUDS
 from tests.persistence.complexes import POLICIES, assert_same
 
@@ -83,7 +84,7 @@ def test_on_a_lattice_the_cells_of_h0_are_those_of_the_twin(seed, d):
 
 @pytest.mark.parametrize("d", [2, 3])
 def test_the_order_of_cospherical_points_does_not_choose_their_triangulation(d):
-    points = _normalised(np.argwhere(np.ones((4,) * d)))[0]
+    points = normalised(np.argwhere(np.ones((4,) * d)))[0]
     order = np.random.default_rng(0).permutation(len(points))
     plain, shuffled = (_delaunay_complex(x).simplices[d] for x in (points, points[order]))
     assert plain.tolist() == sorted(np.sort(order[shuffled]).tolist())

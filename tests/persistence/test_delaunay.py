@@ -2,9 +2,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.spatial import Delaunay
 
 from pllay_ref.persistence.alpha import delaunay, predicates
-from pllay_ref.persistence.alpha.stage import _normalised
 from tests.persistence.clouds import CLOUDS
 
 
@@ -20,7 +20,7 @@ def differences(points, origin):
 
 
 def enclosed(kind, n, d):
-    points = np.unique(_normalised(CLOUDS[kind](np.random.default_rng(0), n, d))[0], axis=0)
+    points = np.unique(delaunay.normalised(CLOUDS[kind](np.random.default_rng(0), n, d))[0], axis=0)
     return delaunay.with_far_vertices(points)
 
 
@@ -54,7 +54,7 @@ def test_the_predicates_equal_rational_arithmetic(kind, d):
 @pytest.mark.parametrize("kind", CLOUDS)
 def test_cells_have_empty_spheres_and_fill_the_far_simplex(kind, d):
     points = enclosed(kind, 18, d)
-    cells = delaunay.by_insertion(points)
+    cells = delaunay.triangulate(points[: -d - 1]).cells
     volumes = [determinant(differences(points[cell[:-1]], points[cell[-1]])) for cell in cells]
     assert min(volumes) > 0
     assert sum(volumes) == determinant(differences(points[-d - 1 : -1], points[-1]))
@@ -64,10 +64,20 @@ def test_cells_have_empty_spheres_and_fill_the_far_simplex(kind, d):
 
 
 @pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("n", [1, 3, 8, 1000])
+def test_qhull_agrees_in_general_position(n, d):
+    points = enclosed("uniform", n, d)
+    witness = Delaunay(points / delaunay.UNIT)
+    assert as_set(delaunay.triangulate(points[:n]).cells) == as_set(witness.simplices)
+
+
+@pytest.mark.parametrize("d", [2, 3])
 @pytest.mark.parametrize("kind", CLOUDS)
-def test_qhull_is_taken_only_where_it_agrees_with_insertion(kind, d):
-    for n in (3, 5, 8, 100):
-        points = enclosed(kind, n, d)
-        cells = delaunay.by_qhull(points)
-        if cells is not None or kind == "uniform":
-            assert as_set(cells) == as_set(delaunay.by_insertion(points))
+def test_neighbours_share_a_facet_and_the_first_of_equal_points_is_the_vertex(kind, d):
+    points = delaunay.normalised(CLOUDS[kind](np.random.default_rng(0), 30, d))[0]
+    cells, neighbours, first = delaunay.triangulate(points)
+    assert first.tolist() == [points.tolist().index(point) for point in points.tolist()]
+    assert set(cells.ravel()) == {*first, *range(len(points), len(points) + d + 1)}
+    assert (neighbours < 0).sum() == d + 1
+    for cell, i in np.argwhere(neighbours >= 0):
+        assert set(cells[cell]) - set(cells[neighbours[cell, i]]) == {cells[cell, i]}

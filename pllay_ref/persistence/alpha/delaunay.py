@@ -1,16 +1,17 @@
-"""The exact Delaunay triangulation of distinct points, inside a simplex far around them.
+"""The exact Delaunay triangulation of a cloud, inside a simplex far around it.
 
-The far vertices give every cloud full dimension, be it one point, a line or a plane. SciPy's
-triangulation is tried first. Qhull works in floating point, so it errs on points that are nearly
-cospherical or nearly repeated: its answer is taken only if exact predicates confirm it, and
-otherwise the points are inserted one by one. Both ways give the same simplices.
+The far vertices give every cloud full dimension, be it one point, a line or a plane. Points are
+inserted one by one (Bowyer 1981; Watson 1981), and every decision is an exact predicate.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.jit import kernel
 from ..._core.types import Array, Index
-from ...resources import get_memory_limit, require_memory
+from ...resources import require_memory
+from ..order import lexsort
 from .predicates import encloses, orientation, replaced, vertices
 
 UNIT = 2.0**150  # coordinates are below this in size,
@@ -24,14 +25,40 @@ _FAR = {
 _CELL_BYTES = 700  # at the peak, with the cell's faces and their persistence
 
 
-def delaunay(points: Array) -> Index:
-    """The triangles or tetrahedra. Vertices from `len(points)` up are the far ones."""
+class Triangulation(NamedTuple):
+    """Triangles or tetrahedra on the `n` points of a cloud, and on far vertices from `n` up."""
+
+    cells: Index  # (m, d + 1): the vertices of each, in positive orientation
+    neighbours: Index  # (m, d + 1): the cell across the facet opposite each vertex, or -1
+    first: Index  # (n,): the first point equal to each; only such points are vertices
+
+
+def normalised(cloud: Array) -> tuple[Array, int]:
+    """The cloud as `triangulate` wants it, and the power of two that scales its lengths back.
+
+    Moving and scaling are exact. Only a coordinate below 1e-89 of the cloud's extent is rounded.
+    """
+    columns = np.zeros((max(cloud.shape[1], 2), len(cloud)))  # a line is laid in the plane
+    columns[: cloud.shape[1]] = cloud.T
+    low, high = columns.min(axis=1), columns.max(axis=1)
+    # The difference of numbers within a factor of two is exact. Any other axis is near the origin.
+    remote = (low >= high / 2) | (high <= low / 2)
+    columns -= np.where(remote, low, 0)[:, None]
+    exponent = int(np.frexp(np.abs(columns).max())[1] - np.log2(UNIT))
+    grains = np.rint(np.ldexp(columns, -exponent) / GRAIN) + 0.0  # no -0.0
+    return np.ascontiguousarray(grains.T * GRAIN), exponent
+
+
+def triangulate(points: Array) -> Triangulation:
+    """The triangulation of `normalised` points. Its simplices depend on their coordinates alone."""
     count, axes = points.shape
-    points = with_far_vertices(points)
-    # In space there can be quadratically many cells, and Qhull cannot be stopped at a limit.
-    most = 2 * count if axes == 2 else count**2 / 2
-    cells = by_qhull(points) if _CELL_BYTES * most <= get_memory_limit() else None
-    return by_insertion(points) if cells is None else cells
+    order = lexsort(points.view(np.int64))
+    ordered = points.take(order, axis=0)
+    distinct = np.append(True, np.diff(ordered, axis=0).any(axis=1))
+    names, first = np.append(order[distinct], count + np.arange(axes + 1)), np.empty_like(order)
+    first[order] = names[distinct.cumsum() - 1]
+    cells, neighbours = by_insertion(with_far_vertices(ordered[distinct]))
+    return Triangulation(names[cells], neighbours, first)
 
 
 def with_far_vertices(points: Array) -> Array:
@@ -44,22 +71,7 @@ def expected_memory(count: int, axes: int) -> int:
     return _CELL_BYTES * count * (7 if axes == 3 else 2)
 
 
-def by_qhull(points: Array) -> Index | None:
-    """SciPy's triangulation of `points`, which end with the far ones, or None if it is wrong."""
-    from scipy.spatial import Delaunay, QhullError  # slow to import
-
-    try:
-        # Joggling (QJ) spares Qhull the merging of facets, which takes quadratic time on a circle.
-        # Q5 skips a check of its own, and Q7 works depth first, which suits the cache.
-        found = Delaunay(points / UNIT, qhull_options="QJ Qbb Q5 Q7")
-    except QhullError:
-        return None
-    cells, neighbours = found.simplices.astype(np.int64), found.neighbors.astype(np.int64)
-    uses_all = np.bincount(cells.ravel(), minlength=len(points)).all()
-    return cells if uses_all and _is_delaunay(points, cells, neighbours) else None
-
-
-def by_insertion(points: Array) -> Index:
+def by_insertion(points: Array) -> tuple[Index, Index]:
     """The triangulation of `points`, which end with the far ones, after Bowyer and Watson."""
     from scipy.spatial import KDTree
 
@@ -71,9 +83,10 @@ def by_insertion(points: Array) -> Index:
     room = expected_memory(count + 16, axes) // _CELL_BYTES
     while True:
         require_memory(_CELL_BYTES * room, f"triangulating {count} points", "pass fewer points")
-        cells = np.full((room, axes + 1), -1)
-        if _insert(points, order, cells):
-            return cells[cells[:, 0] >= 0]
+        cells, neighbours = np.full((2, room, axes + 1), -1)
+        if _insert(points, order, cells, neighbours):
+            used = cells[:, 0] >= 0
+            return cells[used], np.append(used.cumsum() - 1, -1)[neighbours[used]]
         room *= 2
 
 
@@ -86,34 +99,9 @@ def _apex(cells: Index, cell: int, vertex: int, neighbour: int) -> int:
 
 
 @kernel
-def _is_delaunay(points: Array, cells: Index, neighbours: Index) -> bool:
-    """Whether the cells tile the far simplex, and none has a neighbour's apex in its sphere."""
-    size = cells.shape[1]
-    outer = 0
-    for cell in range(len(cells)):
-        sign = orientation(points, vertices(cells, cell))
-        if sign == 0:
-            return False
-        if sign < 0:
-            cells[cell, 0], cells[cell, 1] = cells[cell, 1], cells[cell, 0]
-            neighbours[cell, 0], neighbours[cell, 1] = neighbours[cell, 1], neighbours[cell, 0]
-        for i in range(size):
-            if neighbours[cell, i] < 0:
-                outer += 1
-            elif neighbours[cell, i] < cell:
-                apex = _apex(cells, cell, cells[cell, i], neighbours[cell, i])
-                if orientation(points, replaced(vertices(cells, cell), i, apex)) >= 0:
-                    return False
-                if encloses(points, vertices(cells, cell), apex):
-                    return False
-    return outer == size
-
-
-@kernel
-def _insert(points: Array, order: Index, cells: Index) -> bool:
+def _insert(points: Array, order: Index, cells: Index, neighbours: Index) -> bool:
     """Fill `cells`, leaving -1 at the start of unused rows. False if there are too few rows."""
     room, size = cells.shape
-    neighbours = np.full((room, size), -1)  # across the facet opposite each vertex
     removed_by = np.full(room, -1)
     cavity = np.empty(room, np.int64)
     free, unused = np.arange(room - 1, -1, -1), room - 1

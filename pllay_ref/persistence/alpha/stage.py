@@ -5,6 +5,7 @@ persistence of the whole Čech filtration and of the alpha complex (Bauer and Ed
 Unlike a circumradius, that radius is well conditioned on a flat simplex.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,11 @@ from ..._core.types import Array, Index
 from ...diagrams import Diagrams, bars_cotangent
 from ...resources import require_memory
 from ...stage import Gradients, Pullback, Stage
-from ..order import lexsort
-from ..selection import ESSENTIAL
+from ..bars import ESSENTIAL, Bars, collect, settle, tabulate
 from ..simplicial.complex import Complex
-from ..simplicial.filtered import Bars, close, collect, gather, persistent_pairs
+from ..simplicial.filtered import gather, persistent_pairs
 from .balls import edge_radii, enclosing_ball, radii, smallest_balls
-from .delaunay import GRAIN, UNIT, delaunay, expected_memory
+from .delaunay import expected_memory, normalised, triangulate
 
 _WIDTH = 4  # the vertices of a tetrahedron
 
@@ -46,14 +46,21 @@ class Alpha(Stage):
         )
         memory = max((expected_memory(*shape) for shape in clouds.shapes.tolist()), default=0)
         require_memory(memory + 300 * clouds.values.size, "Alpha", "pass fewer points a call")
+        simplices = [np.empty((0, 2, _WIDTH), np.int64)] * (len(clouds) + 1)
+
+        def reduce(start: int, stop: int) -> list[Bars]:
+            tables = []
+            for i in range(start, stop):
+                bars, simplices[i] = self._bars(clouds, i)
+                tables.append(bars)
+            return tables
+
         seconds = 3e-6 * clouds.values.size
-        bars, sample = collect(
-            lambda i: self._bars(clouds, i), len(clouds), _WIDTH, seconds, memory
+        diagrams = collect(
+            reduce, clouds, clouds.shapes[:, :1].copy(), self.max_dim, seconds, memory
         )
-        diagrams = Diagrams(
-            bars.values, sample, bars.dim, clouds.shape, self.max_dim, bars.cells, simplicial=True
-        )
-        cells = bars.cells
+        sample, cells = diagrams.sample, np.concatenate(simplices)
+        diagrams = replace(diagrams, cells=cells, simplicial=True)
 
         def pullback(dy: Any) -> Gradients:
             weights = bars_cotangent(dy, diagrams)
@@ -68,8 +75,9 @@ class Alpha(Stage):
 
         return diagrams, pullback
 
-    def _bars(self, clouds: Batch, sample: int) -> Bars:
-        points, exponent = _normalised(clouds[sample])
+    def _bars(self, clouds: Batch, sample: int) -> tuple[Bars, Index]:
+        """One cloud's settled bars, and the vertices of their critical simplices."""
+        points, exponent = normalised(clouds[sample])
         # A union of balls in d dimensions has no homology from dimension d up.
         max_dim = min(self.max_dim, points.shape[1] - 1)
         complex_ = _delaunay_complex(points)
@@ -79,34 +87,20 @@ class Alpha(Stage):
             levels.append(radii(points, complex_.simplices[k + 1], facets[k], levels[k]))
         values = np.concatenate(levels)
         dim, pairs = persistent_pairs(values, facets, max_dim)
-        cloud = len(values)  # the number of one more simplex, which has all the points
-        dim, pairs = close(dim, pairs, self.essential, lambda: cloud)
-        cells = complex_.vertices_of(pairs, _WIDTH)
+        cloud, support = len(values), []  # one more simplex, which has all the points
         if self.essential == "max":
             radius, support = enclosing_ball(points)
             values = np.append(values, max(radius, values.max()))
-            cells[pairs == cloud] = np.pad(support, (0, _WIDTH - len(support)), constant_values=-1)
         with np.errstate(over="ignore", under="ignore"):
-            bars = np.ldexp(gather(values, pairs), exponent)
-        if np.isinf(bars[pairs >= 0]).any():
+            values = np.ldexp(values, exponent)
+        bars = tabulate(dim, gather(values, pairs), pairs)
+        if np.isinf(values[pairs[pairs >= 0]]).any() or np.isinf(values[cloud:]).any():
             clouds.refuse(sample, "has radii beyond the range of float64: scale it down")
-        return Bars(dim, bars, cells, pairs)
-
-
-def _normalised(cloud: Array) -> tuple[Array, int]:
-    """The cloud as `delaunay` wants it, and the power of two that scales its lengths back.
-
-    Moving and scaling are exact. Only a coordinate below 1e-89 of the cloud's extent is rounded.
-    """
-    columns = np.zeros((max(cloud.shape[1], 2), len(cloud)))  # a line is laid in the plane
-    columns[: cloud.shape[1]] = cloud.T
-    low, high = columns.min(axis=1), columns.max(axis=1)
-    # The difference of numbers within a factor of two is exact. Any other axis is near the origin.
-    remote = (low >= high / 2) | (high <= low / 2)
-    columns -= np.where(remote, low, 0)[:, None]
-    exponent = int(np.frexp(np.abs(columns).max())[1] - np.log2(UNIT))
-    grains = np.rint(np.ldexp(columns, -exponent) / GRAIN) + 0.0  # no -0.0
-    return np.ascontiguousarray(grains.T * GRAIN), exponent
+        bars = bars[: settle(bars, sample, ESSENTIAL.index(self.essential), values[-1], cloud)]
+        pairs = np.column_stack([bars["birth_cell"], bars["death_cell"]])
+        cells = complex_.vertices_of(pairs, _WIDTH)
+        cells[pairs == cloud, : len(support)] = support
+        return bars, cells
 
 
 def _delaunay_complex(points: Array) -> Complex:
@@ -116,11 +110,7 @@ def _delaunay_complex(points: Array) -> Complex:
     the union of balls is kept.
     """
     count, axes = points.shape
-    order = lexsort(points.view(np.int64))
-    ordered = points.take(order, axis=0)
-    distinct = np.append(True, np.diff(ordered, axis=0).any(axis=1))
-    names = np.append(order[distinct], [count] * (axes + 1))
-    cells = np.sort(names[delaunay(ordered[distinct])])
+    cells = np.sort(triangulate(points).cells)
     inner = cells[:, -1] < count
     outer = cells[~inner]
     sizes = (outer < count).sum(axis=1)
@@ -130,7 +120,7 @@ def _delaunay_complex(points: Array) -> Complex:
 
 def _radii_pullback(cloud: Array, cells: Index, cotangent: Array) -> Array:
     """The gradient in `cloud` of the radii of `cells`, summed with the weights `cotangent`."""
-    radius, weights, offsets = smallest_balls(_normalised(cloud)[0], cells)
+    radius, weights, offsets = smallest_balls(normalised(cloud)[0], cells)
     # A radius of 0 has gradient 0. The filling -1 has weight 0.
     slopes = weights[..., None] * offsets / np.where(radius > 0, radius, np.inf)[:, None, None]
     gradient = np.zeros_like(cloud)

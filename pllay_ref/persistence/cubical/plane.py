@@ -1,8 +1,15 @@
 """Persistence pairs of an image of two axes, with only its saddles sorted.
 
 H0 is a union-find upward. By Alexander duality H1 is a union-find downward, on the other
-connectivity, with the outside as the eldest pixel. A pixel whose earlier neighbours hang together
-merges nothing, so it is simply pointed at one of them beforehand.
+connectivity, with the outside as the eldest pixel (Garin et al. 2020, arXiv:2005.04597).
+
+The lower link of a pixel is its earlier neighbours, and the upper link its later ones. If a link
+is in one piece, its pixels are connected before the sweep reaches the centre, so the centre merges
+nothing. If it is empty, the pixel is an extremum, where a component starts. Only the others, the
+saddles, can end a bar. So each pixel is first pointed at a neighbour in its link, which leads it to
+an extremum of its own component, and the sweep runs over the saddles and extrema alone.
+
+Pixels are indices into the image with a frame of outside pixels, which spares all bounds checks.
 """
 
 from typing import Any, NamedTuple
@@ -11,17 +18,20 @@ import numpy as np
 
 from ..._core.jit import inline, kernel
 from ..._core.types import Array, Index
-from ..order import NEVER, lexsort, sort_key
+from ..bars import NO_CELL, Bars, record
+from ..order import key_value, lexsort, sort_key
 from ..union_find import find
 
 # Bit i of a pixel's mask says that neighbour i is earlier. The last four follow it in C order.
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
-_OUTSIDE = np.iinfo(np.int64).max
-_CENTRE = 8
+_CENTRE = 8  # in place of a neighbour: the pixel itself
+_OUTSIDE = np.iinfo(np.int64).max  # the key of the frame
+_END = np.iinfo(np.uint32).max  # after the last basin of a saddle
+_PIXEL = np.dtype([("key", np.int64), ("pixel", np.int64)])
 
 
 def _link(mask: int, corners_touch: bool) -> list[int]:
-    """How many pieces of the neighbours in `mask` touch the centre, then one neighbour of each."""
+    """One neighbour from each piece of `mask` that touches the centre, filled up with `_CENTRE`."""
 
     def touch(p: tuple[int, int], q: tuple[int, int]) -> bool:
         return (p[0] - q[0]) ** 2 + (p[1] - q[1]) ** 2 <= 1 + corners_touch
@@ -35,13 +45,14 @@ def _link(mask: int, corners_touch: bool) -> list[int]:
             while front:
                 unseen -= front
                 front = {q for q in unseen for p in front if touch(p, q)}
-    return [len(pieces), *pieces, *[_CENTRE] * (4 - len(pieces))]
+    return pieces + [_CENTRE] * (4 - len(pieces))
 
 
-def _links(corners_touch: bool) -> Index:
-    """`(2, 256, 5)`: the lower and the upper link of a pixel with each mask."""
+def _links(corners_touch: bool) -> np.ndarray:
+    """`(2, 256, 4)`: the lower and the upper link of a pixel with each mask."""
     lower = [_link(mask, corners_touch) for mask in range(256)]
-    return np.array([lower, [_link(255 - mask, not corners_touch) for mask in range(256)]])
+    upper = [_link(255 - mask, not corners_touch) for mask in range(256)]
+    return np.array([lower, upper], np.uint8)
 
 
 LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
@@ -50,12 +61,12 @@ LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
 class Scratch(NamedTuple):
     """The large arrays. NumPy, unlike Numba, asks for huge pages, which are quicker."""
 
-    keys: Index
-    saddles: Index
-    pointers: np.ndarray
-    extrema: Index
-    joins: np.ndarray
-    pairs: Index
+    keys: Index  # the `sort_key` of each pixel
+    parent: np.ndarray  # for each pixel, one that is nearer to its extremum
+    number: np.ndarray  # for an extremum, its row in `extrema`
+    extrema: np.ndarray  # of `_PIXEL`, in C order, so the outside is the first
+    saddles: np.ndarray  # of `_PIXEL`, in the order in which they enter
+    basins: np.ndarray  # for each of `saddles`, the extremum of each piece of its link
 
 
 def plane_scratch(pixels: int) -> Scratch:
@@ -63,19 +74,20 @@ def plane_scratch(pixels: int) -> Scratch:
     framed = 3 * (pixels + 2)  # if it is one row
     return Scratch(
         np.empty(framed, np.int64),
-        np.empty((pixels, 2), np.int64),
-        np.empty((2, framed), np.uint32),
-        np.empty((pixels // 2 + 3, 2), np.int64),
-        np.empty((pixels, 5), np.uint32),
-        np.empty((pixels, 5), np.int64),
+        np.empty(framed, np.uint32),
+        np.empty(framed, np.uint32),
+        np.empty(pixels // 2 + 3, _PIXEL),
+        np.empty(pixels, _PIXEL),
+        np.empty((pixels, 4), np.uint32),
     )
 
 
 @kernel
-def plane_pairs(values: Array, width: int, links: Index, max_dim: int, scratch: Scratch) -> Index:
-    """Rows `(dim, birth key, death key, birth pixel, death pixel)`; the pixel -1 for no death."""
-    height = len(values) // width
-    row = width + 2  # a frame of outside pixels spares all checks of bounds
+def plane_pairs(
+    values: Array, width: int, links: np.ndarray, max_dim: int, scratch: Scratch, bars: Bars
+) -> int:
+    """Write the pairs of a flattened image, at most one a pixel, and return their number."""
+    height, row = len(values) // width, width + 2
     keys = scratch.keys[: (height + 2) * row]
     keys.fill(_OUTSIDE)
     for i in range(height):
@@ -84,89 +96,100 @@ def plane_pairs(values: Array, width: int, links: Index, max_dim: int, scratch: 
             target[j] = sort_key(source[j])
     masks = _masks(keys, row)
 
-    saddles, count = np.empty(height * width + 1, np.uint32), 0
+    # Around a pixel the pieces of the two links alternate, so both sweeps have the same saddles.
+    pixels, count = np.empty(height * width + 1, np.uint32), 0
     for p in range(len(keys)):
-        saddles[np.uint64(count)] = p
-        count += (links[0, masks[p], 0] > 1) & (keys[p] != _OUTSIDE)
+        pixels[np.uint64(count)] = p
+        count += (links[0, masks[p], 1] != _CENTRE) & (keys[p] != _OUTSIDE)
     saddle_keys = np.empty((count, 1), np.int64)
     for i in range(count):
-        saddle_keys[i, 0] = keys[saddles[i]]
+        saddle_keys[i, 0] = keys[pixels[i]]
     order = lexsort(saddle_keys)
-    turn, ascending = np.empty(count, np.uint32), scratch.saddles
+    ranks, saddles = np.empty(count, np.uint32), scratch.saddles[:count]
     for i in range(count):
-        turn[order[i]] = i
-        ascending[i, 0], ascending[i, 1] = saddle_keys[order[i], 0], saddles[order[i]]
+        ranks[order[i]] = i
+        saddles[i]["key"], saddles[i]["pixel"] = saddle_keys[order[i], 0], pixels[order[i]]
 
     found = 0
     for dim in range(min(max_dim, 1) + 1):
-        joins, extrema = _basins(keys, masks, row, links[dim], saddles, turn, scratch)
-        found += _sweep(ascending, joins, extrema, dim, row, scratch.pairs[found:])
-    return scratch.pairs[:found]
+        extrema = _descend(keys, masks, row, links[dim], pixels, ranks, scratch)
+        found += _sweep(saddles, scratch.basins, extrema, dim, row, bars[found:])
+    return found
 
 
 @kernel
-def _basins(
+def _descend(
     keys: Index,
     masks: np.ndarray,
     row: int,
-    links: Index,
+    links: np.ndarray,
     saddles: np.ndarray,
-    turn: np.ndarray,
+    ranks: np.ndarray,
     scratch: Scratch,
-) -> tuple[np.ndarray, Index]:
-    """The small graph that a sweep needs. It is built in the order of memory; a sweep jumps about.
+) -> np.ndarray:
+    """Fill `scratch.basins`, and return the extrema.
 
-    Row `turn[i]` of `joins` has the number of pieces in the link of saddle `i`, then the extremum
-    to which each leads. `extrema` holds their keys and pixels; the first is the outside.
+    `saddles` are pixels in C order, which suits the cache, and `ranks` their places in the sweep.
     """
     steps = np.array([-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0])
-    parent, number = scratch.pointers[0], scratch.pointers[1]
-    extrema, count = scratch.extrema, 0
+    parent, number, extrema = scratch.parent, scratch.number, scratch.extrema
+    basins, count = scratch.basins, 0
+    for p in range(len(keys)):  # the whole frame points at pixel 0
+        parent[p] = (p + steps[links[masks[p], 0]]) * (keys[p] != _OUTSIDE)
     for p in range(len(keys)):
-        parent[p] = (p + steps[np.uint8(links[masks[p], 1])]) * (keys[p] != _OUTSIDE)
-    for p in range(len(keys)):
-        extrema[np.uint64(count), 1] = p
+        extrema[np.uint64(count)]["pixel"] = p
         count += parent[p] == p
     for i in range(count):
-        extrema[i, 0], number[extrema[i, 1]] = keys[extrema[i, 1]], i
-    joins = scratch.joins[: len(turn)]
-    for i in range(len(turn)):
+        extrema[i]["key"], number[extrema[i]["pixel"]] = keys[extrema[i]["pixel"]], i
+    for i in range(len(ranks)):
         p = saddles[i]
-        pieces = joins[turn[i], 0] = links[masks[p], 0]
-        for piece in range(1, pieces + 1):
-            neighbour = np.uint32(p + steps[links[masks[p], piece]])
-            joins[turn[i], piece] = number[_root(parent, neighbour)]
-    return joins, extrema[:count]
+        for piece in range(4):
+            neighbour = links[masks[p], piece]
+            if neighbour == _CENTRE:
+                basins[ranks[i], piece] = _END
+                break
+            basins[ranks[i], piece] = number[_root(parent, np.uint32(p + steps[neighbour]))]
+    return extrema[:count]
 
 
 @kernel
 def _sweep(
-    saddles: Index, joins: np.ndarray, extrema: Index, dim: int, row: int, pairs: Index
+    saddles: np.ndarray, basins: np.ndarray, extrema: np.ndarray, dim: int, row: int, bars: Bars
 ) -> int:
-    """The elder rule, upward for H0 and downward for H1. Returns the number of pairs written."""
+    """The elder rule, upward for H0 and downward for H1. Returns the number of pairs written.
+
+    The root of each tree in `parent` is the eldest extremum of a component.
+    """
     parent = np.arange(len(extrema), dtype=np.uint32)
     found = 0
-    for step in range(len(joins)):
-        i = len(joins) - 1 - step if dim else step
-        elder = _root(parent, joins[i, 1])
-        for piece in range(2, joins[i, 0] + 1):
-            other = _root(parent, joins[i, piece])
+    for step in range(len(saddles)):
+        i = len(saddles) - 1 - step if dim else step
+        elder = _root(parent, basins[i, 0])
+        for piece in range(1, 4):
+            if basins[i, piece] == _END:
+                break
+            other = _root(parent, basins[i, piece])
             if other != elder:
-                a, b = extrema[elder, 0], extrema[other, 0]
+                a, b = extrema[elder]["key"], extrema[other]["key"]
                 swap = ((b < a) | ((b == a) & (other < elder))) != dim
                 elder, other = (other if swap else elder), (elder if swap else other)
                 parent[other] = elder
+                birth, death = (saddles[i], extrema[other]) if dim else (extrema[other], saddles[i])
                 # Every hole is filled, so H1 can be written backward, which sorts it by birth.
-                at = len(extrema) - 2 - found if dim else found
-                pairs[at, 0] = dim
-                pairs[at, 1 + dim], pairs[at, 2 - dim] = extrema[other, 0], saddles[i, 0]
-                pairs[at, 3 + dim] = _unframed(extrema[other, 1], row)
-                pairs[at, 4 - dim] = _unframed(saddles[i, 1], row)
+                record(
+                    bars,
+                    len(extrema) - 2 - found if dim else found,
+                    dim,
+                    key_value(birth["key"]),
+                    key_value(death["key"]),
+                    _unframed(birth["pixel"], row),
+                    _unframed(death["pixel"], row),
+                )
                 found += 1
     if dim == 0:
-        elder = find(parent, np.uint32(1))
-        pairs[found, 0], pairs[found, 1], pairs[found, 2] = 0, extrema[elder, 0], NEVER
-        pairs[found, 3], pairs[found, 4] = _unframed(extrema[elder, 1], row), -1
+        birth = extrema[find(parent, np.uint32(1))]
+        pixel = _unframed(birth["pixel"], row)
+        record(bars, found, 0, key_value(birth["key"]), np.inf, pixel, NO_CELL)
         found += 1
     return found
 

@@ -1,6 +1,7 @@
 """Sublevel-set persistence of images of any number of axes."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,13 @@ from ..._core.checks import as_real, choice, integer
 from ..._core.jit import kernel
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
-from ...resources import map_chunks, require_memory
+from ...resources import require_memory
 from ...stage import Pullback, Stage
-from ..order import NEVER, key_value, lexsort, sort_key
-from ..selection import ESSENTIAL, scatter
+from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
+from ..selection import last_entry, scatter
 from .plane import LINKS, Scratch, plane_pairs, plane_scratch
 from .volume import count_cells, volume_pairs
 
-_KEEP, _DROP, _MAX = range(3)  # the positions in ESSENTIAL
 _MOST_CELLS = 2**31 - 1  # the kernels index cells with 32 bits
 
 
@@ -46,28 +46,10 @@ class Cubical(Stage):
         memory = self._plan(x)
         batch = Batch.read(x, self.ndim, "values", allow_inf=True)
         batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
-        pixels = len(batch.values)
-        chunks = map_chunks(
-            lambda start, stop: self._pairs(batch, start, stop),
-            len(batch),
-            seconds=pixels * 3e-8 * 8 ** max(self.ndim - 2, 0),
-            memory=memory,
-        )
-        firsts = np.cumsum([0] + [len(pairs) for pairs in chunks])
-        n = int(firsts[-1])
-        bars, sources = np.empty((n, 2)), np.empty((n, 2), np.int64)
-        sample, dim = np.empty(n, np.int64), np.empty(n, np.int64)
-        cells = np.empty((n, 2, self.ndim), np.int64)
-
-        def gather(start: int, stop: int) -> None:
-            for i in range(start, stop):
-                own = slice(firsts[i], firsts[i + 1])
-                columns = bars[own], sample[own], dim[own], cells[own], sources[own]
-                _gather(batch.starts, batch.shapes, chunks[i], *columns)
-
-        map_chunks(gather, len(chunks), seconds=2e-8 * n)
-        diagrams = Diagrams(bars, sample, dim, batch.shape, self.max_dim, cells)
-        return diagrams, scatter(diagrams, sources, pixels, batch.restore)
+        seconds = len(batch.values) * 3e-8 * 8 ** max(self.ndim - 2, 0)
+        reduce = partial(self._reduce, batch)
+        diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory)
+        return diagrams, scatter(diagrams, batch)
 
     def _plan(self, x: Any) -> int:
         """The bytes that the largest sample's kernel needs. Too much is refused before any copy."""
@@ -90,27 +72,25 @@ class Cubical(Stage):
         require_memory(total, "the persistence of values", "pass fewer or smaller images")
         return memory
 
-    def _pairs(self, batch: Batch, start: int, stop: int) -> Index:
-        """Sorted rows of some samples: the columns of a kernel's pairs, then the sample."""
-        policy, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
+    def _reduce(self, batch: Batch, start: int, stop: int) -> list[Bars]:
+        essential, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
         links = LINKS[self.construction]
         if self.ndim <= 2:
-            table = np.empty((batch.starts[stop] - batch.starts[start], 6), np.int64)
+            bars = np.empty(batch.starts[stop] - batch.starts[start], BAR)
             samples = batch.values, batch.starts, batch.shapes, start, stop
             scratch = plane_scratch(int(batch.shapes[start:stop].prod(axis=1).max(initial=1)))
-            return table[: _planes(*samples, links, max_dim, policy, scratch, table)]
-        tables = [np.empty((0, 6), np.int64)]
+            return [bars[: _planes(*samples, links, max_dim, essential, scratch, bars)]]
+        tables = []
         for i in range(start, stop):
-            image = np.atleast_2d(batch[i].squeeze())
+            image, values = np.atleast_2d(batch[i].squeeze()), batch[i].ravel()
             if image.ndim == 2:
-                found = plane_pairs(
-                    image.ravel(), image.shape[1], links, max_dim, plane_scratch(image.size)
-                )
+                bars, scratch = np.empty(image.size, BAR), plane_scratch(image.size)
+                bars = bars[: plane_pairs(values, image.shape[1], links, max_dim, scratch, bars)]
             else:
-                found = volume_pairs(image, self.construction, max_dim)
-            table = np.empty((len(found), 6), np.int64)
-            tables.append(table[: _select(image.ravel(), found, policy, i, table)])
-        return np.concatenate(tables)
+                bars = volume_pairs(image, self.construction, max_dim)
+            last = last_entry(values) if essential == MAX else (np.inf, NO_CELL)
+            tables.append(bars[: settle(bars, i, essential, *last)])
+        return tables
 
 
 @kernel
@@ -120,67 +100,17 @@ def _planes(
     shapes: Index,
     start: int,
     stop: int,
-    links: Index,
+    links: np.ndarray,
     max_dim: int,
-    policy: int,
+    essential: int,
     scratch: Scratch,
-    table: Index,
+    bars: Bars,
 ) -> int:
+    """Write the settled bars of some images, with no call from Python for each; count them."""
     rows = 0
     for i in range(start, stop):
         image = values[starts[i] : starts[i + 1]]
-        pairs = plane_pairs(image, shapes[i, -1], links, max_dim, scratch)
-        rows += _select(image, pairs, policy, i, table[rows:])
+        found = plane_pairs(image, shapes[i, -1], links, max_dim, scratch, bars[rows:])
+        last, pixel = last_entry(image) if essential == MAX else (np.inf, NO_CELL)
+        rows += settle(bars[rows : rows + found], i, essential, last, pixel)
     return rows
-
-
-@kernel
-def _select(values: Array, pairs: Index, policy: int, sample: int, table: Index) -> int:
-    """Write the pairs that are bars into `table`, sorted, and return their number."""
-    last = -1  # the pixel at which essential bars are closed
-    if policy == _MAX:
-        for pixel in range(len(values)):
-            if values[pixel] < np.inf and (last < 0 or values[pixel] >= values[last]):
-                last = pixel
-    rows = 0
-    for i in range(len(pairs)):
-        for column in range(5):
-            pairs[rows, column] = pairs[i, column]
-        if pairs[rows, 2] == NEVER:  # a death at a masked pixel is none
-            if policy == _DROP:
-                continue
-            pairs[rows, 2], pairs[rows, 4] = sort_key(values[last]) if last >= 0 else NEVER, last
-        rows += pairs[rows, 1] < pairs[rows, 2]
-    order = lexsort(pairs[:rows])
-    for i in range(rows):
-        for column in range(5):
-            table[i, column] = pairs[order[i], column]
-        table[i, 5] = sample
-    return rows
-
-
-@kernel
-def _gather(
-    starts: Index,
-    shapes: Index,
-    table: Index,
-    bars: Array,
-    sample: Index,
-    dim: Index,
-    cells: Index,
-    sources: Index,
-) -> None:
-    """Fill the columns of `Diagrams`, and each value's index in the batch, from `table`."""
-    for row in range(len(table)):
-        i = sample[row] = table[row, 5]
-        dim[row] = table[row, 0]
-        for end in range(2):
-            pixel = table[row, 3 + end]
-            sources[row, end] = starts[i] + pixel if pixel >= 0 else -1
-            bars[row, end] = key_value(table[row, 1 + end])
-            for axis in range(shapes.shape[1] - 1, 0, -1):
-                n = shapes[i, axis]
-                rest = np.int64(np.uint32(pixel) // np.uint32(n)) if pixel >= 0 else -1
-                cells[row, end, axis] = pixel - rest * n if pixel >= 0 else -1
-                pixel = rest
-            cells[row, end, 0] = pixel

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..._core.jit import inline, kernel
 from ..._core.types import Array, Index
-from ..order import NEVER, lexsort, sort_key
+from ..bars import NO_CELL, Bars, tabulate
+from ..order import ascending
 from ..union_find import find
 
 _ABSENT = np.iinfo(np.int32).max  # the rank of the frame around the complex
@@ -25,10 +26,9 @@ def count_cells(shape: list[int], construction: str) -> int:
     return math.prod(2 * n + (3 if construction == "T" else 1) for n in shape)
 
 
-def volume_pairs(image: Array, construction: str, max_dim: int) -> Index:
-    """Rows `(dim, birth key, death key, birth pixel, death pixel)`; the pixel -1 for no death."""
-    keys = _keys(image.ravel())
-    pixels = lexsort(keys)
+def volume_pairs(image: Array, construction: str, max_dim: int) -> Bars:
+    """The pairs of one image."""
+    pixels = ascending(image.ravel())
     grid, extents = _cells(pixels, image.shape, construction)
     ranks, steps = grid.ravel(), np.array(grid.strides) // grid.itemsize
     link = _apparent_pairs(ranks, extents, steps)
@@ -42,11 +42,10 @@ def volume_pairs(image: Array, construction: str, max_dim: int) -> Index:
         found[top] = _merge(cells[dims == top][::-1].copy(), ranks, extents, steps, link, True)
     for dim in range(1, min(max_dim, top - 1) + 1):
         found[dim] = _reduce(cells[dims == dim][::-1].copy(), ranks, extents, steps, link)
-    tables = [np.array([[0, keys[pixels[0], 0], NEVER, pixels[0], -1]])]
-    for dim in range(min(max_dim, top) + 1):
-        ends = pixels[ranks[found[dim]]]
-        tables.append(np.column_stack([np.full(len(ends), dim), keys[ends, 0], ends]))
-    return np.concatenate(tables)
+    ends = [pixels[ranks[found[dim]]] for dim in range(min(max_dim, top) + 1)]
+    ends[0] = np.append(ends[0], [[pixels[0], NO_CELL]], axis=0)
+    dim, cells = np.arange(len(ends)).repeat([*map(len, ends)]), np.concatenate(ends)
+    return tabulate(dim, np.where(cells < 0, np.inf, image.ravel()[cells]), cells)
 
 
 def _cells(pixels: Index, shape: tuple[int, ...], construction: str) -> tuple[np.ndarray, ...]:
@@ -70,14 +69,6 @@ def _cells(pixels: Index, shape: tuple[int, ...], construction: str) -> tuple[np
     for axis, n in enumerate(grid.shape):
         extents = extents[..., None] | np.where(np.arange(n) % 2, 0, 1 << axis).astype(np.uint16)
     return grid, extents.ravel()
-
-
-@kernel
-def _keys(values: Array) -> Index:
-    keys = np.empty((len(values), 1), np.int64)
-    for i in range(len(values)):
-        keys[i, 0] = sort_key(values[i])
-    return keys
 
 
 @inline

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..._core.checks import choice
 from ..._core.types import Array, Index
+from ..bars import Bars, tabulate
 from .complex import Complex
-from .filtered import Bars, persistent_pairs
+from .filtered import persistent_pairs
 from .stage import OnComplex, lower_star, rank_vertices
 
 PARTS = ("ordinary", "relative", "extended+", "extended-")
@@ -45,7 +46,7 @@ class Extended(OnComplex):
         )
         chosen = part == PARTS.index(self.part)
         sources = order[np.sort(ranked[chosen])]
-        return Bars(dim[chosen], values[sources], sources[..., None], sources)
+        return tabulate(dim[chosen], values[sources], sources)
 
 
 def _cone(base: Complex) -> tuple[list[Index], Index]:

@@ -1,6 +1,8 @@
 """Persistence on a fixed simplicial complex, filtered by values on its simplices or vertices."""
 
 from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +13,11 @@ from ..._core.types import Array, Index
 from ...diagrams import Diagrams
 from ...resources import require_memory
 from ...stage import Pullback, Stage, settings
-from ..selection import ESSENTIAL, scatter
+from ..bars import ESSENTIAL, NO_CELL, Bars, collect, settle, tabulate
+from ..order import ascending, lexsort, ranks
+from ..selection import last_entry, scatter
 from .complex import Complex
-from .filtered import Bars, ascending, close, collect, gather, persistent_pairs, ranks
+from .filtered import gather, persistent_pairs
 
 
 class OnComplex(Stage):
@@ -40,7 +44,18 @@ class OnComplex(Stage):
 
     @abstractmethod
     def _bars(self, values: Array) -> Bars:
-        """One sample's bars, whose sources are indices into `values`."""
+        """One sample's pairs."""
+
+    def _last(self, values: Array) -> tuple[float, int]:
+        """The value at which one sample's filtration ends, and its cell."""
+        vertices = self._complex.simplices[0][:, 0]  # other entries of `values` are ignored
+        used = np.full(len(values), np.inf)
+        used[vertices] = values[vertices]
+        return last_entry(used)
+
+    def _finish(self, diagrams: Diagrams, batch: Batch) -> tuple[Diagrams, Pullback]:
+        """The result of `vjp`, from diagrams with the cells that `_bars` chose."""
+        return diagrams, scatter(diagrams, batch)
 
     def _read(self, x: Any) -> tuple[Batch, Array]:
         """The checked input, and its samples as rows."""
@@ -56,19 +71,22 @@ class OnComplex(Stage):
     def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
         batch, values = self._read(x)
         top, simplices = self._complex.dimension, len(self._places)
-        simplicial = self._per == "simplex"
-        width = top + 1 if simplicial else 1
+        width = top + 1 if self._per == "simplex" else 1
         memory = 48 * (top + 2) * simplices
         require_memory(
             memory + 32 * (3 + width) * values.size, "these diagrams", "pass fewer samples a call"
         )
-        seconds = 1e-7 * simplices * len(batch)
-        bars, sample = collect(lambda i: self._bars(values[i]), len(batch), width, seconds, memory)
-        diagrams = Diagrams(
-            bars.values, sample, bars.dim, batch.shape, top, bars.cells, simplicial, complete=True
-        )
-        sources = np.where(bars.sources < 0, -1, bars.sources + batch.starts[sample, None])
-        return diagrams, scatter(diagrams, sources, values.size, batch.restore)
+
+        def reduce(start: int, stop: int) -> list[Bars]:
+            tables = []
+            for i in range(start, stop):
+                bars = self._bars(values[i])
+                last = self._last(values[i]) if self.essential == "max" else (np.inf, NO_CELL)
+                tables.append(bars[: settle(bars, i, ESSENTIAL.index(self.essential), *last)])
+            return tables
+
+        diagrams = collect(reduce, batch, batch.shapes, top, 1e-7 * simplices * len(batch), memory)
+        return self._finish(replace(diagrams, complete=True), batch)
 
     def __repr__(self) -> str:
         if len(self._places) <= 50:
@@ -111,14 +129,28 @@ class Simplicial(OnComplex):
                 )
         return batch, values
 
+    @cached_property
+    def _lexical(self) -> Index:
+        """The simplices in the order of their vertices. A cell of a bar is a place in this."""
+        numbers = np.arange(len(self._places))
+        return lexsort(self._complex.vertices_of(numbers, self._complex.dimension + 1))
+
     def _bars(self, values: Array) -> Bars:
-        numbered, top = values[self._places], self._complex.dimension
-        dim, pairs = persistent_pairs(numbered, self._complex.facets, top)
-        dim, pairs = close(dim, pairs, self.essential, lambda: _last(numbered))
-        sources = np.where(pairs < 0, -1, self._places[pairs])
-        return Bars(
-            dim, gather(values, sources), self._complex.vertices_of(pairs, top + 1), sources
-        )
+        numbered = values[self._places]
+        dim, pairs = persistent_pairs(numbered, self._complex.facets, self._complex.dimension)
+        return tabulate(dim, gather(numbered, pairs), ranks(self._lexical)[pairs])
+
+    def _last(self, values: Array) -> tuple[float, int]:
+        last, number = last_entry(values[self._places])
+        return last, ranks(self._lexical)[number]
+
+    def _finish(self, diagrams: Diagrams, batch: Batch) -> tuple[Diagrams, Pullback]:
+        assert diagrams.cells is not None
+        numbers = np.where(diagrams.cells == NO_CELL, NO_CELL, self._lexical[diagrams.cells])
+        places = np.where(numbers == NO_CELL, NO_CELL, self._places[numbers])
+        simplices = self._complex.vertices_of(numbers[..., 0], self._complex.dimension + 1)
+        pullback = scatter(replace(diagrams, cells=places), batch)
+        return replace(diagrams, cells=simplices, simplicial=True), pullback
 
     def tangent(self, x: Any, direction: Any) -> Any:
         """A face and a coface of equal value move together, others by half their gap at most."""
@@ -153,10 +185,7 @@ class LowerStar(OnComplex):
         dim, pairs = persistent_pairs(entry, self._complex.facets, self._complex.dimension)
         sources = np.full(pairs.shape, -1)
         sources[pairs >= 0] = order[entry[pairs[pairs >= 0]].astype(np.int64)]
-        # Entries of `values` that are no vertex of the complex must not close a bar.
-        vertices = self._complex.simplices[0][:, 0]
-        dim, sources = close(dim, sources, self.essential, lambda: vertices[_last(rank[vertices])])
-        return Bars(dim, gather(values, sources), sources[..., None], sources)
+        return tabulate(dim, gather(values, sources), sources)
 
 
 def rank_vertices(values: Array) -> tuple[Index, Array]:
@@ -168,8 +197,3 @@ def rank_vertices(values: Array) -> tuple[Index, Array]:
 def lower_star(values: Array, complex_: Complex) -> Array:
     """For each simplex, the largest of the values of its vertices."""
     return np.concatenate([values.take(table.T).max(axis=0) for table in complex_.simplices])
-
-
-def _last(values: Array) -> int:
-    """The index of the largest finite value; of equal ones, the last."""
-    return len(values) - 1 - int(np.where(values < np.inf, values, -np.inf)[::-1].argmax())
