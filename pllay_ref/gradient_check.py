@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .stage import Stage
 
 _EPS = float(np.finfo(np.float64).eps)
 _RTOL = 1e-6  # what differences must agree to, relative to the slope
-_NOISIEST = 2e-5  # a step is too short once rounding is this large, relative to the slope
+_NOISIEST = 1e-4  # rounding beyond this share of the slope could hide an error of 0.1%
 _STEPS = [10.0**-k for k in range(3, 10)]  # relative to the spread of the values
 _NEARBY = (1e-3, 1e-2, 1e-2, 1e-1)  # how far to move off a kink, likewise
 
@@ -28,6 +28,14 @@ class GradientCheck:
 
     norms: dict[str, float]  # of each gradient that was checked: 0 proves little
     kinks: tuple[str, ...]  # those that had a kink at the given point, and were checked nearby
+
+
+class _Sizes(NamedTuple):
+    """What decides whether finite differences can see a slope."""
+
+    terms: float  # this times eps bounds the rounding of the output
+    variation: float  # how much the output's entries differ among themselves
+    offset: float  # how many spreads the moved values lie from the origin
 
 
 def check_gradient(stage: Stage, x: Any, rng: Seed = 0) -> GradientCheck:
@@ -59,11 +67,19 @@ def check_gradient(stage: Stage, x: Any, rng: Seed = 0) -> GradientCheck:
     return GradientCheck(norms, kinks)
 
 
-def _spread(array: Array) -> float:
+def _peak(array: Array) -> float:
+    return float(np.abs(array).max(initial=0, where=np.isfinite(array)))
+
+
+def _width(array: Array) -> float:
+    """The range of the finite values, or 0 if they are equal but for rounding."""
     finite = array[np.isfinite(array)]
-    peak = float(np.abs(finite).max(initial=0))
     width = float(np.ptp(finite)) if finite.size else 0.0
-    return width if width > 1e-9 * peak else peak or 1.0
+    return width if width > 16 * _EPS * _peak(array) else 0.0
+
+
+def _spread(array: Array) -> float:
+    return _width(array) or _peak(array) or 1.0
 
 
 def _noise(array: Array, random: np.random.Generator) -> Array:
@@ -154,6 +170,7 @@ def _check_point(
     grads = _checked(pullback(rebuild(y, cotangents, gradient=True)), x, stage)
     size = _dot_abs(cotangents, leaves(y)) + _dot_abs(grads["input"], leaves(x))
     size += np.abs(terms).sum() + sum(_dot_abs(grads[k], [a]) for k, a in stage.params.items())
+    variation = sum(np.abs(c).sum() * _width(a) for c, a in zip(cotangents, leaves(y), strict=True))
     norms = {}
     for name in names:
         if name == "input":
@@ -176,7 +193,9 @@ def _check_point(
                 live[...] = start
             return float(functional(moved)[0].sum() - terms.sum())
 
-        if _judge(name, change, gradient, directions, size):
+        values = leaves(x if name == "input" else stage.params[name])
+        offset = max((_peak(a) / _spread(a) for a in values), default=0.0)
+        if _judge(name, change, gradient, directions, _Sizes(size, variation, offset)):
             norms[name] = _norm(gradient)
     return norms
 
@@ -194,9 +213,9 @@ def _judge(
     change: Callable[[list[Array], float], float],
     gradient: list[Array],
     directions: list[list[Array]],
-    size: float,
+    sizes: _Sizes,
 ) -> bool:
-    """True if the gradient is right, False at a kink. `size` times eps bounds rounding errors.
+    """True if the gradient is right; False at a kink, or where rounding hides the slope.
 
     The differences are judged first, with no regard to the gradient. They show a derivative if
     both sides agree, two step lengths agree, and the last direction gives the mean of the others.
@@ -209,12 +228,12 @@ def _judge(
         slopes = (4 * narrow - wide) / 3
         corner = 4 * (f[1] + f[2]) - (f[0] + f[3])
         scale = max(np.abs(slopes).max(), _norm(products[0]))
-        rounding = 16 * _EPS * size / step
-        if rounding > _NOISIEST * scale and step < _STEPS[0]:
+        rounding = 16 * _EPS * (sizes.terms + sizes.offset * scale) / step
+        if rounding > _NOISIEST * scale and not (step == _STEPS[0] and _flat(f, scale, sizes)):
             break
         tolerance = _RTOL * scale + rounding
-        doubts = [*corner, *(wide - narrow), slopes[2] - slopes[:2].mean()]
-        if np.abs(doubts).max() <= tolerance:
+        roughness = [*corner, *(wide - narrow), slopes[2] - slopes[:2].mean()]
+        if np.abs(roughness).max() <= tolerance:
             worst = np.abs(slopes - claimed).argmax()
             if abs(slopes[worst] - claimed[worst]) > 4 * tolerance:
                 raise GradientError(
@@ -223,3 +242,13 @@ def _judge(
                 )
             return True
     return False
+
+
+def _flat(differences: Array, slope: float, sizes: _Sizes) -> bool:
+    """Whether the longest step shows a slope of 0, and was long enough to show any other."""
+    grain = _EPS / _STEPS[0]
+    if grain * sizes.offset > _NOISIEST:
+        return False
+    if not sizes.variation:
+        return not differences.any()
+    return slope <= 16 * grain * sizes.terms <= _NOISIEST * sizes.variation

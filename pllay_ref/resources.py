@@ -1,11 +1,13 @@
 """How many threads and how much memory a call may use, and the pool that runs a batch."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import TypeVar
 
-import psutil
+from ._core.machine import available_memory, usable_cpus
 
 T = TypeVar("T")
 
@@ -15,7 +17,6 @@ _LONGEST_CHUNK = 5e-2
 
 _threads: int | None = None
 _memory: int | None = None
-_HALF_OF_MEMORY = psutil.virtual_memory().total // 2
 
 
 def _positive_or_none(value: object, name: str) -> int | None:
@@ -27,36 +28,83 @@ def _positive_or_none(value: object, name: str) -> int | None:
 
 
 def set_threads(count: int | None) -> None:
-    """Use `count` threads for a batch; `None` restores the default. No result depends on it."""
+    """Share each batch among `count` threads. No result depends on it.
+
+    Parameters
+    ----------
+    count : int or None
+        `None` restores the default, which `get_threads` describes.
+
+    Examples
+    --------
+    >>> from pllay_ref import get_threads, set_threads
+    >>> set_threads(1)
+    >>> get_threads()
+    1
+    >>> set_threads(None)
+    """
     global _threads
     _threads = _positive_or_none(count, "count")
 
 
 def get_threads() -> int:
-    """What `set_threads` chose, else `PLLAY_THREADS`, else the CPUs this process may use."""
+    """The number of threads that share a batch.
+
+    It is what `set_threads` chose, else the environment variable `PLLAY_THREADS`, else the number
+    of CPUs that the process may use.
+
+    Examples
+    --------
+    >>> from pllay_ref import get_threads
+    >>> get_threads() >= 1
+    True
+    """
     if _threads is not None:
         return _threads
     if text := os.environ.get("PLLAY_THREADS"):
         return _positive_or_none(int(text) if text.isdecimal() else text, "PLLAY_THREADS") or 1
-    import joblib  # slow to import; it knows affinity masks and container quotas
-
-    return int(joblib.cpu_count())
+    return usable_cpus()
 
 
 def set_memory_limit(size: int | None) -> None:
-    """Refuse work that needs more than `size` bytes; `None` restores the default."""
+    """Refuse any call that would need more than `size` bytes, on all its threads together.
+
+    Parameters
+    ----------
+    size : int or None
+        `None` restores the default, which `get_memory_limit` describes.
+
+    Examples
+    --------
+    >>> from pllay_ref import get_memory_limit, set_memory_limit
+    >>> set_memory_limit(2**30)
+    >>> get_memory_limit()
+    1073741824
+    >>> set_memory_limit(None)
+    """
     global _memory
     _memory = _positive_or_none(size, "size")
 
 
 def get_memory_limit() -> int:
-    """What `set_memory_limit` chose, else half of the machine's memory, in bytes."""
-    return _memory or _HALF_OF_MEMORY
+    """The most bytes that one call may need.
+
+    It is what `set_memory_limit` chose. By default it is half of the least of these: the machine's
+    memory, the container's quota, and what `ulimit -v` and `ulimit -d` leave to the process.
+
+    Examples
+    --------
+    >>> from pllay_ref import get_memory_limit
+    >>> get_memory_limit() > 0
+    True
+    """
+    return _memory or available_memory() // 2
 
 
 def require_memory(size: float, work: str, remedy: str) -> None:
     """Refuse `work` if its estimate of `size` bytes is over the limit. Call before allocating."""
-    if size > get_memory_limit():
+    negligible = _memory is None and size < 2**20  # a small call asks the system nothing
+    if not negligible and size > get_memory_limit():
         raise ValueError(
             f"{work} needs about {size / 2**30:.3g} GiB of memory, over the limit of "
             f"{get_memory_limit() / 2**30:.3g} GiB: {remedy}, or call set_memory_limit"
@@ -81,8 +129,37 @@ def map_chunks(
     edges = [min(count, units * i // chunks * multiple) for i in range(chunks + 1)]
     if workers == 1:
         return list(map(task, edges[:-1], edges[1:]))
-    pool = ThreadPoolExecutor(workers)
-    try:
-        return list(pool.map(task, edges[:-1], edges[1:]))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return _share(task, list(pairwise(edges)), min(workers, chunks))
+
+
+def _share(task: Callable[[int, int], T], chunks: list[tuple[int, int]], workers: int) -> list[T]:
+    """The calling thread and `workers - 1` others each take the next chunk until none is left.
+
+    Chunks start in order, so the error that is raised is the one that a single thread would meet.
+    """
+    waiting = deque(enumerate(chunks))
+    results: dict[int, T] = {}
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        while not errors:
+            try:
+                place, chunk = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[place] = task(*chunk)
+            except Exception as error:
+                errors[place] = error
+
+    with ThreadPoolExecutor(max(workers - 1, 1)) as pool:
+        try:
+            others = [pool.submit(work) for _ in range(workers - 1)]
+            work()
+        finally:
+            waiting.clear()  # after Ctrl-C, only the running chunks are waited for
+    for other in others:
+        other.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[place] for place in range(len(chunks))]

@@ -125,3 +125,30 @@ def test_a_later_stage_may_constrain_the_input(stage, x):
     assert check_gradient(skewed(stage, 1), x).norms["input"] > 0
     with pytest.raises(GradientError, match="wrong"):
         check_gradient(skewed(stage, 1.001), x)
+
+
+@pytest.mark.parametrize("offset", 10.0 ** np.arange(14))
+@pytest.mark.parametrize("factor", [0, 1.001])
+@pytest.mark.parametrize(
+    "far",
+    [
+        lambda c: (Given(lambda x: x, lambda x, dy: dy), X + c),
+        lambda c: (Given(lambda x: np.sin(x - c), lambda x, dy: np.cos(x - c) * dy), X + c),
+        lambda c: (Given(lambda x: x + c, lambda x, dy: dy), X),
+        lambda c: (Given(lambda x: x.sum() + c, lambda x, dy: dy + 0 * x), X),
+        lambda c: (Cubical(2), X.reshape(3, 4) + c),
+        lambda c: (Rips(), X.reshape(6, 2) + c),
+    ],
+    ids=["identity", "sine", "shifted output", "shifted sum", "Cubical", "Rips"],
+)
+def test_a_wrong_gradient_never_passes_far_from_the_origin(far, factor, offset):
+    stage, x = far(offset)
+    with pytest.raises(GradientError):
+        check_gradient(skewed(stage, factor), x)
+
+
+@pytest.mark.parametrize(
+    "flat", [np.zeros_like, lambda x: np.arange(3.0), lambda x: (x + 0.1) - x + np.arange(12)]
+)
+def test_a_gradient_that_is_rightly_zero_passes(flat):
+    assert check_gradient(Given(flat, lambda x, dy: 0 * x), X).norms == {"input": 0}

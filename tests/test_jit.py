@@ -68,3 +68,13 @@ def test_kernels_run_with_no_writable_cache_folder(tmp_path):
     blocked.touch()  # a file in a folder's place stops even an administrator
     assert run_script(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "7"
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("room", [0, 2000], ids=["no room", "room for the index alone"])
+def test_kernels_run_when_the_cache_cannot_be_written(tmp_path, room):
+    pytest.importorskip("resource")
+    write_kernels(tmp_path, 7)
+    with (tmp_path / "caller.py").open("a") as file:
+        file.write(f"import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, ({room}, -1))\n")
+    assert run_script(tmp_path) == "7"
+    assert not list(tmp_path.rglob("*.nb[ic]"))

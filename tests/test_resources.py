@@ -1,6 +1,9 @@
+import _thread
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pllay_ref import Cubical, Grid, Landscape, Sequential, WeightDTM, get_threads, set_threads
+from pllay_ref._core.machine import container_quota
 from pllay_ref.resources import map_chunks
 
 IMAGES = np.random.default_rng(0).random((70, 28, 28)) ** 8
@@ -74,7 +78,7 @@ def test_ctrl_c_abandons_the_rest_of_a_batch():
     def task(start, stop):
         started.append(start)
         if start == 20:
-            os.kill(os.getpid(), signal.SIGINT)
+            _thread.interrupt_main()
         time.sleep(0.01)
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -106,3 +110,44 @@ def test_the_default_follows_the_cpus_that_may_be_used(monkeypatch):
         assert get_threads() == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def test_threads_raise_the_error_of_the_first_bad_sample():
+    def task(start, stop):
+        if start >= 10:
+            time.sleep(0.05 * (start == 10))
+            raise ValueError(f"sample {start}")
+
+    with pytest.raises(ValueError, match="sample 10"):
+        map_chunks(task, 100, seconds=100)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
+@pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_the_default_limit_follows_ulimit(limit):
+    script = f"""
+import resource, numpy, psutil, pllay_ref
+resource.setrlimit(resource.{limit}, (psutil.Process().memory_info().vms + 2**29, -1))
+pllay_ref.Cubical(2)(numpy.broadcast_to(0.0, (7000, 7000)))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "over the limit" in run.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quota"),
+    [
+        ("0::/", {"memory.max": "1000"}, 1000),
+        ("0::/", {"memory.max": "max"}, np.inf),
+        ("0::/a/b", {"a/memory.max": "1000", "a/b/memory.max": "2000"}, 1000),
+        ("5:cpu:/x\n4:memory:/job", {"memory/job/memory.limit_in_bytes": "1000"}, 1000),
+        ("4:memory:/docker/unseen", {"memory/memory.limit_in_bytes": "1000"}, 1000),
+        (None, {}, np.inf),
+    ],
+)
+def test_a_containers_quota(tmp_path, groups, files, quota):
+    tree = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (tree | {"proc/self/cgroup": groups} if groups else {}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert container_quota(tmp_path) == quota

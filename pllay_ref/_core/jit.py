@@ -1,12 +1,15 @@
 """The one way in which a kernel is compiled."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,15 +30,27 @@ def _fingerprint(function: Callable[..., Any]) -> str:
     return _fingerprints[module]
 
 
+class _Cache(FunctionCache):
+    """Numba's cache of one kernel, in which a full disk costs only the next start-up's time."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            # The index is written first, so it may now name a file that holds other code.
+            with contextlib.suppress(OSError):
+                os.unlink(self._cache_file._index_path)
+
+
 def _compile(function: F, **options: Any) -> F:
     # Numba's cache is blind to callees in other files and to bounds checking. It names its files
     # after the function, so the name carries both.
     function.__qualname__ += "_" + _fingerprint(function)
     options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _Cache(function)  # what `cache=True` does, with a class of our own
+    return compiled
 
 
 def kernel(function: F) -> F:
