@@ -13,9 +13,8 @@ from .._core.types import Array
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
-from .dtm_kernels import tree_order, walk
-
-_NONE = np.empty(0)
+from .dtm_kernels import distance_to_measure, pull_back
+from .dtm_search import tree_order
 
 
 def read_weights(x: Any, ndim: int) -> tuple[Batch, Array]:
@@ -89,8 +88,7 @@ class _CloudDTM(Stage):
 
         def forward(start: int, stop: int) -> None:
             for i in range(start, stop):
-                cloud = clouds[i]
-                walk(cloud, masses[i], queries, m0, r, values[i], reach[i], _NONE, cloud, _NONE)
+                distance_to_measure(clouds[i], masses[i], queries, m0, r, values[i], reach[i])
             y[start:stop, order] = values[start:stop]
 
         map_chunks(forward, len(clouds), seconds, scratch)
@@ -103,7 +101,7 @@ class _CloudDTM(Stage):
                 for i in range(start, stop):
                     own = slice(clouds.starts[i] // d, clouds.starts[i + 1] // d)
                     saved = clouds[i], masses[i], queries, m0, r, values[i], reach[i]
-                    walk(*saved, rows[i, order], d_points[own], d_weights[own])
+                    pull_back(*saved, rows[i, order], bool(weights), d_points[own], d_weights[own])
 
             map_chunks(chunk, len(clouds), seconds / 4, scratch)
             return refuse_overflow(d_points.ravel(), "the gradient"), d_weights

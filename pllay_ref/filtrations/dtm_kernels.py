@@ -1,249 +1,68 @@
-"""The DTM of one weighted cloud, Eq. (3), and its pullback.
+"""The DTM of one weighted cloud, Eq. (3) of Kim et al. (2020), and its pullback.
 
-Both walk a k-d tree over the queries. Each node passes on only those points that can be neighbours
-of a query in its box, in their original order, so no sum depends on the tree. Coordinates are
-scaled by a power of two, which is exact, so that no square overflows or underflows.
+With `M = m0 sum(w)`, and `D_i` the distance from the query `x` to the point `Y_i`,
+
+    d(x)^r = sum_i w'_i D_i^r / M.
+
+`R` is the least radius within which the weights reach `M`. A point nearer than `R` has `w' = w`,
+the points at `R` share what is left of `M`, and the rest have `w' = 0`. Eq. (4) is `w = 1`.
 """
 
 import math
 
 import numpy as np
 
-from .._core.jit import inline, kernel, reordering
-from .._core.types import Array, Index
+from .._core.jit import inline, kernel
+from .._core.types import Array
+from .dtm_search import (
+    LEAF,
+    Node,
+    gather,
+    measure_box,
+    prune,
+    push_children,
+    quantile,
+    squared_distances,
+    start_search,
+)
 
-_LEAF = 7  # the most queries in a leaf
-_VECTOR = 16  # lists of points are filled up to a multiple of this, with weightless copies
-_LARGEST = 0x7FF0 << 48  # the bits of +inf
 _EPS = float(np.finfo(np.float64).eps)
 
 
-def tree_order(queries: Array) -> Index:
-    """An order in which halving any node's range halves its queries across their widest axis."""
-    order, edges = np.arange(len(queries)), np.array([0, len(queries)])
-    while np.diff(edges).max() > _LEAF:
-        rows = queries[order] / 2
-        widths = np.maximum.reduceat(rows, edges[:-1]) - np.minimum.reduceat(rows, edges[:-1])
-        node = np.repeat(np.arange(len(widths)), np.diff(edges))
-        order = order[np.lexsort((rows[np.arange(len(rows)), widths.argmax(axis=1)[node]], node))]
-        edges = np.union1d(edges, (edges[:-1] + edges[1:]) // 2)
-    return order
-
-
 @kernel
-def walk(
-    points: Array,
-    weights: Array,
-    queries: Array,
-    m0: float,
-    r: float,
-    values: Array,
-    reach: Array,
-    dy: Array,
-    d_points: Array,
-    d_weights: Array,
+def distance_to_measure(
+    points: Array, weights: Array, queries: Array, m0: float, r: float, values: Array, reach: Array
 ) -> None:
-    """Forward, if `dy` is empty: fill `values`, and `reach` with each query's scaled `R^2`.
+    """Fill `values` with each query's `d`, and `reach` with its `R^2` in scaled coordinates."""
+    search = start_search(points, weights, queries)
+    coordinates, w, squares, scale = search.coordinates, search.w, search.squares, search.scale
+    mass, slack = _mass(weights, m0)
+    pending = [Node(0, len(queries), 0, len(points), 0.0)]
+    while pending:
+        node = pending.pop()
+        # Points that hold the mass within some distance of the box's farthest corner hold it within
+        # that distance of every query in the box. So that distance bounds each `R`.
+        filled = measure_box(search, node)
+        bound = quantile(search.farthest, w, filled, mass * (1 + slack), node.bound / 2, True)
+        count = prune(search, node, bound)
+        if node.stop - node.start > LEAF:
+            push_children(pending, node, count, bound)
+            continue
+        filled = gather(search, node.level + 1, count)
+        for q in range(node.start, node.stop):
+            squared_distances(coordinates, filled, queries, q, scale, squares)
+            guess = reach[q - 1] if q > node.start else bound / 2
+            reach[q] = quantile(squares, w, filled, mass * (1 - slack), guess, False)
+            values[q] = _power_mean(squares, w, count, reach[q], mass, r) / scale
 
-    Backward: add to `d_points`, and to `d_weights` unless it is empty. `queries` is in tree order.
-    """
-    n, d = points.shape
-    backward = len(dy) > 0
-    scale = _scale(points, queries)
+
+@inline
+def _mass(weights: Array, m0: float) -> tuple[float, float]:
+    """`M`, and the share of it that is rounding and counts as none."""
     total = 0.0
     for weight in weights:
         total += weight
-    mass, slack = max(m0, 1e-300) * total, n * _EPS
-    whole = m0 == 1 and len(d_weights) > 0  # even a weightless point beyond R then has a gradient
-
-    levels = int(math.log2(len(queries))) + 2
-    kept = np.empty((levels, n + _VECTOR), np.uint32)
-    for i in range(n):
-        kept[0, i] = i
-    room = n + _VECTOR
-    cloud, w = np.empty((d, room)), np.empty(room)  # the points that a node was given, by axis
-    near, far = np.empty(room), np.empty(room)
-    within, inverse = np.empty(n, np.uint32), np.empty(n)
-    dense = 0.0
-    pending = [(0, len(queries), 0, n, 0.0)]
-    while pending:
-        start, stop, level, count, bound = pending.pop()
-        if backward:
-            bound = -1.0
-            for q in range(start, stop):
-                if dy[q] != 0 and values[q] > 0:
-                    bound = np.inf if whole else max(bound, reach[q])
-            if bound < 0:
-                continue
-        filled = _gather(points, weights, kept, level, count, scale, cloud, w)
-        _box_distances(cloud, filled, queries, start, stop, scale, near, far)
-        if not backward:
-            bound = _quantile(far, w, filled, mass * (1 + slack), bound / 2, True)
-        passed = np.uint64(0)
-        for i in range(count):
-            kept[level + 1, passed] = kept[level, i]
-            passed += np.uint64(near[i] <= bound)
-        count = int(np.int64(passed))
-        if stop - start > _LEAF:
-            middle = (start + stop) // 2
-            cuts = (start, (start + middle) // 2, middle, (middle + stop) // 2, stop)
-            step = 1 if stop - start > 2 * _LEAF else 2  # two halvings at once save a filtering
-            for i in range(0, 4, step):
-                pending.append((cuts[i], cuts[i + step], level + 1, count, bound))
-            continue
-
-        filled = _gather(points, weights, kept, level + 1, count, scale, cloud, w)
-        for q in range(start, stop):
-            if backward and (dy[q] == 0 or values[q] == 0):
-                continue
-            _squared_distances(cloud, filled, queries, q, scale, near)
-            if not backward:
-                guess = reach[q - 1] if q > start else bound / 2
-                reach[q] = _quantile(near, w, filled, mass * (1 - slack), guess, False)
-                values[q] = _power_mean(near, w, count, reach[q], mass, r) / scale
-                continue
-
-            dtm = values[q] * scale
-            found = _shares(
-                near, w, count, np.inf if whole else reach[q], reach[q], mass, slack, within, far
-            )
-            # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
-            for j in range(found):
-                length = dtm if r == 2 or near[within[j]] == 0 else math.sqrt(near[within[j]])
-                pull = far[j] if r == 2 or far[j] == 0 else far[j] * (length / dtm) ** (r - 1)
-                far[j], inverse[j] = dy[q] * pull, 1 / length
-            for axis in range(d):
-                for j in range(found):
-                    direction = (cloud[axis, within[j]] - queries[q, axis] * scale) * inverse[j]
-                    d_points[kept[level + 1, within[j]], axis] += far[j] * direction
-            # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
-            if len(d_weights):
-                factor = dy[q] * values[q] / (r * mass)
-                edge = 1.0 if whole else _power(reach[q] / dtm / dtm, r)
-                dense += factor * m0 * (edge - 1)
-                for j in range(found):
-                    ratio = _power(near[within[j]] / dtm / dtm, r)
-                    d_weights[kept[level + 1, within[j]]] += factor * (ratio - edge)
-    for j in range(len(d_weights)):
-        d_weights[j] += dense
-
-
-@kernel
-def _scale(points: Array, queries: Array) -> float:
-    """A power of two that brings the largest coordinate to about 2^480."""
-    peak = 0.0
-    for array in (points, queries):
-        for i in range(array.shape[0]):
-            for axis in range(array.shape[1]):
-                peak = max(peak, abs(array[i, axis]))
-    return math.ldexp(1.0, min(480 - math.frexp(peak)[1], 1000))
-
-
-@inline
-def _gather(
-    points: Array,
-    weights: Array,
-    kept: Index,
-    level: int,
-    count: int,
-    scale: float,
-    cloud: Array,
-    w: Array,
-) -> int:
-    filled = (count + _VECTOR - 1) // _VECTOR * _VECTOR
-    for i in range(count, filled):
-        kept[level, i] = kept[level, 0]
-    for axis in range(points.shape[1]):
-        for i in range(filled):
-            cloud[axis, i] = points[kept[level, i], axis] * scale
-    for i in range(filled):
-        w[i] = weights[kept[level, i]] * (i < count)
-    return filled
-
-
-@inline
-def _box_distances(
-    cloud: Array,
-    count: int,
-    queries: Array,
-    start: int,
-    stop: int,
-    scale: float,
-    near: Array,
-    far: Array,
-) -> None:
-    """Squared distances to the nearest and the farthest point of the queries' box.
-
-    Rounding is monotone, so these bound the computed distances to the queries with no slack.
-    """
-    for axis in range(len(cloud)):
-        low = high = queries[start, axis] * scale
-        for q in range(start, stop):
-            low, high = min(low, queries[q, axis] * scale), max(high, queries[q, axis] * scale)
-        for i in range(count):
-            below, above = low - cloud[axis, i], cloud[axis, i] - high
-            gap = max(max(below, above), 0.0)
-            span = max(abs(below), abs(above))
-            near[i] = gap * gap + (near[i] if axis else 0.0)
-            far[i] = span * span + (far[i] if axis else 0.0)
-
-
-@inline
-def _squared_distances(
-    cloud: Array, count: int, queries: Array, q: int, scale: float, squares: Array
-) -> None:
-    for axis in range(len(cloud)):
-        x = queries[q, axis] * scale
-        for i in range(count):
-            offset = cloud[axis, i] - x
-            squares[i] = offset * offset + (squares[i] if axis else 0.0)
-
-
-@inline
-def _bits(square: float) -> int:
-    return int(np.float64(square).view(np.int64))
-
-
-@reordering
-def _quantile(
-    squares: Array, w: Array, count: int, mass: float, guess: float, rough: bool
-) -> float:
-    """The least square within which the weights reach `mass`; if `rough`, maybe a little more.
-
-    The answer stays in `[low, high]`. Each pass weighs what lies within a guess, and moves one end
-    to the nearest square. Squares order as their bits do, and extremes of integers vectorise.
-    """
-    low, high = 0, _LARGEST
-    short, over = 0.0, np.inf  # the mass below `low`, and within `high`
-    passes = 0
-    while low < high:
-        pivot = min(max(_bits(guess), low), high - 1)
-        if passes > 4 and passes % 2:  # bisection bounds the passes, whatever the data
-            pivot = low + (high - low) // 2
-        within, below, above = 0.0, 0, _LARGEST
-        for i in range(count):
-            bits, weight = _bits(squares[i]), w[i]
-            within += weight if bits <= pivot else 0.0
-            below = max(below, bits if bits <= pivot else 0)
-            above = min(above, _LARGEST if bits <= pivot else bits)
-        if within >= mass or above == _LARGEST:
-            high, over = below, within
-            if rough and within < 1.25 * mass:
-                break
-        else:
-            low, short = above, within
-        a, b = np.int64(low).view(np.float64), np.int64(high).view(np.float64)
-        if over == np.inf:
-            guess = a * min(mass / short, 4.0)
-        else:
-            guess = a + (b - a) * ((mass - short) / (over - short))
-        passes += 1
-    return np.int64(high).view(np.float64)
-
-
-@inline
-def _power(square: float, r: float) -> float:
-    return square if r == 2 else square ** (r / 2)
+    return max(m0, 1e-300) * total, len(weights) * _EPS
 
 
 @inline
@@ -260,6 +79,93 @@ def _power_mean(squares: Array, w: Array, count: int, reach: float, mass: float,
     if r == 2:
         return math.sqrt(moment / mass + remainder * reach)
     return math.sqrt(reach) * (moment / mass + remainder) ** (1 / r)
+
+
+@kernel
+def pull_back(
+    points: Array,
+    weights: Array,
+    queries: Array,
+    m0: float,
+    r: float,
+    values: Array,
+    reach: Array,
+    dy: Array,
+    weighted: bool,
+    d_points: Array,
+    d_weights: Array,
+) -> None:
+    """Add the pullback of `dy` to `d_points` and, if the weights are an input, to `d_weights`.
+
+    `values` and `reach` are the forward pass's. Subtrees with no cotangent are skipped.
+    """
+    search = start_search(points, weights, queries)
+    coordinates, w, squares, scale = search.coordinates, search.w, search.squares, search.scale
+    mass, slack = _mass(weights, m0)
+    lists = search.lists
+    whole = weighted and m0 == 1  # even a weightless point beyond R then has a gradient
+    neighbours = np.empty(len(points), np.uint32)  # places among the leaf's candidates
+    shares = np.empty(len(points))  # each neighbour's w' / M
+    slopes, inverses = np.empty(len(points)), np.empty(len(points))  # and its `_slope`
+    common = 0.0  # the part of the gradient that is the same for every weight
+    pending = [Node(0, len(queries), 0, len(points), 0.0)]
+    while pending:
+        node = pending.pop()
+        bound = -1.0
+        for q in range(node.start, node.stop):
+            if dy[q] != 0 and values[q] > 0:
+                bound = np.inf if whole else max(bound, reach[q])
+        if bound < 0:
+            continue
+        measure_box(search, node)
+        count = prune(search, node, bound)
+        if node.stop - node.start > LEAF:
+            push_children(pending, node, count, bound)
+            continue
+        level = node.level + 1
+        filled = gather(search, level, count)
+        for q in range(node.start, node.stop):
+            if dy[q] == 0 or values[q] == 0:
+                continue
+            squared_distances(coordinates, filled, queries, q, scale, squares)
+            limit, d = np.inf if whole else reach[q], values[q] * scale
+            found = _shares(squares, w, count, limit, reach[q], mass, slack, neighbours, shares)
+            # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
+            for j in range(found):
+                slopes[j], inverses[j] = _slope(shares[j], squares[neighbours[j]], d, r)
+            for axis in range(len(coordinates)):
+                x, seed = queries[q, axis] * scale, dy[q]
+                for j in range(found):
+                    direction = (coordinates[axis, neighbours[j]] - x) * inverses[j]
+                    d_points[lists[level, neighbours[j]], axis] += seed * slopes[j] * direction
+            # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
+            if weighted:
+                factor = dy[q] * values[q] / (r * mass)
+                edge = 1.0 if whole else _power(reach[q] / d / d, r)
+                common += factor * m0 * (edge - 1)
+                for j in range(found):
+                    i = neighbours[j]
+                    d_weights[lists[level, i]] += factor * (_power(squares[i] / d / d, r) - edge)
+    if weighted:
+        for i in range(len(points)):
+            d_weights[i] += common
+
+
+@inline
+def _slope(share: float, square: float, d: float, r: float) -> tuple[float, float]:
+    """`(w' / M) (D / d)^(r - 1)` and `1 / D`. Where `r = 2` the two `D` cancel, and `d` stands in.
+
+    It also does where `D = 0`: there `Y - x` is 0, and so is the gradient.
+    """
+    if r == 2 or square == 0 or share == 0:
+        return share, 1 / d
+    distance = math.sqrt(square)
+    return share * (distance / d) ** (r - 1), 1 / distance
+
+
+@inline
+def _power(square: float, r: float) -> float:
+    return square if r == 2 else square ** (r / 2)
 
 
 @inline
