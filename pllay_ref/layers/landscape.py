@@ -11,6 +11,7 @@ from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
+from .fitting import fitted_dims, samples_among_bars
 
 
 def read_samples(t: Any) -> Array:
@@ -37,24 +38,32 @@ class Landscape(Stage):
     def fit(
         cls, diagrams: Diagrams, k_max: int = 5, samples: int = 100, dims: Any = None
     ) -> "Landscape":
-        """Samples spread evenly from the first birth to the last finite end of training diagrams.
+        """A landscape whose samples `t` lie where the bars of training diagrams are.
 
-        They reach a quarter of that range beyond the last birth of an essential bar.
-        By default `dims` is 0 and 1, as far as they were computed.
+        Each dimension draws an equal share of the samples to the range of its own bars, so `t` is
+        not evenly spaced. It reaches past the births of essential bars. Up to 5% of the training
+        samples are left out if their bars lie five times as far out as those of all the others.
+
+        Parameters
+        ----------
+        diagrams : Diagrams
+            The training diagrams.
+        k_max : int
+            The number of levels.
+        samples : int
+            The length of `t`.
+        dims : tuple of int, optional
+            The homology dimensions. By default, all that were computed.
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams, Landscape
+        >>> diagrams = Diagrams.from_intervals([[(0, 8)], [(10, 11)]])
+        >>> Landscape.fit(diagrams, samples=4).t.round(6).tolist()
+        [2.0, 6.0, 10.25, 10.75]
         """
-        if dims is None:
-            dims = range(min(read_diagrams(diagrams, ()).max_dim, 1) + 1)
-        dims = homology_dims(dims)
-        bars = read_diagrams(diagrams, dims).bars[np.isin(diagrams.dim, dims)]
-        ends = bars[np.isfinite(bars)]
-        if not ends.size or ends.min() == ends.max():
-            raise ValueError(
-                f"diagrams span no range in dimensions {dims}: fit on samples with finite bars"
-            )
-        low, high = ends.min(), ends.max()
-        # An essential bar's ramp is 0 up to its birth, so some samples must lie beyond that.
-        high = max(high, bars[np.isinf(bars[:, 1]), 0].max(initial=low) + (high - low) / 4)
-        return cls(np.linspace(low, high, integer(samples, "samples", 3)), k_max, dims)
+        dims = fitted_dims(diagrams, dims)
+        return cls(samples_among_bars(diagrams, dims, integer(samples, "samples", 3)), k_max, dims)
 
     @property
     def shape(self) -> tuple[int, int, int]:

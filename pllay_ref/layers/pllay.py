@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import choice, cotangent, finite_array, integer, integers, number
+from .._core.outliers import inlying_rows
 from .._core.types import Array, Seed
 from ..diagrams import Diagrams
 from ..resources import require_memory
@@ -16,6 +17,7 @@ from .landscape import Landscape
 
 # Maps the cotangent to the gradients of the landscapes, of omega, and of g's own parameters.
 _Backward: TypeAlias = Callable[[Array], tuple[Array, Array, dict[str, Array]]]
+_Layer = TypeVar("_Layer", bound="StructureElements")
 
 _BLOCK = 2**20  # entries of weighted landscapes that the log map holds at a time
 
@@ -58,22 +60,9 @@ class StructureElements(Stage):
         if levels.ndim < 3:
             raise ValueError(f"landscapes has shape {levels.shape}: pass a Landscape's output")
         random = np.random.default_rng(rng)
-        elements = cls(levels.shape[-3:], units, g, random)
-        elements._adapt(levels, random)
-        return elements
-
-    def _adapt(self, levels: Array, random: np.random.Generator) -> None:
-        """Scale the differences between samples to order 1, and put `mu` among the samples."""
-        peak = np.abs(levels).max(initial=0.0)
-        if not peak:
-            raise ValueError("the landscapes are all zero: take t from the data with Landscape.fit")
-        mu = self.params["mu"]
-        x = (levels / peak).mean(axis=-2).reshape(-1, mu.shape[1])  # as omega starts uniform
-        spread = math.sqrt(x.var(axis=0).mean())
-        spread = spread if spread > 1e-6 else 1.0  # samples that are all alike have only a height
-        self.scale = float(1 / (peak * spread))
-        centres = x.mean(axis=0) if self.g == "affine" else random.choice(x, self.units)
-        mu[...] = centres / spread + (mu - 0.5) / 10  # off the kink at x = mu
+        shape = levels.shape[-3:]
+        scale, centres = _scale_and_centres(levels, units, g, random)
+        return _centred(cls(shape, units, g, random, scale), centres)
 
     @property
     def omega(self) -> Array:
@@ -134,9 +123,8 @@ class PLLay(StructureElements):
         """A layer whose `scale`, `mu` and, by default, `landscape` suit the training `diagrams`."""
         landscape = landscape or Landscape.fit(diagrams)
         random = np.random.default_rng(rng)
-        layer = cls(landscape, units, g, random)
-        layer._adapt(landscape(diagrams), random)
-        return layer
+        scale, centres = _scale_and_centres(landscape(diagrams), units, g, random)
+        return _centred(cls(landscape, units, g, random, scale), centres)
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         levels, to_bars = self.landscape.vjp(x)
@@ -154,6 +142,28 @@ class PLLay(StructureElements):
         elements = StructureElements(self.shape, self.units, self.g, 0, self.scale)
         elements.params = self.params
         return self.landscape, elements
+
+
+def _scale_and_centres(
+    levels: Array, units: int, g: str, random: np.random.Generator
+) -> tuple[float, Array]:
+    """The scale that brings the differences between samples to order 1, and a start for `mu`."""
+    if not levels.any():
+        raise ValueError("the landscapes are all zero: take t from the data with Landscape.fit")
+    dims, _, samples = levels.shape[-3:]
+    x = inlying_rows(levels.mean(axis=-2).reshape(-1, dims * samples))  # as omega starts uniform
+    peak = np.abs(x).max() or 1.0
+    x /= peak  # squares neither overflow nor underflow
+    spread = math.sqrt(x.var(axis=0).mean())
+    spread = spread if spread > 1e-6 else 1.0  # samples that are all alike have only a height
+    centres = x.mean(axis=0) if g == "affine" else random.choice(x, integer(units, "units"))
+    return float(1 / (peak * spread)), centres / spread
+
+
+def _centred(layer: _Layer, centres: Array) -> _Layer:
+    """A new `layer`, with `mu` moved close to `centres`, but off the kink at `x = mu`."""
+    layer.params["mu"] = centres + (layer.params["mu"] - 0.5) / 10
+    return layer
 
 
 def _softmax(logits: Array) -> Array:

@@ -8,10 +8,13 @@ import numpy as np
 
 from .._core.checks import choice, cotangent, homology_dims, integer, number
 from .._core.jit import kernel
+from .._core.outliers import inliers
 from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
+from .fitting import fitted_dims, inlying_bars
+from .selection import selected, slots
 
 _BLOCK = 2**21  # values of elements held at a time
 _LARGEST = float(np.finfo(np.float64).max)
@@ -63,24 +66,21 @@ class SLay(Stage):
         """A layer whose `scale` and elements suit the training `diagrams`, in any unit of length.
 
         Elements start on bars drawn at random, the finite ones in proportion to their length.
-        By default `dims` is 0 and 1, as far as they were computed.
+        By default `dims` is all that were computed. Samples that are outliers are left out.
         """
-        if dims is None:
-            dims = range(min(read_diagrams(diagrams, ()).max_dim, 1) + 1)
-        random = np.random.default_rng(rng)
-        layer = cls(units, nu, dims, random, bars)
-        rows, slot = layer._select(read_diagrams(diagrams, layer.dims))
+        dims, kind = fitted_dims(diagrams, dims), choice(bars, "bars", ("finite", "essential"))
+        rows = inlying_bars(diagrams, selected(diagrams, dims, kind))
         if not len(rows):
             raise ValueError(
-                f"diagrams have no {bars} bars in dimensions {layer.dims}: fit on samples that do"
+                f"diagrams have no {bars} bars in dimensions {dims}: fit on samples that do"
             )
-        births, deaths = diagrams.bars[rows].T
         if bars == "finite":
-            weights = (deaths - births) / (deaths - births).max()
-            layer.scale = float(0.5 / np.average(deaths - births, weights=weights))
+            rows, weights, scale = _weighed_by_length(diagrams, rows)
         else:
-            weights = np.ones(len(rows))
-            layer.scale = float(1 / (np.ptp(births) or abs(births[0]) or 1.0))
+            births = diagrams.bars[rows, 0]
+            weights, scale = np.ones(len(rows)), 1 / (np.ptp(births) or abs(births[0]) or 1.0)
+        random = np.random.default_rng(rng)
+        layer, slot = cls(units, nu, dims, random, bars, scale), slots(diagrams, rows, dims)
         points = layer._coordinates(diagrams.bars[rows])[0]
         mu, sigma = layer.params["mu"], layer.params["sigma"]
         for k in np.unique(slot):
@@ -105,15 +105,6 @@ class SLay(Stage):
             slope = math.sqrt(2) * np.maximum(slope, near)
         return self.scale * slope.max(axis=1)
 
-    def _select(self, diagrams: Diagrams) -> tuple[Index, Index]:
-        """The rows that the layer sees, and the place of each one's dimension in `dims`."""
-        births, deaths = diagrams.bars.T
-        seen = np.isinf(deaths) == (self.bars == "essential")
-        rows, slot = np.nonzero(
-            (seen & (births < deaths))[:, None] & np.equal.outer(diagrams.dim, self.dims)
-        )
-        return np.ascontiguousarray(rows), np.ascontiguousarray(slot)
-
     def _coordinates(self, bars: Array) -> tuple[Array, Array]:
         """Each bar's `(x0, T(x1))` and its `x1`; an essential bar is `(birth, 0)`."""
         births, deaths = bars.T
@@ -132,8 +123,8 @@ class SLay(Stage):
         units, nu, scale, finite = self.units, self.nu, self.scale, self.bars == "finite"
         shape = (*diagrams.shape, units)
         require_memory(8 * math.prod(shape), f"an output of shape {shape}", "pass fewer samples")
-        rows, slot = self._select(diagrams)
-        sample = diagrams.sample[rows]
+        rows = np.flatnonzero(selected(diagrams, self.dims, self.bars))
+        sample, slot = diagrams.sample[rows], slots(diagrams, rows, self.dims)
         points, x1 = self._coordinates(diagrams.bars[rows])
         # Units go last, for the kernels. An essential bar's element is flat in a second axis.
         params = snapshot(self)
@@ -172,6 +163,18 @@ class SLay(Stage):
             return Gradients(d_bars, {n: g[:, :axes].transpose(2, 0, 1) for n, g in grads.items()})
 
         return y.reshape(shape), pullback
+
+
+def _weighed_by_length(diagrams: Diagrams, rows: Index) -> tuple[Index, Array, float]:
+    """`rows`, their weights, and the scale that gives them a weighted mean length of 1/2.
+
+    The rows of a sample that would outweigh all others are left out.
+    """
+    lengths = np.diff(diagrams.bars[rows]).ravel()
+    weights = lengths / lengths.max()
+    sample = np.unique(diagrams.sample[rows], return_inverse=True)[1]
+    kept = inliers(np.sqrt(np.bincount(sample, weights**2)))[sample]
+    return rows[kept], weights[kept], float(0.5 / np.average(lengths[kept], weights=weights[kept]))
 
 
 def _slope_near_diagonal(mu: Array, sigma: Array, nu: float) -> Array:

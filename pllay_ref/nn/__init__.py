@@ -1,12 +1,13 @@
 """Just enough of a neural-network library to train a layer. Nothing here knows any topology."""
 
 from .convolution import Conv2D
-from .layers import Dense, ReLU, Standardize
+from .layers import Dense, ReLU
 from .losses import accuracy, cross_entropy, hinge, quadratic
 from .maxout import Maxout
 from .optimizers import SGD, Adam, Optimizer, RMSprop
 from .samples import predict
 from .splitting import split
+from .standardize import Standardize
 from .training import History, fit, hold_out
 
 __all__ = [

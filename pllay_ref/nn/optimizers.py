@@ -17,6 +17,7 @@ _INTERVALS = {
     "weight_decay": "[0, inf)",
     "momentum": "[0, 1)",
     "memory": "[0, 1)",
+    "epsilon": "(0, inf)",
 }
 
 
@@ -95,13 +96,14 @@ class RMSprop(Optimizer):
     """Each gradient over its running root mean square (Tieleman and Hinton, 2012)."""
 
     memory: float = 0.9
+    epsilon: float = _EPSILON
 
     def rule(self, shape: tuple[int, ...]) -> Callable[[Array], Array]:
         square = np.zeros(shape)
 
         def direction(gradient: Array) -> Array:
             _blend(square, gradient * gradient, self.memory)
-            return gradient / (np.sqrt(square) + _EPSILON)
+            return gradient / (np.sqrt(square) + self.epsilon)
 
         return direction
 

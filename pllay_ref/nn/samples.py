@@ -13,6 +13,7 @@ from .._core.batch import is_list_batch
 from .._core.checks import as_real, integer
 from .._core.types import Index
 from ..resources import require_memory
+from .blas import one_blas_thread
 
 
 def read(x: Any, name: str) -> Any:
@@ -67,6 +68,7 @@ def _bytes(x: Any) -> int:
     return sum(map(_bytes, x)) if isinstance(x, list | tuple) else getattr(x, "nbytes", 0)
 
 
+@one_blas_thread()
 def predict(model: Callable[[Any], Any], x: Any, chunk: int = 64) -> Any:
     """`model(x)`, computed `chunk` samples at a time, so that only the output is held in full."""
     x, chunk = read(x, "x"), integer(chunk, "chunk")

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import as_real, integer, number
+from .._core.checks import as_real, choice, integer, number
 from .._core.types import Index, Seed
-from ..stage import Stage, snapshot
+from ..stage import Stage
+from .blas import one_blas_thread
 from .losses import Loss, cross_entropy
 from .optimizers import Adam, Optimizer
+from .run import Run
 from .samples import count, predict, read, take
 from .splitting import split
 
@@ -25,6 +27,7 @@ class History:
     best_epoch: int = 0
 
 
+@one_blas_thread()
 def fit(
     model: Stage,
     x: Any,
@@ -37,17 +40,63 @@ def fit(
     batch_size: int = 16,
     patience: int = 10,
     min_gain: float = 0.0,
+    keep: str = "best",
     anneal: bool = False,
+    augment: Callable[[Any, np.random.Generator], Any] | None = None,
     rng: Seed = 0,
     on_epoch: Callable[[History], object] | None = None,
 ) -> History:
-    """Train `model`, from raw input to scores, in place. Its fixed prefixes are computed once.
+    """Train `model` in place, by gradient descent on shuffled batches.
 
-    `validation` is the share of each class to hold out, or the pair `(x, labels)`. Training stops
-    after `patience` epochs in which its loss has not fallen by more than `min_gain`, and the model
-    keeps the parameters of its lowest loss, even if an error or Ctrl-C ends the run. With `None`,
-    all epochs run and the last is kept. `anneal` lowers the rate to 0 along half a cosine.
-    The optimizer is `Adam()` by default.
+    In each branch, all that comes before the first parameter is computed only once. A loss that
+    is not finite, or a run that diverges, raises `ValueError`.
+
+    Parameters
+    ----------
+    model : Stage
+        From raw input to scores.
+    x : array, list of arrays, Diagrams, or a tuple of these
+        The first axis runs over the samples.
+    labels : array of shape (samples, ...)
+        What `loss` compares the scores with. Classes count from 0.
+    validation : float, (x, labels) or None
+        The share of each class to hold out, or a data set. With `None`, every epoch runs and the
+        last is kept.
+    loss : callable
+        From `(scores, labels)` to the mean loss and its gradient for the scores.
+    optimizer : Optimizer, optional
+        `Adam()` by default.
+    epochs, batch_size : int
+        The most passes over the samples, and the number of samples in a step.
+    patience, min_gain : int, float
+        Stop after `patience` epochs in which the validation loss has not fallen by more than
+        `min_gain`.
+    keep : "best" or "last"
+        End with the parameters of the lowest validation loss, or of the last whole epoch. That
+        holds also if an error or Ctrl-C ends the run.
+    anneal : bool
+        Lower the rate to 0 over `epochs`, along half a cosine.
+    augment : callable, optional
+        `augment(batch, generator)` gives what the model sees in place of each training batch of
+        `x`. The whole model then runs at every step. Validation samples are not augmented.
+    rng : int or numpy.random.Generator
+        Seeds the held-out share, the shuffling and `augment`.
+    on_epoch : callable, optional
+        Called with the `History` after each epoch.
+
+    Returns
+    -------
+    History
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> x = np.linspace(-1, 1, 40)[:, None]
+    >>> model = nn.Dense(1, 2, rng=0)
+    >>> history = nn.fit(model, x, x[:, 0] > 0, optimizer=nn.Adam(0.1))
+    >>> model([[-0.5], [0.5]]).argmax(axis=1).tolist()
+    [0, 1]
     """
     if not isinstance(model, Stage):
         raise TypeError(f"model must be a Stage, not {type(model).__name__}: use Sequential")
@@ -57,7 +106,7 @@ def fit(
         raise TypeError(f"optimizer must be an Optimizer such as Adam(), not {optimizer!r}")
     epochs, batch_size = integer(epochs, "epochs"), integer(batch_size, "batch_size")
     patience, min_gain = integer(patience, "patience"), number(min_gain, "min_gain", "[0, inf)")
-    random = np.random.default_rng(rng)
+    keep, random = choice(keep, "keep", ("best", "last")), np.random.default_rng(rng)
     x, labels = _labelled(x, labels, "x")
     fixed, learnable = split(model)
 
@@ -67,41 +116,41 @@ def fit(
         held = predict(fixed, held_x), held_labels
     elif validation is not None:
         rows, out = hold_out(labels, number(validation, "validation", "(0, 1)"), random)
-    features = predict(fixed, x)
+    cached = predict(fixed, x) if augment is None else None
     if out is not None:
-        held = take(features, out), labels[out]
+        held = predict(fixed, take(x, out)) if augment else take(cached, out), labels[out]
+
+    def features(batch: Index) -> Any:
+        return fixed(augment(take(x, batch), random)) if augment else take(cached, batch)
 
     # A stage that is tied to the positions in one batch must fail here, not meet shuffled samples.
-    predict(learnable, take(features, rows[:1]))
+    predict(learnable, features(rows[:1]))
 
-    step = (optimizer or Adam()).start(learnable.params)
-    history, best, lowest, mark, waited = History(), snapshot(learnable), math.inf, math.inf, 0
+    run = Run(learnable, loss, optimizer or Adam())
+    history, kept, lowest, mark, waited = History(), run.parameters(), math.inf, math.inf, 0
     try:
         for epoch in range(epochs):
             total, order = 0.0, random.permutation(rows)
             for start in range(0, len(rows), batch_size):
-                batch = order[start : start + batch_size]
-                scores, pullback = learnable.vjp(take(features, batch))
-                value, d_scores = loss(scores, labels[batch])
-                done = (epoch + start / len(rows)) / epochs
-                step(pullback(d_scores).params, (1 + math.cos(math.pi * done)) / 2 if anneal else 1)
-                total += value * len(batch)
+                batch, done = order[start : start + batch_size], epoch + start / len(rows)
+                factor = (1 + math.cos(math.pi * done / epochs)) / 2 if anneal else 1
+                total += len(batch) * run.step(features(batch), labels[batch], factor)
             history.loss.append(total / len(rows))
-            if held is None:
-                history.best_epoch, best = epoch, snapshot(learnable)
-            else:
-                current = loss(predict(learnable, held[0], batch_size), held[1])[0]
+            current = math.inf
+            if held is not None:
+                current = run.evaluate(*held, batch_size)
                 history.validation_loss.append(current)
-                if current < lowest:
-                    history.best_epoch, best, lowest = epoch, snapshot(learnable), current
                 mark, waited = (current, 0) if current < mark - min_gain else (mark, waited + 1)
+            if current < lowest or held is None or keep == "last":
+                history.best_epoch, kept, lowest = epoch, run.parameters(), current
             if on_epoch is not None:
                 on_epoch(history)
             if waited == patience:
                 break
     finally:
         for name, array in learnable.params.items():
-            array[...] = best[name]
+            array[...] = kept[name]
+    run.refuse_if_worse(history.loss[history.best_epoch])
     return history
 
 

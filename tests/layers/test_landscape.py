@@ -60,13 +60,6 @@ def test_agrees_with_gudhi_up_to_its_scale():
     assert_allclose(np.sqrt(2) * y.ravel(), witness[0], rtol=1e-13)
 
 
-def test_fit_spans_the_finite_ends():
-    landscape = Landscape.fit(Diagrams.from_intervals([[[2, inf], [3, 4]], [[5, 9]], [[0, 99]]]))
-    assert landscape.shape == (2, 5, 100)
-    assert landscape.t[[0, -1]].tolist() == [2, 9]
-    assert Landscape.fit(Diagrams.from_intervals([[[0, 1]]])).dims == (0,)
-
-
 def moved_layer(g):
     layer = PLLay(Landscape(np.linspace(0.1, 0.9, 7), 3), 4, g, rng=0, scale=2.5)
     random = np.random.default_rng(1)
@@ -122,9 +115,3 @@ def test_fit_is_blind_to_the_unit(g, samples):
     y = PLLay.fit(diagrams, 8, g, rng=0)(diagrams)
     assert 1e-3 < np.abs(y).mean() < 3
     assert_allclose(PLLay.fit(tiny, 8, g, rng=0)(tiny), y, atol=1e-10)
-
-
-def test_fit_sees_an_essential_bar_that_is_born_last():
-    ring, path = (Diagrams.from_intervals([[[0, inf], [1, 2]], h1]) for h1 in ([[2, inf]], []))
-    diagrams = Diagrams.stack([ring, path])
-    assert Landscape.fit(diagrams)(diagrams)[:, 1].max(axis=(1, 2)).tolist() == [0.5, 0]

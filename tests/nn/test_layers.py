@@ -105,6 +105,28 @@ def test_nearly_constant_features_do_not_blow_up():
     assert np.abs(nn.Standardize.fit(x)(np.ones(4))).max() < 3
 
 
+@pytest.mark.parametrize("rare", [2, 8])
+def test_a_rare_feature_keeps_its_size_beside_any_other(rare):
+    x = np.column_stack([normal(100), 0.05 * (np.arange(100) < rare)])
+    y = nn.Standardize.fit(x)(x)
+    assert 3 < y[0, 1] < 5
+    for unit in 2e4, 1e-200, 1e200:
+        np.testing.assert_allclose(nn.Standardize.fit(x * [unit, 1])(x * [unit, 1]), y)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_wild_samples_do_not_decide_the_statistics(pooled):
+    x = normal(100, 3)
+    x[:2] = 1e9
+    fitted, clean = (nn.Standardize.fit(rows, pooled) for rows in (x, x[2:]))
+    np.testing.assert_allclose(fitted(x[2:]), clean(x[2:]))
+
+
+def test_the_outputs_of_narrow_gaussians_are_not_taken_for_outliers():
+    x = np.exp(-np.square(3 * (normal(200, 1) - np.linspace(-3, 3, 30))))
+    assert np.abs(nn.Standardize.fit(x)(x)).max() < np.sqrt(200)
+
+
 @pytest.mark.parametrize("value", [0, 0.1])
 def test_data_that_is_all_constant_becomes_zero(value):
     x = np.full((7, 2), value)

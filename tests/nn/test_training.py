@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pllay_ref import (
     Diagrams,
@@ -74,6 +75,54 @@ def test_it_stops_early_and_keeps_the_best_parameters():
 def test_small_gains_do_not_renew_patience_but_are_kept():
     history = nn.fit(mlp(), *quadrants(), patience=2, min_gain=10)
     assert (len(history.loss), history.best_epoch) == (3, 2)
+
+
+def test_the_last_epoch_can_be_kept():
+    (x, labels), model = quadrants(), mlp()
+    history = nn.fit(model, x, labels, validation=(x, ~labels), patience=3, keep="last")
+    assert history.best_epoch == len(history.loss) - 1 > np.argmin(history.validation_loss)
+    assert nn.cross_entropy(model(x), ~labels)[0] == pytest.approx(history.validation_loss[-1])
+
+
+def test_training_batches_alone_are_augmented_before_the_fixed_prefix():
+    (x, labels), prefix = quadrants(), Counting()
+    model = Sequential(prefix, mlp())
+    options = {"optimizer": nn.Adam(0.03), "epochs": 8, "batch_size": 60}
+    history = nn.fit(model, x, labels, augment=lambda batch, _: batch * [1, -1], **options)
+    assert prefix.batches == [20, 1] + [60] * 24
+    assert history.loss[-1] < 0.5 < history.validation_loss[-1]
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda scores, labels: (np.nan, np.zeros_like(scores)),
+        lambda scores, labels: (1.0, np.full_like(scores, np.inf)),
+        lambda scores, labels: (np.nan if len(labels) == 20 else 1.0, scores),  # in validation
+    ],
+)
+def test_a_loss_that_is_not_finite_is_named(loss):
+    with pytest.raises(ValueError, match="the loss gave"):
+        nn.fit(mlp(), *quadrants(), loss=loss)
+
+
+@pytest.mark.parametrize("validation", [0.1, None])
+@pytest.mark.parametrize("loss", [nn.cross_entropy, nn.quadratic])
+@pytest.mark.parametrize("optimizer", [nn.SGD(1e3), nn.SGD(1e300), nn.Adam(1e4)])
+def test_a_rate_that_diverges_is_named(optimizer, loss, validation):
+    with pytest.raises(ValueError, match=r"diverged.*rate"):
+        nn.fit(mlp(), *quadrants(), loss=loss, optimizer=optimizer, validation=validation, epochs=3)
+
+
+def test_blas_has_one_thread_during_training_alone():
+    def threads():
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    during = []
+    with threadpool_limits(2):
+        before = threads()
+        nn.fit(mlp(), *quadrants(), epochs=1, on_epoch=lambda _: during.append(threads()))
+        assert (during, threads()) == ([1], before)
 
 
 def test_an_interruption_keeps_the_best_parameters():

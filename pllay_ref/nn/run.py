@@ -1,0 +1,90 @@
+"""The steps of one training run, which name the cause when its numbers go wrong."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .._core.types import Array
+from ..stage import Stage, snapshot
+from .losses import Loss
+from .optimizers import Optimizer
+from .samples import predict
+
+# Both are empirical, and far above what a run that learns can reach.
+_WORSE = 100  # a loss this many times the untrained one has diverged
+_GROWN = 1e6  # and so have parameters that grew by this factor before something overflowed
+
+
+class Run:
+    """Gradient steps on `model`, and its loss on other samples."""
+
+    def __init__(self, model: Stage, loss: Loss, optimizer: Optimizer) -> None:
+        self._model, self._loss, self._rate = model, loss, optimizer.rate
+        self._descend = optimizer.start(model.params)
+        self._first_size = max(1.0, self._size())
+        self._first: tuple[Any, Any, float]  # the first batch, its labels, and its untrained loss
+        self._steps = 0
+
+    def step(self, x: Any, labels: Any, factor: float) -> float:
+        """The loss of one batch, before a step at `factor` times the rate."""
+        with self._watched():
+            scores, pullback = self._model.vjp(x)
+            value, d_scores = self._checked_loss(scores, labels)
+            self._descend(pullback(d_scores).params, factor)
+        if not self._steps:
+            self._first = x, labels, value
+        self._steps += 1
+        return value
+
+    def parameters(self) -> dict[str, Array]:
+        """Copies of the parameters as they are now."""
+        with self._watched():
+            return snapshot(self._model)
+
+    def evaluate(self, x: Any, labels: Any, chunk: int) -> float:
+        """The loss of samples that are not trained on."""
+        with self._watched():
+            return self._checked_loss(predict(self._model, x, chunk), labels)[0]
+
+    def refuse_if_worse(self, mean_loss: float) -> None:
+        """Refuse a run that diverged without an overflow. `mean_loss` is that of the kept epoch.
+
+        One wild sample can raise a mean, so the first batch must have become far worse too.
+        """
+        x, labels, untrained = self._first
+        limit = _WORSE * max(1.0, abs(untrained))
+        if mean_loss > limit and self.evaluate(x, labels, len(labels)) > limit:
+            raise self._diverged(f"the loss rose from {untrained:.3g} to {mean_loss:.3g}")
+
+    def _checked_loss(self, scores: Any, labels: Any) -> tuple[float, Array]:
+        value, gradient = self._loss(scores, labels)
+        if not math.isfinite(value) or not np.isfinite(gradient).all():
+            what = "a gradient that is not finite" if math.isfinite(value) else value
+            raise ValueError(
+                f"the loss gave {what} after {self._steps} steps: it must be finite for any "
+                "scores and labels, so look in it for a logarithm of 0 or a division by 0"
+            )
+        return value, gradient
+
+    def _size(self) -> float:
+        return float(np.max([np.abs(a).max(initial=0) for a in self._model.params.values()]))
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        """An overflow shows as some stage's complaint about its input, which is only a symptom."""
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                yield
+        except ValueError as error:
+            if self._size() < _GROWN * self._first_size:
+                raise
+            raise self._diverged(f"a parameter reached {self._size():.3g}") from error
+
+    def _diverged(self, sign: str) -> ValueError:
+        return ValueError(
+            f"training diverged within {self._steps} steps, as {sign}: lower the optimizer's rate "
+            f"from {self._rate:g}, or bring the features to order 1 with Standardize.fit"
+        )

@@ -1,0 +1,131 @@
+"""Standardisation of features, with statistics that are taken once from training data."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.batch import Batch
+from .._core.checks import cotangent, finite_array, frozen
+from .._core.outliers import FENCE, FEW, bulk_reach, inlying_rows
+from .._core.ragged import is_ragged, ragged
+from .._core.types import Array, Mask
+from ..stage import Gradients, Pullback, Stage
+
+_ROUNDING = 1e-12  # differences this far below a feature's size are taken for rounding
+_HEAVY_TAIL = 20  # the bulk's reach over its median distance: 3 if normal, 7 if log-normal
+
+
+class Standardize(Stage):
+    """`(x - mean) / spread` on the last axes.
+
+    The statistics are settings: they are saved with the stage, and training does not change them.
+
+    Parameters
+    ----------
+    mean : array
+        One value for each feature. Its shape is that of a sample.
+    spread : array or float
+        A positive value for each feature, or one for all.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.Standardize([1, 10], [1, 5])([2, 0]).tolist()
+    [1.0, -2.0]
+    """
+
+    def __init__(self, mean: Any, spread: Any) -> None:
+        self.mean = frozen(finite_array(mean, "mean"))
+        self.spread = frozen(finite_array(spread, "spread"))
+        if not self.mean.ndim or self.spread.shape not in (self.mean.shape, ()):
+            raise ValueError(
+                f"mean has shape {self.mean.shape} and spread {self.spread.shape}: give a mean "
+                "for each feature, and a spread for each or one for all"
+            )
+        if not (self.spread > 0).all():
+            raise ValueError("spread must be positive: take it from the data with Standardize.fit")
+
+    @classmethod
+    def fit(cls, x: Any, pooled: bool = False) -> "Standardize":
+        """The mean and the standard deviation of training features, without their outliers.
+
+        Each feature's spread comes from its own values, so features may have different units. A
+        feature that has one value in more than 95% of the samples gets a wider spread, so that its
+        rare other values come out at about 4.5. One that varies in a single sample, or in none, has
+        no scale of its own. It takes the pooled spread, so that a new value is not blown up.
+
+        Parameters
+        ----------
+        x : array of shape (samples, ...)
+            The training features.
+        pooled : bool
+            Give all features one spread, so that they keep their relative sizes. That suits
+            features in one unit: pixels, landscapes, or the outputs of a layer that will learn.
+
+        Examples
+        --------
+        >>> from pllay_ref import nn
+        >>> x = [[0, 100], [2, 300]]
+        >>> nn.Standardize.fit(x)(x).round(6).tolist()
+        [[-1.0, -1.0], [1.0, 1.0]]
+        """
+        if is_ragged(x):
+            raise ValueError("x has samples of different sizes: fit on np.concatenate(x), its rows")
+        features = finite_array(x, "x")
+        if features.ndim < 2 or not features.size:
+            raise ValueError(f"x has shape {features.shape}: it must be (samples, features, ...)")
+        shape, rows = features.shape[1:], features.reshape(len(features), -1)
+        if pooled:
+            mean, shared = _pooled(rows)
+            return cls(mean.reshape(shape), shared)
+        mean, spread = _separate(rows)
+        return cls(mean.reshape(shape), spread.reshape(shape))
+
+    @ragged
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        batch, spread = Batch.read(x, self.mean.ndim, "x"), self.spread
+        shape = (*batch.shape, *self.mean.shape)
+        y = (batch.stacked(self.mean.shape) - self.mean) / spread
+        return y.reshape(shape), lambda dy: Gradients(
+            batch.restore(cotangent(dy, shape) / spread), {}
+        )
+
+
+def _pooled(rows: Array) -> tuple[Array, float]:
+    """Each column's mean, and the root of the mean variance; for constant data, its size."""
+    rows = inlying_rows(rows)
+    peak = np.abs(rows).max() or 1.0
+    rows /= peak  # squares neither overflow nor underflow
+    shared = math.sqrt(rows.var(axis=0).mean())
+    return peak * rows.mean(axis=0), peak * (shared if shared > _ROUNDING else 1.0)
+
+
+def _separate(rows: Array) -> tuple[Array, Array]:
+    """Each column's mean and spread."""
+    middle = np.median(rows, axis=0)
+    distances = np.abs(rows - middle)
+    distances[distances <= _ROUNDING * np.abs(middle)] = 0
+    kept = _inlying_entries(distances)
+    peak = np.abs(rows).max(axis=0, where=kept, initial=np.finfo(float).tiny)
+    scaled = np.where(kept, rows, 0) / peak
+    mean, spread = peak * scaled.mean(axis=0, where=kept), peak * scaled.std(axis=0, where=kept)
+    varying, few = np.count_nonzero(distances, axis=0), FEW * len(rows)
+    spread *= np.sqrt(np.maximum(few / np.maximum(varying, 1), 1))
+    if (scaleless := varying <= min(1, few)).any():
+        spread[scaleless] = np.maximum(spread[scaleless], _pooled(rows)[1])
+    return mean, spread
+
+
+def _inlying_entries(distances: Array) -> Mask:
+    """Which entries are not outliers, given their distances from their column's median.
+
+    Far values are the nature of a column that spans orders of magnitude, such as the output of a
+    Gaussian, and of a table in which many samples have one. Left out, they would be blown up.
+    """
+    reach = bulk_reach(distances)
+    near = (distances > 0) & (distances < reach / _HEAVY_TAIL)
+    compact = (reach > 0) & (2 * near.sum(axis=0) <= np.count_nonzero(distances, axis=0))
+    with np.errstate(over="ignore"):
+        relative = distances / np.where(compact, reach, np.inf)
+    return relative / FENCE <= max(1.0, float(bulk_reach(relative.max(axis=1))))

@@ -1,0 +1,83 @@
+"""Every `fit` follows the bulk of its data, in each dimension that was computed."""
+
+import numpy as np
+import pytest
+from numpy import inf
+from numpy.testing import assert_allclose, assert_array_equal
+
+from pllay_ref import Diagrams, Landscape, PLLay, Rips, Sequential, SLay, StructureElements, nn
+from pllay_ref.stage import settings
+
+FIXED = Landscape(np.linspace(0, 1, 9), 2)
+FITS = {
+    "Landscape": Landscape.fit,
+    "PLLay": lambda d: PLLay.fit(d, 4, rng=0, landscape=FIXED),
+    "log map": lambda d: StructureElements.fit(FIXED(d), 4, "log", rng=0),
+    "SLay": lambda d: SLay.fit(d, 4, rng=0),
+    "essential SLay": lambda d: SLay.fit(d, 4, rng=0, bars="essential"),
+}
+
+
+def padded(samples, dims=2):
+    bars = np.sort(np.random.default_rng(0).random((samples, dims, 6, 2)))
+    bars[:, 0, 0, 1] = inf
+    return bars
+
+
+@pytest.mark.parametrize("name", FITS)
+@pytest.mark.parametrize(("samples", "wild"), [(10, 1), (100, 5)])
+def test_a_few_wild_samples_change_nothing(name, samples, wild):
+    bars = padded(samples)
+    bars[:wild] = 999 * (bars[:wild] - 0.5)
+    fitted, clean = (FITS[name](Diagrams.from_padded(b)) for b in (bars, bars[wild:]))
+    np.testing.assert_equal(settings(fitted), settings(clean))
+    np.testing.assert_equal(dict(fitted.params), dict(clean.params))
+
+
+def test_one_far_point_does_not_spoil_a_model():
+    random, labels = np.random.default_rng(0), np.arange(160) % 2
+    angles = random.uniform(0, 2 * np.pi, (160, 35))
+    shifts = 2 * (np.arange(35) % (1 + labels[:, None]))
+    clouds = np.stack([np.cos(angles) + shifts, np.sin(angles)], axis=-1)
+    clouds[3, 0] = 999
+    diagrams = Rips()(clouds)
+    model = Sequential(PLLay.fit(diagrams[:120], 8, rng=0), nn.ReLU(), nn.Dense(8, 2, rng=0))
+    nn.fit(model, diagrams[:120], labels[:120], optimizer=nn.Adam(0.01), epochs=20)
+    assert nn.accuracy(model(diagrams[120:]), labels[120:]) >= 0.95
+
+
+def test_short_loops_are_seen_beside_long_components():
+    diagrams = Rips()(np.random.default_rng(0).normal(size=(20, 60, 768)))
+    landscape = Landscape.fit(diagrams)
+    births, deaths = diagrams.bars[diagrams.dim == 1].T[..., None]
+    assert ((births < landscape.t) & (landscape.t < deaths)).any(axis=1).mean() > 0.9
+    finite = diagrams.bars[np.isfinite(diagrams.bars[:, 1])]
+    assert finite.min() < landscape.t[0] < landscape.t[-1] < finite.max()
+
+
+@pytest.mark.parametrize(
+    ("loops", "counts"), [([(0.1, 0.11), (0.5, 1.7)], [97, 3]), ([(1, 2), (1000, 2000)], [50, 50])]
+)
+def test_a_rare_long_bar_and_a_small_class_both_get_samples(loops, counts):
+    kinds = [Diagrams.from_intervals([[(0, 1)], [loop]]) for loop in loops]
+    t = Landscape.fit(Diagrams.stack(kinds)[np.repeat([0, 1], counts)]).t
+    assert all(((birth < t) & (t < death)).sum() >= 10 for birth, death in loops)
+
+
+def test_bars_of_rounding_length_draw_no_samples():
+    plain, noisy = (Diagrams.from_intervals([[(0, 1)], h1]) for h1 in ([], [(0.5, 0.5 + 1e-15)]))
+    assert_array_equal(Landscape.fit(noisy).t, Landscape.fit(plain).t)
+    assert_allclose(Landscape.fit(plain, samples=5).t, [0.1, 0.3, 0.5, 0.7, 0.9])
+
+
+def test_an_essential_bar_that_is_born_last_is_seen():
+    ring, path = (Diagrams.from_intervals([[[0, inf], [1, 2]], h1]) for h1 in ([[2, inf]], []))
+    diagrams = Diagrams.stack([ring, path])
+    assert Landscape.fit(diagrams)(diagrams)[:, 1].any(axis=(1, 2)).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("dims", [1, 3])
+def test_every_computed_dimension_counts(dims):
+    diagrams = Diagrams.from_padded(padded(3, dims))
+    for layer in PLLay.fit(diagrams, 2).landscape, SLay.fit(diagrams, 2):
+        assert layer.dims == tuple(range(dims))
