@@ -20,6 +20,7 @@ _BLOCK = 2**21  # values of elements held at a time
 _LARGEST = float(np.finfo(np.float64).max)
 _FAR = 1e150  # beyond the reach of any element, and its square is finite
 _STEEPEST = math.sqrt(2 / math.e)  # the largest slope of exp(-x^2)
+_NARROW = 0.2  # the least spread of scaled bars that an element at its start resolves
 _SIGMA_NU = 0.3  # as sigma1 * nu falls below this, the slope near the diagonal explodes
 
 
@@ -85,12 +86,10 @@ class SLay(Stage):
         mu, sigma = layer.params["mu"], layer.params["sigma"]
         for k in np.unique(slot):
             own, shares = points[slot == k, : mu.shape[-1]], weights[slot == k]
-            shares = shares / shares.sum()
-            spread = math.sqrt(shares @ np.square(own[:, 0] - shares @ own[:, 0]))
-            sigma[:, k, 0] = 2 / max(spread, 0.2)
+            sigma[:, k, 0] = 2 / max(float(_spread(own[:, 0], shares)), _NARROW)
             # The jitter parts elements that start on equal bars, which would otherwise stay equal.
             jitter = random.normal(0, 0.25, mu[:, k].shape) / sigma[:, k]
-            mu[:, k] = random.choice(own, units, p=shares) + jitter
+            mu[:, k] = random.choice(own, units, p=shares / shares.sum()) + jitter
         mu[..., 1:] = np.abs(mu[..., 1:])  # below 0, bars of almost no length would count most
         return layer
 
@@ -168,13 +167,24 @@ class SLay(Stage):
 def _weighed_by_length(diagrams: Diagrams, rows: Index) -> tuple[Index, Array, float]:
     """`rows`, their weights, and the scale that gives them a weighted mean length of 1/2.
 
-    The rows of a sample that would outweigh all others are left out.
+    The rows of a sample that would outweigh all others are left out. Bars that are long but nearly
+    alike, as in many dimensions, get a larger scale, so that the elements can tell them apart.
     """
     lengths = np.diff(diagrams.bars[rows]).ravel()
     weights = lengths / lengths.max()
     sample = np.unique(diagrams.sample[rows], return_inverse=True)[1]
     kept = inliers(np.sqrt(np.bincount(sample, weights**2)))[sample]
-    return rows[kept], weights[kept], float(0.5 / np.average(lengths[kept], weights=weights[kept]))
+    rows, weights = rows[kept], weights[kept]
+    scale = 0.5 / np.average(lengths[kept], weights=weights)
+    bars, dim = scale * diagrams.bars[rows], diagrams.dim[rows]
+    spread = max(math.hypot(*_spread(bars[dim == k], weights[dim == k])) for k in np.unique(dim))
+    return rows, weights, float(scale * (_NARROW / spread if 1e-6 < spread < _NARROW else 1))
+
+
+def _spread(x: Array, weights: Array) -> Array:
+    """The weighted standard deviation along the first axis."""
+    shares = weights / weights.sum()
+    return np.sqrt(shares @ np.square(x - shares @ x))
 
 
 def _slope_near_diagonal(mu: Array, sigma: Array, nu: float) -> Array:

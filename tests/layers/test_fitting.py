@@ -81,3 +81,8 @@ def test_every_computed_dimension_counts(dims):
     diagrams = Diagrams.from_padded(padded(3, dims))
     for layer in PLLay.fit(diagrams, 2).landscape, SLay.fit(diagrams, 2):
         assert layer.dims == tuple(range(dims))
+
+
+def test_slay_tells_apart_long_bars_that_are_nearly_alike():
+    diagrams = Diagrams.stack(Diagrams.from_intervals([[(0, 1000 + i)]]) for i in range(9))
+    assert np.ptp(SLay.fit(diagrams, 8, rng=0)(diagrams), axis=0).min() > 0.5
