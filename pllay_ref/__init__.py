@@ -9,6 +9,7 @@ from .compose import Flatten, Parallel, Sequential
 from .diagrams import Diagrams
 from .distances import Matching, bottleneck, bottleneck_matching, wasserstein, wasserstein_matching
 from .filtrations.degree import degree_filtration
+from .filtrations.delay_embedding import DelayEmbedding
 from .filtrations.dtm import DTM, PointDTM
 from .filtrations.height import Height, ImageHeight
 from .filtrations.negate import Negate
@@ -46,6 +47,7 @@ __all__ = [
     "BoundaryPenalty",
     "ClassMargins",
     "Cubical",
+    "DelayEmbedding",
     "Diagrams",
     "Each",
     "Extended",

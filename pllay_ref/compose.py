@@ -47,7 +47,25 @@ class Composite(Stage):
 
 
 class Sequential(Composite):
-    """Each stage on the output of the one before. With no stages it is the identity."""
+    """Each stage on the output of the one before. With no stages it is the identity.
+
+    Parameters are named by position, as in `"2.mu"`. `len(model)`, `model[1]` and `model[:2]`
+    reach the stages, and share their parameters.
+
+    Parameters
+    ----------
+    *stages : Stage
+        The steps, first to last.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical, Negate, Sequential
+    >>> peaks = Sequential(Negate(), Cubical(ndim=1))
+    >>> peaks([3, 0, 2]).intervals(0).tolist()
+    [[-3.0, inf], [-2.0, 0.0]]
+    >>> len(peaks), peaks[0]
+    (2, Negate())
+    """
 
     def __init__(self, *stages: Stage) -> None:
         super().__init__(*stages)
@@ -79,7 +97,20 @@ class Sequential(Composite):
 
 
 class Parallel(Composite):
-    """One input to every stage, and their outputs joined on the last axis."""
+    """One input to every stage, and their outputs joined on the last axis.
+
+    Parameters
+    ----------
+    *stages : Stage
+        The branches. Their outputs must agree in all other axes, so end each with `Flatten` or a
+        layer. Parameters are named by position.
+
+    Examples
+    --------
+    >>> from pllay_ref import Flatten, Negate, Parallel
+    >>> Parallel(Flatten(1), Negate())([1, 2]).tolist()
+    [1.0, 2.0, -1.0, -2.0]
+    """
 
     def __init__(self, *stages: Stage) -> None:
         if not stages:
@@ -129,7 +160,20 @@ def _join(outputs: Any) -> tuple[Array, list[int]]:
 
 
 class Flatten(Stage):
-    """Joins the last `ndim` axes. With `ndim=0` it adds an axis of length one."""
+    """Joins the last axes into one: `(..., a, b)` becomes `(..., a * b)` for `ndim=2`.
+
+    Parameters
+    ----------
+    ndim : int
+        How many axes to join. With 0 it adds an axis of length one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Flatten
+    >>> Flatten(2)(np.zeros((8, 3, 5))).shape
+    (8, 15)
+    """
 
     def __init__(self, ndim: int) -> None:
         self.ndim = integer(ndim, "ndim", least=0)

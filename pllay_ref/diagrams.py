@@ -15,10 +15,35 @@ from .resources import require_memory
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagrams:
-    """Bars sorted by sample, dimension, birth, death, then critical cells. It is read-only.
+    """The persistence diagrams of a whole batch, as one read-only table of bars.
+
+    A bar `(birth, death)` is a component (dimension 0), a loop (1) or a void (2) that appears at
+    the value `birth` and is gone at `death`. An essential bar never dies: its death is `inf`. Rows
+    are sorted by sample, dimension, birth, death, then critical cells. `d[index]`, `len(d)` and
+    iteration run over the batch, as in NumPy.
 
     Persistence stages, `from_intervals`, `from_padded` and `stack` make these. The constructor
     trusts its arguments.
+
+    Attributes
+    ----------
+    bars : ndarray
+        `(n, 2)` births and deaths. A gradient for `Diagrams` is an array of this shape.
+    sample, dim : ndarray
+        `(n,)`: each row's flat batch index, and its homology dimension.
+    shape : tuple
+        The batch axes. One sample has the shape `()`.
+    max_dim : int
+        The highest dimension that was computed.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical
+    >>> diagrams = Cubical(ndim=1)([[0, 5, 1], [2, 2, 2]])
+    >>> diagrams
+    <Diagrams of shape (2,): bars 3 in H0>
+    >>> diagrams[0].intervals(0).tolist()
+    [[0.0, inf], [1.0, 5.0]]
     """
 
     bars: Array  # (n, 2)
@@ -40,7 +65,20 @@ class Diagrams:
 
     @classmethod
     def from_intervals(cls, intervals: Iterable[Any]) -> "Diagrams":
-        """One sample, from a `(k, 2)` array of bars for each dimension: `[h0, h1, ...]`."""
+        """One sample, from another library's output.
+
+        Parameters
+        ----------
+        intervals : list of array_like
+            `[h0, h1, ...]`, with `(k, 2)` bars for each dimension. A death that is the largest
+            float64 or float32, as cripser writes it, is read as `inf`.
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams
+        >>> Diagrams.from_intervals([[(0, 1), (0, 3)], []])
+        <Diagrams of shape (): bars 2 in H0, 0 in H1>
+        """
         parts = [read_bars(bars, f"intervals[{dim}]") for dim, bars in enumerate(intervals)]
         if not parts:
             raise ValueError("intervals is empty: give an array for each dimension, such as [[]]")
@@ -49,12 +87,25 @@ class Diagrams:
 
     @classmethod
     def from_padded(cls, array: Any) -> "Diagrams":
-        """From `(..., dimensions, rows, 2)`. Rows of length zero, or all NaN, are filling."""
+        """A batch, from the padded form: the inverse of `padded`.
+
+        Parameters
+        ----------
+        array : array_like
+            `(..., dimensions, rows, 2)`, with rows in any order. Rows of length zero, or all NaN,
+            are filling.
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams
+        >>> Diagrams.from_padded([[[2, 3], [0, 0], [0, 1]]]).bars.tolist()
+        [[0.0, 1.0], [2.0, 3.0]]
+        """
         padded = real_array(array, "array")
         if padded.ndim < 3 or padded.shape[-1] != 2 or not padded.shape[-3]:
             raise ValueError(f"array has shape {padded.shape}: it must be (..., dims, rows, 2)")
         *shape, dims, rows, _ = padded.shape
-        bars = padded.reshape(-1, 2)
+        bars = _with_infinities(padded.reshape(-1, 2))
         kept = np.flatnonzero(~np.isnan(bars).all(axis=1) & (bars[:, 0] != bars[:, 1]))
         sample, dim = np.divmod(kept // max(rows, 1), dims)
         if (row := _first_invalid(bars[kept])) is not None:
@@ -72,7 +123,19 @@ class Diagrams:
 
     @classmethod
     def stack(cls, diagrams: Iterable["Diagrams"]) -> "Diagrams":
-        """A new first batch axis. Critical cells stay if all parts have cells of one kind."""
+        """A batch with a new first axis. Critical cells stay if all parts have one kind of them.
+
+        Parameters
+        ----------
+        diagrams : iterable of Diagrams
+            Samples, or batches of one shape.
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams
+        >>> Diagrams.stack([Diagrams.from_intervals([[(0, 1)]])] * 3).shape
+        (3,)
+        """
         parts = [read_diagrams(part, ()) for part in diagrams]
         if not parts:
             none = np.empty(0, dtype=np.int64)
@@ -127,9 +190,20 @@ class Diagrams:
         )
 
     def with_bars(self, bars: Any) -> "Diagrams":
-        """The same rows with other values, for moving along a gradient.
+        """The same rows with other values, for a step along a gradient.
 
         Rows keep their places, so that gradients still line up, even if that leaves them unsorted.
+
+        Parameters
+        ----------
+        bars : array_like
+            Shaped like `.bars`.
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams
+        >>> Diagrams.from_intervals([[(0, 1)]]).with_bars([[0, 2]]).bars.tolist()
+        [[0.0, 2.0]]
         """
         moved = read_bars(bars, "bars")
         if moved.shape != self.bars.shape:
@@ -149,11 +223,39 @@ class Diagrams:
         return slice(*np.searchsorted(self.dim, [dim, dim + 1]))
 
     def intervals(self, dim: int) -> Array:
-        """One sample's bars in dimension `dim`, `(k, 2)`, sorted by birth, then death."""
+        """One sample's `(k, 2)` bars of one dimension, sorted by birth, then death.
+
+        Parameters
+        ----------
+        dim : int
+            The homology dimension.
+
+        Examples
+        --------
+        >>> from pllay_ref import Cubical
+        >>> Cubical(2)([[1, 1, 1], [1, 4, 1], [1, 1, 1]]).intervals(1).tolist()
+        [[1.0, 4.0]]
+        """
         return self.bars[self._rows(dim)].copy()
 
     def critical(self, dim: int) -> tuple[Index, Index]:
-        """The cells that carry the births, and the deaths, of `intervals(dim)`; -1 for none."""
+        """`(births, deaths)`: the cells whose values are the ends of `intervals(dim)`, row by row.
+
+        A cell is a pixel's coordinates, a Rips edge `(i, j)` with `(i, i)` for a vertex, or a
+        simplex. The death of an essential bar is -1.
+
+        Parameters
+        ----------
+        dim : int
+            The homology dimension.
+
+        Examples
+        --------
+        >>> from pllay_ref import Cubical
+        >>> births, deaths = Cubical(1)([0, 5, 1]).critical(0)
+        >>> births.tolist(), deaths.tolist()
+        ([[0], [2]], [[-1], [1]])
+        """
         rows = self._rows(dim)
         if self.cells is None:
             raise ValueError("these diagrams have no critical cells: use a persistence stage's own")
@@ -168,7 +270,14 @@ class Diagrams:
         return self.sample, self.dim, np.arange(len(group)) - np.searchsorted(group, group)
 
     def padded(self) -> Array:
-        """`(..., dimensions, rows, 2)`, filled up with the bar (0, 0)."""
+        """One array `(..., dimensions, rows, 2)`, filled up with the bar (0, 0).
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams
+        >>> Diagrams.from_intervals([[(1, 2)], []]).padded().tolist()
+        [[[1.0, 2.0]], [[0.0, 0.0]]]
+        """
         slots = self.slots()
         shape = (self.max_dim + 1, int(slots[2].max(initial=-1)) + 1, 2)
         require_memory(8 * self.size * math.prod(shape), "the padded form", "pad fewer samples")
@@ -221,6 +330,14 @@ def read_bars(x: Any, name: str) -> Array:
         raise ValueError(f"{name} has shape {bars.shape}: it must be (k, 2), births and deaths")
     if (row := _first_invalid(bars)) is not None:
         raise _invalid(f"row {row} of {name}", bars[row])
+    return _with_infinities(bars)
+
+
+def _with_infinities(bars: Array) -> Array:
+    """`bars`, changed in place: cripser and others write the largest float for "never dies"."""
+    births, deaths = bars.T
+    largest = (deaths == np.finfo(np.float64).max) | (deaths == np.finfo(np.float32).max)
+    deaths[largest & (births < deaths)] = np.inf
     return bars
 
 

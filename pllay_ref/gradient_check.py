@@ -19,7 +19,14 @@ _NEARBY = (1e-3, 1e-2, 1e-2, 1e-1)  # how far to move off a kink, likewise
 
 
 class GradientError(AssertionError):
-    """A pullback disagrees with finite differences, or cannot be held against them."""
+    """A pullback disagrees with finite differences, or cannot be held against them.
+
+    Examples
+    --------
+    >>> from pllay_ref import GradientError
+    >>> issubclass(GradientError, AssertionError)
+    True
+    """
 
 
 @dataclass(frozen=True)
@@ -39,10 +46,38 @@ class _Sizes(NamedTuple):
 
 
 def check_gradient(stage: Stage, x: Any, rng: Seed = 0) -> GradientCheck:
-    """Check the gradients of the input and of each parameter, or raise `GradientError`.
+    """Hold the gradients of the input and of each parameter against finite differences.
 
     At a kink no gradient is the right one, so the check moves to a nearby point and says so in its
-    result. Parameters are moved in place, and put back.
+    result. Where the stage refuses a free step, it moves equal entries together. Parameters are
+    moved in place, and put back.
+
+    Parameters
+    ----------
+    stage : Stage
+        Any stage, or a network.
+    x
+        An input of the stage.
+    rng : int or Generator
+        Draws the directions of the steps.
+
+    Returns
+    -------
+    GradientCheck
+        `.norms` has the norm of each gradient that was checked, and `.kinks` the names of those
+        that were checked nearby.
+
+    Raises
+    ------
+    GradientError
+        If a gradient is wrong, or if rounding could hide an error of 0.1% in it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Cubical, check_gradient
+    >>> check_gradient(Cubical(2), np.random.default_rng(0).random((5, 5))).norms["input"] > 0
+    True
     """
     random = np.random.default_rng(rng)
     saved = {name: array.copy() for name, array in stage.params.items()}

@@ -44,16 +44,41 @@ def read_graph(edges: Any, vertices: int | None) -> tuple[Index, int]:
 
 
 def graph_simplices(edges: Any, vertices: int | None = None) -> list[tuple[int, ...]]:
-    """A graph as the complex that `LowerStar` takes: its vertices, then each edge once."""
+    """A graph as the complex that `LowerStar` takes: its vertices, then each edge once.
+
+    Parameters
+    ----------
+    edges : array_like
+        `(m, 2)` vertices, numbered from 0. Loops are ignored, and an edge counts once.
+    vertices : int, optional
+        Their number, if the last ones may have no edge.
+
+    Examples
+    --------
+    >>> from pllay_ref import graph_simplices
+    >>> graph_simplices([(1, 0), (0, 1)])
+    [(0,), (1,), (0, 1)]
+    """
     simple, count = read_graph(edges, vertices)
     return [(v,) for v in range(count)] + [(i, j) for i, j in simple.tolist()]
 
 
 def grid_edges(shape: Any) -> Index:
-    """The edges of a triangulated grid whose nodes are numbered in C order.
+    """The `(m, 2)` edges of a triangulated grid whose nodes are numbered in C order.
 
     In the plane, that is four neighbours and one diagonal a cell. Without the diagonal, two
     regions that cross at a cell would both count as cut.
+
+    Parameters
+    ----------
+    shape : tuple of int
+        The number of nodes along each axis.
+
+    Examples
+    --------
+    >>> from pllay_ref import grid_edges
+    >>> grid_edges((2, 2)).tolist()
+    [[0, 1], [0, 2], [0, 3], [1, 3], [2, 3]]
     """
     shape = integers(shape, "shape")
     size = 64 * math.prod(shape) * 2 ** len(shape)
@@ -68,7 +93,21 @@ def grid_edges(shape: Any) -> Index:
 
 
 def neighbour_edges(points: Any, k: int) -> Index:
-    """The edges that join each of `points`, `(n, d)`, to its `k` nearest others."""
+    """The `(m, 2)` edges that join each point to its `k` nearest others.
+
+    Parameters
+    ----------
+    points : array_like
+        One cloud, `(n, d)`.
+    k : int
+        The number of neighbours, below `n`.
+
+    Examples
+    --------
+    >>> from pllay_ref import neighbour_edges
+    >>> neighbour_edges([[0], [1], [5]], k=1).tolist()
+    [[0, 1], [1, 2]]
+    """
     from scipy.spatial import KDTree  # slow to import
 
     cloud, k = finite_array(points, "points"), integer(k, "k")

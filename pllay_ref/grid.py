@@ -13,9 +13,21 @@ from .resources import require_memory
 
 
 class Grid(Described):
-    """Evenly spaced nodes, both ends included. Array axis `i` runs along coordinate `i`.
+    """Evenly spaced nodes in a box, both ends included: where a DTM is evaluated.
 
-    `bounds` holds one `(low, high)` for each axis. An axis of one node has it at `low`.
+    Parameters
+    ----------
+    bounds : array_like
+        One `(low, high)` for each axis. An axis of one node has it at `low`.
+    shape : tuple of int
+        The number of nodes along each axis. Array axis `i` runs along coordinate `i`.
+
+    Examples
+    --------
+    >>> from pllay_ref import Grid
+    >>> grid = Grid([(0, 1), (0, 4)], shape=(2, 3))
+    >>> grid.spacing, grid.nodes.shape
+    ((1.0, 2.0), (6, 2))
     """
 
     def __init__(self, bounds: Any, shape: Any) -> None:

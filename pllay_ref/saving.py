@@ -37,7 +37,22 @@ _DAMAGE = (
 
 
 def save(stage: Stage, path: str | os.PathLike[str]) -> None:
-    """Write `stage`, its settings and parameters, to exactly `path`. A failure changes nothing."""
+    """Write a stage, with its settings and parameters, to one file. A failure changes nothing.
+
+    Parameters
+    ----------
+    stage : Stage
+        A built-in stage, or a network of them. A file holds no code, so others are refused.
+    path : str or path
+        The file's exact name: no extension is added.
+
+    Examples
+    --------
+    >>> from pllay_ref import Rips, load, save
+    >>> save(Rips(max_dim=2), "rips.pllay")
+    >>> load("rips.pllay").max_dim
+    2
+    """
     if not isinstance(stage, Stage):
         raise TypeError(
             f"stage must be a Stage, not {type(stage).__name__}: call save(stage, path)"
@@ -60,7 +75,20 @@ def save(stage: Stage, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Stage:
-    """The stage that `save` wrote. Only the constructors of this package's stages are called."""
+    """The stage that `save` wrote. Only the constructors of this package's stages are called.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. A damaged one, or one of a newer format, raises `ValueError`.
+
+    Examples
+    --------
+    >>> from pllay_ref import Rips, load, save
+    >>> save(Rips(max_dim=2), "rips.pllay")
+    >>> load("rips.pllay").max_dim
+    2
+    """
     with open(path, "rb") as file:
         try:
             archive = zipfile.ZipFile(file)

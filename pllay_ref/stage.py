@@ -13,7 +13,22 @@ from ._core.types import Array
 
 
 class Gradients(NamedTuple):
-    """What a pullback returns: `input` is shaped like the input, `params` like `stage.params`."""
+    """What a pullback returns.
+
+    Attributes
+    ----------
+    input
+        The input's gradient, in its structure. For `Diagrams` it is shaped like `.bars`.
+    params : dict
+        The gradient of each of `stage.params`, under the same name.
+
+    Examples
+    --------
+    >>> from pllay_ref import Negate
+    >>> y, pullback = Negate().vjp([1.0, 2.0])
+    >>> pullback([1.0, 0.0])
+    Gradients(input=array([-1.,  0.]), params={})
+    """
 
     input: Any
     params: dict[str, Array]
@@ -53,10 +68,34 @@ class Parameters(MutableMapping[str, Array]):
 
 
 class Stage(Described, ABC):
-    """Maps an input to an output, and hands back its own derivative.
+    """A step that maps an input to an output, and hands back its own derivative.
 
-    A subclass writes `vjp`. If it learns, it sets `self.params` to a mapping of float64 arrays.
-    It keeps each argument of its constructor in an attribute of the same name.
+    `stage(x)` is the output, and `stage.vjp(x)` the output with a pullback. A subclass writes
+    `vjp`, and keeps each argument of its constructor in an attribute of the same name. In a
+    built-in stage these settings cannot be changed: build another.
+
+    Attributes
+    ----------
+    params : mapping
+        Names of the live float64 arrays that the stage learns. Write into them, or assign to a
+        name. Any finite values are valid.
+    takes, gives
+        `np.ndarray` or `Diagrams`; a stage that takes a pair has a tuple of two.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Gradients, Stage
+    >>> class Scale(Stage):
+    ...     def __init__(self):
+    ...         self.params = {"factor": np.array([2.0])}
+    ...
+    ...     def vjp(self, x):
+    ...         x, a = np.array(x, dtype=float), self.params["factor"].copy()
+    ...         return a * x, lambda dy: Gradients(a * dy, {"factor": np.array([np.sum(x * dy)])})
+    >>> y, pullback = Scale().vjp([1.0, 2.0])
+    >>> pullback(np.ones(2))
+    Gradients(input=array([2., 2.]), params={'factor': array([3.])})
     """
 
     takes: Any = np.ndarray  # or `Diagrams`, or a tuple of the two for a pair
@@ -65,7 +104,16 @@ class Stage(Described, ABC):
 
     @abstractmethod
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
-        """The output, and the map from a cotangent of the output to `Gradients`."""
+        """The output `y`, and its pullback: the vector-Jacobian product.
+
+        The pullback maps the gradient of a loss with respect to `y`, the cotangent, to `Gradients`.
+        It can be called many times, and later writes to `x` or the parameters do not change it.
+
+        Parameters
+        ----------
+        x
+            One sample, an array with batch axes first, or a list of samples of any sizes.
+        """
 
     def __call__(self, x: Any) -> Any:
         return self.vjp(x)[0]

@@ -5,7 +5,7 @@ import pytest
 from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
-from pllay_ref import Cubical, Diagrams
+from pllay_ref import Cubical, Diagrams, bottleneck
 
 IMAGES = np.random.default_rng(0).random((3, 4, 5, 6))
 
@@ -73,3 +73,12 @@ def test_diagrams_cannot_be_written_to():
     for copy in (diagrams, diagrams[0], pickle.loads(pickle.dumps(diagrams))):
         with pytest.raises(ValueError, match="read-only"):
             copy.bars[0] = 0
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_largest_float_stands_for_no_death(dtype):
+    largest = np.finfo(dtype).max
+    bars = np.array([[0, largest], [1, 2], [largest, largest]], dtype)
+    for diagrams in Diagrams.from_intervals([bars]), Diagrams.from_padded(bars[None]):
+        assert diagrams.bars.tolist() == [[0, np.inf], [1, 2]]
+    assert bottleneck(bars[:2], [[0.5, np.inf], [1, 2]]) == 0.5

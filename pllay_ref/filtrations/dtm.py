@@ -110,9 +110,31 @@ class _CloudDTM(Stage):
 
 
 class PointDTM(_CloudDTM):
-    """Points `(..., n, d)` to their DTM at a `Grid`'s nodes, or at the rows of a `(q, d)` array.
+    r"""The distance to measure (DTM) of point clouds `(..., n, d)`: Eq. (4) of the paper.
 
-    It is the `r`-th power mean of the distances to the nearest share `m0` of the points.
+    At a place $x$ it is a mean distance to the nearest $k = m_0 n$ points, so it is low where the
+    cloud is dense, and a few outliers hardly change it:
+
+    $$d(x) = \Big(\frac{1}{k} \sum_{Y_i \in N_k(x)} \|Y_i - x\|^r\Big)^{1/r}$$
+
+    If $k$ is not whole, the last neighbour counts by the remainder.
+
+    Parameters
+    ----------
+    at : Grid or array_like
+        Where to evaluate. A `Grid` gives the output `(..., *grid.shape)`, and `(q, d)` points
+        give `(..., q)`.
+    m0 : float
+        The share of the mass, in (0, 1], over which distances are averaged. More of it ignores
+        more outliers, and blurs small holes.
+    r : float
+        The power of the mean, at least 1.
+
+    Examples
+    --------
+    >>> from pllay_ref import PointDTM
+    >>> PointDTM(at=[[0]], m0=0.5, r=1)([[1], [3], [5], [100]]).tolist()
+    [2.0]
     """
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
@@ -122,7 +144,31 @@ class PointDTM(_CloudDTM):
 
 
 class DTM(_CloudDTM):
-    """The pair of points `(..., n, d)` and weights `(..., n)` to their DTM at `at`."""
+    r"""The distance to measure of weighted points: Eq. (3) of the paper.
+
+    The input is the tuple of points `(..., n, d)` and non-negative weights `(..., n)`, and both get
+    a gradient. Weight is collected from the nearest point outward until there is
+    $M = m_0 \sum_i w_i$ of it. If point $i$ gives $w'_i$, then
+
+    $$d(x) = \Big(\frac{1}{M} \sum_i w'_i \|Y_i - x\|^r\Big)^{1/r}$$
+
+    Parameters
+    ----------
+    at : Grid or array_like
+        Where to evaluate. A `Grid` gives the output `(..., *grid.shape)`, and `(q, d)` points
+        give `(..., q)`.
+    m0 : float
+        The share of the mass, in (0, 1], over which distances are averaged. More of it ignores
+        more outliers, and blurs small holes.
+    r : float
+        The power of the mean, at least 1.
+
+    Examples
+    --------
+    >>> from pllay_ref import DTM
+    >>> DTM(at=[[0]], m0=1, r=1)(([[1], [5]], [3, 1])).tolist()
+    [2.0]
+    """
 
     takes = (np.ndarray, np.ndarray)
 

@@ -50,10 +50,21 @@ class _Directional(Stage):
 
 
 class Height(_Directional):
-    """Vertices `(..., n, d)` to their heights `p . u`, `(..., q, n)`, for `LowerStar`.
+    r"""Vertices `(..., n, d)` to their heights $p \cdot u$ along directions, `(..., q, n)`.
 
-    `directions` is a `(q, d)` array of vectors of any length, one vector for output `(..., n)`, or
-    a number `q` of directions spread evenly in the plane.
+    Each direction is a batch axis to the `LowerStar` or `Extended` that follows.
+
+    Parameters
+    ----------
+    directions : int or array_like
+        A `(q, d)` array of vectors of any length, or a number `q` of directions spread evenly in
+        the plane. A single vector adds no axis to the output.
+
+    Examples
+    --------
+    >>> from pllay_ref import Height
+    >>> Height([0, 2])([[5, 1], [7, 3]]).tolist()
+    [1.0, 3.0]
     """
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
@@ -72,11 +83,23 @@ class Height(_Directional):
 
 
 class ImageHeight(_Directional):
-    """Binary images `(..., *shape)` to heights `(..., q, *shape)`, for `Cubical`.
+    r"""Binary images `(..., *shape)` to heights `(..., q, *shape)`, as in Hofer et al. 2017.
 
-    The object is the pixels that are not 0. Pixel `p` of it has the height `(p - c) . u / R`, where
-    `c` is the barycentre and `R` the largest `|p - c|`. The background is masked with `+inf`.
-    `directions` is as for `Height`, and coordinate `i` runs along array axis `i`.
+    The object is the pixels that are not 0, which must have one value. Its pixel $p$ has the height
+    $(p - c) \cdot u / R$, where $c$ is the barycentre and $R$ the largest $\|p - c\|$. The
+    background is masked with `+inf`. Coordinate `i` runs along array axis `i`. The gradient is 0.
+
+    Parameters
+    ----------
+    directions : int or array_like
+        A `(q, d)` array of vectors of any length, or a number `q` of directions spread evenly in
+        the plane. A single vector adds no axis to the output.
+
+    Examples
+    --------
+    >>> from pllay_ref import ImageHeight
+    >>> ImageHeight([0, 1])([[1, 1, 1, 0]]).tolist()
+    [[-1.0, 0.0, 1.0, inf]]
     """
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:

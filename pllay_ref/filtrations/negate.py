@@ -11,7 +11,16 @@ from ..stage import Gradients, Pullback, Stage
 
 
 class Negate(Stage):
-    """`x` to `-x`, in floating point. A mask, `+inf`, stays a mask and gets no gradient."""
+    """`x` to `-x`, of any shape, so that the persistence stage after it sweeps from high to low.
+
+    Use it where the object is bright. A mask, `+inf`, stays a mask and gets no gradient.
+
+    Examples
+    --------
+    >>> from pllay_ref import Negate
+    >>> Negate()([1, -2, float("inf")]).tolist()
+    [-1.0, 2.0, inf]
+    """
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         if is_list_batch(x) or is_ragged(x):

@@ -22,7 +22,27 @@ _EPS = float(np.finfo(np.float64).eps)
 
 
 class WeightDTM(Stage):
-    """Non-negative weights `(..., *grid.shape)` to their DTM at the same nodes."""
+    """The distance to measure of an image whose pixels are masses: Eq. (5) of the paper.
+
+    Non-negative weights `(..., *grid.shape)` become values of the same shape. It is `DTM` with the
+    grid's nodes as both the points and the queries, so it is low on and near bright pixels.
+
+    Parameters
+    ----------
+    grid : Grid
+        Where the pixels lie.
+    m0 : float
+        The share of the mass, in (0, 1], over which distances are averaged. More of it ignores
+        more outliers, and blurs small holes.
+    r : float
+        The power of the mean, at least 1.
+
+    Examples
+    --------
+    >>> from pllay_ref import Grid, WeightDTM
+    >>> WeightDTM(Grid([(0, 3)], shape=(4,)), m0=0.5)([1, 0, 0, 1]).tolist()
+    [0.0, 1.0, 1.0, 0.0]
+    """
 
     def __init__(self, grid: Grid, m0: float, r: float = 2) -> None:
         if not isinstance(grid, Grid):

@@ -7,9 +7,11 @@ their input.
 from .alpha import alpha
 from .boundary_penalty import boundary_components, boundary_penalty, class_margins
 from .cubical import cubical
+from .degree import degree
+from .delay_embedding import delay_embedding
 from .distances import bottleneck, matching_costs, wasserstein
 from .dtm import dtm, dtm_gradients
-from .height import degree, height, image_height
+from .height import height, image_height
 from .layer import landscape, landscape_gradients, pllay, tent, weighted_landscape
 from .reduction import Diagram, faces, persistence_pairs
 from .rips import rips
@@ -26,6 +28,7 @@ __all__ = [
     "class_margins",
     "cubical",
     "degree",
+    "delay_embedding",
     "dtm",
     "dtm_gradients",
     "extended",

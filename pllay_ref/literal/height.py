@@ -1,6 +1,4 @@
-"""The height and degree functions of Hofer et al. 2017."""
-
-from collections.abc import Iterable
+"""The height functions of Hofer et al. 2017."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,12 +21,3 @@ def image_height(image: ArrayLike, direction: ArrayLike) -> Array:
     for pixel, value in zip(pixels, height(offsets, direction), strict=True):
         f[tuple(pixel)] = value / radius if radius else 0.0
     return f
-
-
-def degree(edges: Iterable[tuple[int, int]], vertices: int) -> Array:
-    """Each vertex's number of neighbours, over the largest such number."""
-    pairs = {frozenset(edge) for edge in edges}
-    counts = [
-        sum(w != v and frozenset((v, w)) in pairs for w in range(vertices)) for v in range(vertices)
-    ]
-    return np.array(counts, float) / max([*counts, 1])

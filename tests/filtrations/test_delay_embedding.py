@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from pllay_ref import DelayEmbedding, Rips, Sequential, check_gradient
+
+SERIES = np.random.default_rng(0).random((3, 20))
+
+
+@pytest.mark.parametrize(("dimension", "delay"), [(1, 7), (2, 1), (3, 4), (2, 19)])
+def test_equals_gudhis(dimension, delay):
+    from gudhi.point_cloud.timedelay import TimeDelayEmbedding
+
+    theirs = TimeDelayEmbedding(dimension, delay).transform(SERIES)
+    assert_array_equal(DelayEmbedding(dimension, delay)(SERIES), theirs)
+
+
+def test_series_of_different_lengths_go_on_to_persistence():
+    model = Sequential(DelayEmbedding(2, 3), Rips())
+    ragged = [SERIES[0], SERIES[1, :11]]
+    assert_array_equal(model(ragged)[1].bars, model(ragged[1]).bars)
+    assert check_gradient(model, ragged).norms["input"] > 0
+
+
+def test_a_series_shorter_than_a_window_is_named():
+    with pytest.raises(ValueError, match="sample 1: series has 4 values, but a window spans 5"):
+        DelayEmbedding(3, 2)([SERIES[0], SERIES[1, :4]])
