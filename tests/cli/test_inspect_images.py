@@ -3,7 +3,8 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+import tifffile
+from PIL import Image, ImageOps
 
 from pllay_ref.cli.readers import Options, read
 
@@ -98,23 +99,37 @@ def test_sixteen_bit_grey_with_alpha_keeps_every_bit(reading):
     assert (reading(content, channel="alpha").values == DEEP[..., 1] / 65535).all()
 
 
-def test_sixteen_bit_colour_that_would_be_rounded_is_refused(reading):
-    ppm = b"P6 7 5 65535\n" + DEEP[..., :3].astype(">u2").tobytes()
-    for content, name in ((ppm, "a.ppm"), (tiff(DEEP, more={338: 1}), "a.tif")):
-        with pytest.raises(ValueError, match="to 8 bits: save it as PNG"):
-            reading(content, name)
+def test_colours_that_would_be_misread_are_refused(reading):
+    with pytest.raises(ValueError, match="to 8 bits: save it as TIFF"):
+        reading(b"P6 # deep\n7 5 65535\n" + DEEP[..., :3].astype(">u2").tobytes(), "a.ppm")
+    with pytest.raises(ValueError, match="4 bands of RGB: save it as plain"):
+        reading(tiff(DEEP, more={338: 1}), "a.tif")
 
 
 @pytest.mark.parametrize("deflate", [False, True])
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("dtype", ["f4", "i1", "i2", "i4", "u4"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i2", "i4", "u4"])
 def test_measurements_in_a_tiff_keep_their_values(dtype, order, deflate, reading):
     pixels = (GREY.astype(int) - 128).astype(dtype)
-    if (dtype, order) == ("u4", ">"):
-        with pytest.raises(ValueError, match="no image that Pillow can read"):
-            reading(tiff(pixels, order, deflate), "a.tif")
-    else:
-        assert (reading(tiff(pixels, order, deflate), "a.tif").values == pixels).all()
+    assert (reading(tiff(pixels, order, deflate), "a.tif").values == pixels).all()
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "RGBX", "CMYK"])
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits"])
+def test_a_tiff_looks_as_it_does_to_pillow(mode, compression, reading):
+    image = Image.fromarray((DEEP >> 8).astype(np.uint8)[..., : 3 + ("A" in mode)]).convert(mode)
+    values = reading(image, "a.tif", {"compression": compression}).values
+    np.testing.assert_allclose(values, reading(image.convert("RGBA")).values, atol=1e-15)
+
+
+def test_a_tiff_in_separate_planes_or_compressed_as_jpeg(reading, tmp_path):
+    planes = np.moveaxis(DEEP[..., :3], -1, 0)
+    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    assert (read(tmp_path / "a.tif", Options(channel="red")).values == planes[0] / 65535).all()
+    red = np.full((16, 16, 3), [200, 10, 10], np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", red, compression="jpeg")
+    values = read(tmp_path / "a.tif", Options(channel="red")).values
+    np.testing.assert_allclose(values, 200 / 255, atol=2 / 255)
 
 
 def test_white_is_zero(reading):
@@ -160,17 +175,19 @@ def test_one_colour_declared_transparent(content, reading):
     assert reading(content).values.tolist() == [[0, 1]]
 
 
-@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, -1), (8, 1)])
-def test_a_picture_is_turned_upright(orientation, turns, reading):
-    exif = Image.Exif()
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_turned_upright(orientation, reading):
+    places = Image.fromarray(np.arange(GREY.size, dtype=np.uint8).reshape(GREY.shape))
+    exif = places.getexif()
     exif[274] = orientation
+    upright = np.asarray(ImageOps.exif_transpose(places))
     for name in ("a.png", "a.tif", "a.jpg"):
         stored = reading(GREY, name).values
-        assert (reading(GREY, name, {"exif": exif}).values == np.rot90(stored, turns)).all()
+        assert (reading(GREY, name, {"exif": exif}).values == stored.ravel()[upright]).all()
     for pixels in (DEEP[..., 0], DEEP[..., :3]):
         stored = reading(tiff(pixels), "a.tif").values
         turned = reading(tiff(pixels, more={274: orientation}), "a.tif").values
-        assert (turned == np.rot90(stored, turns)).all()
+        assert (turned == stored.ravel()[upright]).all()
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.gif", "a.png"])
@@ -202,6 +219,12 @@ def test_damaged_images(reading):
     for content in (good[:20], good[:-30], good[:60] + b"?" + good[61:], b"x,y\n1,2\n"):
         with pytest.raises(ValueError, match=r"image\.png: it is damaged"):
             reading(content)
+    whole = tiff(GREY, deflate=True)
+    for end in range(2, len(whole) - 4):
+        with pytest.raises(ValueError, match=r"a\.tif: it is damaged"):
+            reading(whole[:end], "a.tif")
+    with pytest.raises(ValueError, match=r"a\.tif: it is damaged"):  # its second frame is lost
+        reading(whole[:-4] + struct.pack("<I", 999), "a.tif", frame="all")
     with pytest.raises(ValueError, match=r"holds nan at \[0, 1\]"):
         reading(np.float32([[1, np.nan]]), "a.tif")
 

@@ -5,27 +5,26 @@ from tokenize import TokenError
 
 import numpy as np
 
-from .colour import grey
+from ..._core.types import Array
 from .reading import Options, Reading, require_size, sides
+
+# ITU-R BT.601, in thousandths: whole numbers keep a grey pixel's value exact.
+_LUMA = (299.0, 587.0, 114.0)
+_CHANNELS = ("red", "green", "blue")
 
 
 def read_array(path: Path, options: Options) -> Reading:
     try:
         array: np.ndarray = np.lib.format.open_memmap(path, mode="r")  # reads the header alone
     except (ValueError, OverflowError, SyntaxError, TokenError) as error:
-        raise ValueError(
-            f"it is damaged, or is not one array of numbers from np.save ({error})"
-        ) from error
+        raise ValueError(f"it is damaged, or not one array of numbers ({error})") from error
     if array.dtype.kind not in "biuf" or not array.ndim or not array.size:
-        raise ValueError(
-            f"it holds {array.dtype} of shape {array.shape}: save an array of real numbers"
-        )
-    notes = []
+        raise ValueError(f"it holds {array.dtype} of shape {array.shape}: save real numbers")
+    notes: list[str] = []
     if isinstance(options.frame, int):
         if array.ndim == 1:
             raise ValueError("it has one axis, and so no frames: leave out --frame")
-        notes.append(f"this is entry {options.frame} of {len(array)} along the first axis")
-        array = array[options.frames(len(array))[0]]
+        array = array[options.frames(len(array), notes)[0]]
     kind = options.kind or _guess(array, notes)
     what = "an array that is not read --as colour"
     options.allow("frame channel background" if kind == "colour" else "frame", kind, what)
@@ -72,3 +71,32 @@ def interpret(values: np.ndarray, kind: str, notes: list[str]) -> Reading:
         summary = f"{('a signal', 'an image', 'a volume')[values.ndim - 1]} of "
         summary += f"{sides(values.shape)} values"
     return Reading(kind, values, [summary, *notes])
+
+
+def grey(pixels: np.ndarray, white: float, options: Options, notes: list[str]) -> Array:
+    """`(..., channels)` to `(...)`, divided by `white`. The channels are L, LA, RGB or RGBA."""
+    colours = 3 if pixels.shape[-1] >= 3 else 1
+    alpha = pixels[..., colours] / white if pixels.shape[-1] > colours else None
+    if options.channel == "alpha":
+        if alpha is None:
+            raise ValueError("it has no transparency: leave out --channel alpha")
+        notes.append("the values are the opacities")
+        return alpha
+    if colours == 1 or (pixels[..., 1:3] == pixels[..., :1]).all():
+        values = pixels[..., 0] / white
+    elif options.channel:
+        notes.append(f"the values are the {options.channel} channel")
+        values = pixels[..., _CHANNELS.index(options.channel)] / white
+    else:
+        notes.append("colour is read as grey, 0.299 R + 0.587 G + 0.114 B (--channel picks one)")
+        values = sum(weight * pixels[..., i] for i, weight in enumerate(_LUMA)) / (1000 * white)
+    if alpha is None or (alpha == 1).all():
+        return values
+    # A white drawing would vanish on white.
+    background = options.background or ("black" if (values[alpha > 0] == 1).all() else "white")
+    if background == "mask":
+        notes.append("wholly transparent pixels are left out")
+        return np.where(alpha > 0, values, np.inf)
+    notes.append(f"transparent pixels lie on {background} (--background white, black or mask)")
+    level = float(background == "white")
+    return np.where(alpha == 1, values, level + alpha * (values - level))

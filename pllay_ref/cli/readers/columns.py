@@ -1,76 +1,53 @@
-"""Which of a table's columns are coordinates."""
+"""Which of a table's columns are coordinates, and the numbers in their cells."""
 
+import math
 import re
+from collections.abc import Callable
 
-from .cells import is_numeric
+import numpy as np
 
-_AXIS = re.compile(r"([xyz])($|[\s_(\[/].*)", re.IGNORECASE)  # "x", "X (mm)", "x_um"
-_LABEL = re.compile(
-    r"#|id|idx|index|no\.?|nr\.?|row|point|name|labels?|class|cluster|target|date|unnamed: 0",
-    re.IGNORECASE,
-)
-_FRACTION = re.compile(r"[.,]0*[1-9]")
-_INTEGER = re.compile(r"[-+]?\d{1,20}")
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+from ..._core.types import Array
+from .reading import listing
 
-
-def listing(items: list[str], joint: str = ", ", most: int = 6) -> str:
-    return joint.join(items[:most]) + (f" and {len(items) - most} more" * (len(items) > most))
-
-
-def count_known(names: list[str]) -> int:
-    """How many of `names` say what their column is."""
-    return sum(bool(_AXIS.fullmatch(name) or _LABEL.fullmatch(name)) for name in names)
+# Digits and punctuation alone, but no date or time; or what programs write for a missing number.
+# A cell like this is meant as a number, even if it is not a valid one.
+is_numeric = re.compile(
+    r"(?i)(?!.*\d[-/:]\d|\d\d?\.\d\d?\.\d{4}$)\W*\d[\d\W]*(e[-+]?\d+)?"
+    r"|[-+]?(nan|inf|infinity)|#?n/?a|null|none|#[\w/]+[!?]"
+).fullmatch
+is_axis = re.compile(r"(?i)([xyz])($|[\s_(\[/].*)").fullmatch  # "x", "X (mm)", "x_um"
+is_label = re.compile(
+    r"(?i)#|id|idx|index|no\.?|nr\.?|row|point|name|labels?|class|cluster|target|date|unnamed: 0"
+).fullmatch
+_GROUPS = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}  # between thousands, by decimal mark
 
 
-def choose_columns(
-    names: list[str], columns: list[list[str]], wanted: str | None, kind: str
-) -> tuple[list[int], list[str]]:
-    """The positions of the columns to read, and a note of those that are left out."""
-    chosen = _named(wanted, names) if wanted is not None else _guess(names, columns, kind)
-    left = sorted({j for j, column in enumerate(columns) if any(column)} - set(chosen))
-    for j in left:
-        if _SUMMARY.fullmatch(columns[j][-1]):
-            raise ValueError(f"the last row is a {columns[j][-1]!r}, not a point: remove it")
-
-    def titles(positions: list[int]) -> str:
-        return listing(
-            [f"{j + 1} {names[j][:20]!r}" if names[j] else f"{j + 1}" for j in positions]
-        )
-
-    rest = f"; left out: {titles(left)}" if left else ""
-    return chosen, [f"columns read (--columns): {titles(chosen)}{rest}"]
-
-
-def _named(wanted: str, names: list[str]) -> list[int]:
+def named_columns(wanted: str, names: list[str]) -> list[int]:
     """`wanted` lists names, or positions from 1, with commas."""
-    chosen, folded = [], [name.casefold() for name in names]
-    for word in (word.strip() for word in wanted.split(",")):
-        if word.isdecimal() and 1 <= int(word) <= len(names):
-            chosen.append(int(word) - 1)
-        elif word and folded.count(word.casefold()) == 1:
-            chosen.append(folded.index(word.casefold()))
-        else:
-            known = listing([repr(name) for name in names if name], most=20)
-            raise ValueError(
-                f"--columns: {word!r} is not one column: give positions from 1 to {len(names)}"
-                + (f", or names from {known}" if known else "")
-            )
-    return chosen
+    known = {name.casefold(): j for j, name in enumerate(names) if names.count(name) == 1 and name}
+    known |= {str(j + 1): j for j in range(len(names))}
+    words = [word.strip().casefold() for word in wanted.split(",")]
+    if unknown := [word for word in words if word not in known]:
+        offered = listing([repr(name) if name else str(j) for j, name in enumerate(names, 1)])
+        raise ValueError(f"--columns: {unknown[0]!r} is not one column: they are {offered}")
+    return [known[word] for word in words]
 
 
-def _guess(names: list[str], columns: list[list[str]], kind: str) -> list[int]:
-    axes = {j: match[1].lower() for j, name in enumerate(names) if (match := _AXIS.fullmatch(name))}
-    if kind == "points" and sorted(axes.values()) in (["x", "y"], ["x", "y", "z"]):
+def usual_columns(names: list[str], columns: list[tuple[str, ...]], points: bool) -> list[int]:
+    """Those named x, y and z; or else all that hold numbers, but for indices and labels."""
+    axes = {j: match[1].lower() for j, name in enumerate(names) if (match := is_axis(name))}
+    if points and sorted(axes.values()) in (["x", "y"], ["x", "y", "z"]):
         return sorted(axes, key=axes.__getitem__)
     # One number makes a column numeric: its other cells are then faults, and are reported.
     numeric = [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
-    chosen = [j for j in numeric if not (_LABEL.fullmatch(names[j]) and _whole(columns[j]))]
-    if len(chosen) > 1 and chosen[0] == 0 and 0 not in axes:
-        distinct = len(set(columns[0])) == len(columns[0])
-        if not names[0] and any(names) and _whole(columns[0]) and distinct:
+    whole = {j for j in numeric if not any(re.search(r"[.,]0*[1-9]", c) for c in columns[j])}
+    chosen = [j for j in numeric if not (j in whole and is_label(names[j]))]
+    if len(chosen) > 1 and chosen[0] == 0 and 0 in whole and 0 not in axes:
+        first = columns[0]
+        if not names[0] and any(names) and len(set(first)) == len(first):
             return chosen[1:]  # the index of a data frame
-        if kind == "points" and _counts_rows(columns[0]):
+        counts = [int(cell) - i for i, cell in enumerate(first) if re.fullmatch(r"-?\d+", cell)]
+        if points and len(counts) == len(first) > 3 and len(set(counts)) == 1:
             others = listing([str(j + 1) for j in chosen[1:]], ",")
             raise ValueError(
                 f"column 1 counts the rows, so it may be no coordinate: give --columns {others} "
@@ -79,12 +56,38 @@ def _guess(names: list[str], columns: list[list[str]], kind: str) -> list[int]:
     return chosen or numeric
 
 
-def _whole(column: list[str]) -> bool:
-    return not any(map(_FRACTION.search, column))
+def decimal_mark(cells: list[str], separator: str, place: Callable[[int], str]) -> str:
+    """The mark that most cells have, unless it may group thousands: "1,234" between tabs."""
+    mark = max(".,", key=lambda mark: sum(mark in cell for cell in cells))
+    marked = [cell for cell in cells if mark in cell]
+    # Semicolons go with decimal commas, and other separators with decimal points.
+    unusual = (mark == ",") != (separator == ";") and (mark == "," or len(marked) < len(cells))
+    if unusual and marked and all(re.fullmatch(r"[-+]?[1-9]\d?\d?[.,]\d{3}", c) for c in marked):
+        raise ValueError(
+            f"{place(cells.index(marked[0]))} is {marked[0]!r}, where {mark!r} may mark decimals "
+            "or thousands: give --decimal point or --decimal comma"
+        )
+    return mark
 
 
-def _counts_rows(column: list[str]) -> bool:
-    """Whether `column` goes up by one from any integer."""
-    if len(column) <= 3 or not all(map(_INTEGER.fullmatch, column)):
-        return False
-    return all(int(cell) == i for i, cell in enumerate(column, int(column[0])))
+def parse(
+    cells: list[str], mark: str, grouped: bool, infinite: bool, place: Callable[[int], str]
+) -> Array:
+    """The numbers in `cells`, of which `place(i)` names one. "inf" is one only if `infinite`.
+
+    Thousands are `grouped` only on request: otherwise a slip of the finger, 1.234 among decimal
+    commas, would be read a thousand times too large.
+    """
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{_GROUPS[mark]}]\d{{3}})+)" if grouped else r"\d+"
+    valid = re.compile(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?").fullmatch
+    plain = str.maketrans(mark, ".", _GROUPS[mark])
+    values = np.array([float(cell.translate(plain)) if valid(cell) else math.nan for cell in cells])
+    for i in np.flatnonzero(~np.isfinite(values)).tolist():
+        if not (infinite and re.fullmatch(r"(?i)\+?inf(inity)?", cells[i])):
+            problem = f"{cells[i][:40]!r}, not a number" if cells[i] else "empty"
+            remedy = "correct it, remove the line, or choose other columns with --columns"
+            if not grouped and re.search(r"\d\W\d{3}\b", cells[i]):
+                remedy = "for grouped thousands, give --decimal point or --decimal comma"
+            raise ValueError(f"{place(i)} is {problem}: {remedy}")
+        values[i] = math.inf
+    return values

@@ -31,12 +31,14 @@ class Options:
         if self.kind not in (None, *kinds.split()):
             raise ValueError(f"{what} cannot be read --as {self.kind}: leave that option out")
 
-    def frames(self, count: int) -> range:
+    def frames(self, count: int, notes: list[str]) -> range:
         """The frames to read, of `count`; the first by default."""
         if self.frame == "all":
             return range(count)
         if (frame := self.frame or 0) >= count:
             raise ValueError(f"there is no frame {frame}: --frame takes 0 to {count - 1}, or all")
+        if count > 1:
+            notes.append(f"this is frame {frame} of {count} (--frame N, or --frame all: a volume)")
         return range(frame, frame + 1)
 
 
@@ -52,11 +54,12 @@ def sides(shape: tuple[int, ...]) -> str:
     return " × ".join(map(str, shape))
 
 
+def listing(items: list[str], joint: str = ", ", most: int = 6) -> str:
+    return joint.join(items[:most]) + (f" and {len(items) - most} more" * (len(items) > most))
+
+
 def require_size(shape: tuple[int, ...]) -> None:
     """Refuse an array of `shape`, from a file's header, before its data is read."""
-    size = math.prod(shape)
-    if size > MAX_VALUES:
-        raise ValueError(
-            f"{sides(shape)} values are over the limit of {MAX_VALUES:,}: crop or downsample it"
-        )
-    require_memory(48 * size, f"reading {sides(shape)} values", "crop or downsample it")
+    if (size := math.prod(shape)) > MAX_VALUES:
+        raise ValueError(f"{size:,} values are over the limit of {MAX_VALUES:,}: crop or shrink it")
+    require_memory(48 * size, f"reading {size:,} values", "crop or shrink it")

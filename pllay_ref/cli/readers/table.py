@@ -1,256 +1,205 @@
 """Tables in text. Every line is a row of numbers, or blank, or accounted for in the notes."""
 
-import codecs
 import csv
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+
+import clevercsv
+import webencodings
 
 from ...resources import require_memory
-from . import mesh
 from .array import interpret
-from .cells import is_numeric, parse
-from .columns import choose_columns, count_known, listing
-from .reading import Options, Reading
+from .columns import (
+    decimal_mark,
+    is_axis,
+    is_label,
+    is_numeric,
+    named_columns,
+    parse,
+    usual_columns,
+)
+from .reading import Options, Reading, listing
 
 MAX_BYTES = 2**27
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 
 _COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
-_MISSING = re.compile(r"[-\u2013\u2014?.*_/]*|missing|unknown|tbd|nil|n\.[ad]\.?", re.IGNORECASE)
-_SAMPLE = 200  # lines from which the layout is judged
+_RULE = re.compile(r"[|:\s]*---[-|:\s]*").fullmatch  # under a header, in Markdown or aligned text
+_MISSING = re.compile(r"(?i)[-\u2013\u2014?.*_/]*|missing|unknown|tbd|nil|n\.[ad]\.?").fullmatch
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?").fullmatch
+# Read as a table, the counts and faces of an OFF, PLY, STL or OBJ file would pass for points.
+_MESH = re.compile(rb"(?m)^(ply|\w*OFF[\d ]*|\s*facet normal .*|f \d\S* \d\S* \d.*)\r?$")
+_MESHES = (".dae", ".glb", ".gltf", ".mesh", ".msh", ".obj", ".off", ".ply", ".stl", ".vtk")
 
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def __str__(self) -> str:
-        return f"line {self.line}, {listing([repr(cell[:40]) for cell in self.cells])},"
+Rows = dict[int, list[str]]  # the cells of each line, by its number from 1
 
 
 def read_table(path: Path, options: Options) -> Reading:
     options.allow("columns separator decimal skip", "points image distances", "a table")
-    lines = _read_lines(path)
-    decimal = {"point": ".", "comma": ",", None: None}[options.decimal]
-    name = options.separator or _find_separator(lines[options.skip :], decimal)
-    separator = SEPARATORS[name]
-    rows, comments = _split(lines, separator)
-    start = _first_data_row(rows, options.skip)
-    body = rows[start:]
-    above = sorted(rows[:start] + [row for row in comments if row.line < body[0].line])
-    width = _width(body, name, decimal)
-    if options.skip is None:
-        _refuse_missing_values(above, rows[:start], body[0], name)
-    header = _header(above, lines, width, name)
-    if name == "comma" and not (options.separator or decimal or header):
-        _refuse_split_decimals(body, above)
+    lines, kind = _read_lines(path), options.kind or "points"
+    mark = {"point": ".", "comma": ",", None: ""}[options.decimal]
+    name = options.separator or _separator(lines[options.skip :], mark)
+    rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _split(line, n, name))}
+    comments = {n for n in rows if _COMMENT.match(lines[n - 1])}
+    body = _body({n: rows[n] for n in rows if n not in comments}, options.skip)
+    numbers, width = list(body), _width(body, name)
+    above = [n for n in rows if n < numbers[0]]
+    header = _header([rows[n] for n in above[-2:]], width, name, '"' in lines[numbers[0] - 2])
     names = header or [""] * width
-    columns = [
-        [row.cells[j] if j < len(row.cells) else "" for row in body] for j in range(len(names))
-    ]
-    kind = options.kind or "points"
-    chosen, remarks = choose_columns(names, columns, options.columns, kind)
+    columns = list(
+        zip(*(row + [""] * (len(names) - len(row)) for row in body.values()), strict=True)
+    )
+    if options.columns is None:
+        chosen = usual_columns(names, columns, kind == "points")
+    else:
+        chosen = named_columns(options.columns, names)
+    left = [j for j, column in enumerate(columns) if any(column) and j not in chosen]
+    if totals := [columns[j][-1] for j in left if _SUMMARY(columns[j][-1])]:
+        raise ValueError(f"the last row is a {totals[0]!r}, not a point: remove it")
 
     def place(i: int) -> str:
-        return f"line {body[i // len(chosen)].line}, column {chosen[i % len(chosen)] + 1},"
+        return f"line {numbers[i // len(chosen)]}, column {chosen[i % len(chosen)] + 1},"
+
+    def titles(positions: list[int]) -> str:
+        return listing([f"{j + 1} {names[j][:20]!r}".removesuffix(" ''") for j in positions])
 
     cells = [columns[j][i] for i in range(len(body)) for j in chosen]
-    values, mark = parse(cells, decimal, separator, place, infinite=kind != "points")
-    notes = [
-        f"lines {body[0].line} to {body[-1].line}, "
-        + (f"split at each {name}" if width > 1 else "one number each")
-        + f", with decimal {'commas' if mark == ',' else 'points'} (--separator, --decimal)"
-    ]
-    if above:
-        texts = [f"line {row.line}, {lines[row.line - 1].strip()[:40]!r}" for row in above]
+    mark = mark or decimal_mark(cells, SEPARATORS[name], place)
+    values = parse(cells, mark, bool(options.decimal), kind != "points", place)
+    split = f"split at each {name}" if width > 1 else "one number each"
+    decimals = f"with decimal {'commas' if mark == ',' else 'points'} (--separator, --decimal)"
+    notes = [f"lines {numbers[0]} to {numbers[-1]}, {split}, {decimals}"]
+    if texts := [f"line {n}, {lines[n - 1].strip()[:40]!r}" for n in above]:
         notes.append(f"above the data (--skip): {listing(texts, '; ')}")
-    if later := [str(row.line) for row in comments if row.line > body[0].line]:
+    if later := [str(n) for n in sorted(comments) if n > numbers[0]]:
         notes.append(f"comments are on lines {listing(later)}")
+    rest = f"; left out: {titles(left)}" if left else ""
+    notes.append(f"columns read (--columns): {titles(chosen)}{rest}")
     if not options.kind and len(chosen) not in (2, 3):
-        remarks.append("it could be a signal, an image or a matrix (--as image, --as distances)")
-    if len(chosen) == 2 and name == "comma" and not header and "." not in "".join(cells):
-        remarks.append("it could be one column with decimal commas (--decimal comma)")
-    shape = (len(body),) if kind == "image" and len(chosen) == 1 else (len(body), len(chosen))
-    return interpret(values.reshape(shape), kind, notes + remarks)
+        notes.append("it could be a signal, an image or a matrix (--as image, --as distances)")
+    pairs = all(re.fullmatch(r"[-+]?\d+,\d+", lines[n - 1].strip()) for n in body)
+    if pairs and not (header or options.separator or options.decimal):
+        if numbers[0] - 1 in above or any(re.match(r"0\d|-0$", cell) for cell in cells):
+            remedy = "give --decimal comma for one, or --separator comma for two"
+            raise ValueError(f"line {numbers[0]} may be one number or two: {remedy}")
+        notes.append("it could be one column with decimal commas (--decimal comma)")
+    is_signal = kind == "image" and len(chosen) == 1
+    return interpret(values if is_signal else values.reshape(len(body), -1), kind, notes)
 
 
 def _read_lines(path: Path) -> list[str]:
-    size = path.stat().st_size
-    if size > MAX_BYTES:
+    if (size := path.stat().st_size) > MAX_BYTES:
         raise ValueError(f"a table may have {MAX_BYTES >> 20} MiB at most: save it with np.save")
     require_memory(40 * size, "reading this table", "save it with np.save")
     raw = path.read_bytes()
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if path.suffix.lower() in _MESHES or _MESH.search(raw):
+        raise ValueError("it is a mesh: save its vertices alone, as a table or with np.save")
     # Numbers are ASCII, so a title in some other encoding does no harm.
-    text = raw.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    lines = re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
-    if mesh.is_mesh(lines):
-        raise ValueError(mesh.REFUSAL)
+    text, _ = webencodings.decode(raw, "utf-8")
     if "\0" in text:
-        raise ValueError(
-            "it is not text, and its extension is not an image's or .npy: save a spreadsheet as "
-            "CSV in UTF-8, an image as PNG or TIFF, or one array with np.save"
+        raise ValueError("it is not text, an image or .npy: save a spreadsheet as CSV in UTF-8")
+    return re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
+
+
+def _separator(lines: list[str], mark: str) -> str:
+    """CleverCSV judges it from the last lines with digits, since titles are at the top."""
+    data = [line for line in lines[-1000:] if re.search(r"\d", line) and not _COMMENT.match(line)]
+    sample = re.sub(" +", " ", "\n".join(line.strip()[:2000] for line in data[-30:]))
+    names = {sign: name for name, sign in SEPARATORS.items() if sign != mark or '"' in sample}
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(names))
+    return names.get(dialect.delimiter if dialect else "", "space")
+
+
+def _split(line: str, number: int, separator: str) -> list[str]:
+    """A line is split alone, so that a stray quote cannot swallow the lines after it."""
+    comment = _COMMENT.match(line)
+    text = "" if _RULE(line) else line[comment.end() :] if comment else line
+    text = text.replace("\t", " ").strip() if separator == "space" else text
+    try:
+        parts = next(
+            csv.reader([text + "\n"], delimiter=SEPARATORS[separator], skipinitialspace=True)
         )
-    return lines
+    except csv.Error as error:
+        raise ValueError(f"line {number} cannot be split ({error}): give --separator") from error
+    cells = [part.strip() for part in parts]
+    if parts and parts[-1].endswith("\n") and not comment and any(map(is_numeric, cells)):
+        raise ValueError(f"line {number} ends inside quotes: keep each row on one line")
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
-def _find_separator(lines: list[str], decimal: str | None) -> str:
-    """What most of the last lines with digits are separated by: titles are at the top."""
-    votes: Counter[str] = Counter()
-    for line in reversed(lines):
-        if votes.total() == _SAMPLE:
-            break
-        if _COMMENT.match(line) or not re.search(r"\d", line):
-            continue
-        bare = re.sub(r'"[^"]*"', "q", line).strip(" \t")
-        words = bare.split(" ")
-        spaced = len(words) > 1 and all(
-            re.fullmatch(r"[^,]*|[-+]?\d+,\d+(?i:e.\d+)?", w) for w in words
-        )
-        if sure := [name for name in ("tab", "semicolon", "bar") if SEPARATORS[name] in bare]:
-            votes[sure[0]] += 1
-        elif "," in bare and not spaced and (decimal != "," or '"' in line):
-            votes["comma"] += 1
-        elif spaced:
-            votes["space"] += 1
-    return max(votes, key=votes.__getitem__, default="space")
-
-
-def _split(lines: list[str], separator: str) -> tuple[list[_Row], list[_Row]]:
-    """The rows that hold anything, without empty cells at their ends; and the comments."""
-    rows: list[_Row] = []
-    comments: list[_Row] = []
-    for number, line in enumerate(lines, 1):
-        comment = _COMMENT.match(line)
-        text = line[comment.end() :] if comment else line
-        if separator == " ":
-            text = text.replace("\t", " ").strip()
-        try:  # a line at a time, so that a stray quote cannot swallow the lines after it
-            parts = next(csv.reader([text + "\n"], delimiter=separator, skipinitialspace=True), [])
-        except csv.Error as error:
+def _body(rows: Rows, skip: int | None) -> Rows:
+    """The rows of data. They begin with the first that has numbers where the last rows do."""
+    numeric = {n: _numeric(cells) for n, cells in rows.items() if n > (skip or 0)}
+    if not (numbered := [n for n in numeric if numeric[n]]):
+        raise ValueError("it has no row of numbers: give a point a line, without units or brackets")
+    if skip is None:
+        patterns = Counter(numeric[n] for n in numbered[-200:])
+        usual = max(patterns, key=lambda columns: (patterns[columns], len(columns)))
+        start = next(n for n in numbered if usual <= numeric[n])
+        top, counted = rows[numbered[0]], [str(j) for j in range(len(rows[numbered[0]]))]
+        fractions = (re.search(r"\d[.,]\d", " ".join(rows[n])) for n in numbered[1:])
+        if numbered[1:] and top == ["", *counted[:-1]] and rows[numbered[1]][0]:
+            start = numbered[1]  # pandas numbers nameless columns: ",0,1", or "0,1" with no index
+        elif numbered[1:] and top == counted and all(fractions):
             raise ValueError(
-                f"line {number} cannot be split ({error}): give --separator"
-            ) from error
-        cells = [part.strip() for part in parts]
-        if parts and parts[-1].endswith("\n") and not comment and any(map(is_numeric, cells)):
-            raise ValueError(f"line {number} ends inside quotes: keep each row on one line")
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            (comments if comment else rows).append(_Row(number, cells))
-    return rows, comments
-
-
-def _first_data_row(rows: list[_Row], skip: int | None) -> int:
-    """Where the data begins. A row that might be data, though faulty, is never above it."""
-    rest = [row for row in rows if row.line > (skip or 0) and any(map(is_numeric, row.cells))]
-    if not rest:
-        raise ValueError(
-            "it has no row of numbers: give one point a line, without units or brackets"
-        )
-    if skip is not None:
-        return sum(row.line <= skip for row in rows)
-    patterns = Counter(_numeric_columns(row) for row in rest[: -_SAMPLE - 1 : -1])
-    usual = max(patterns, key=lambda columns: (patterns[columns], len(columns)))
-    full = next(row for row in rest if usual <= _numeric_columns(row))
-    start = rows.index(full)
-    if _numbers_the_columns(rest[0], rest[1:_SAMPLE]):
-        return rows.index(rest[0]) + 1
-    headed = False  # above a header, a number is a detail of the export
-    for i in reversed(range(start)):
-        cells = rows[i].cells
-        numeric = _numeric_columns(rows[i])
-        with_units = len(cells) > 1 and all(re.match(r"[-+.]?\d", cell) for cell in cells)
-        if len(numeric) == len(cells) > 1 or ((numeric or with_units) and not headed):
-            raise ValueError(
-                f"{rows[i]} has numbers, but not as the later lines do: "
-                f"correct it or, if it is no data, give --skip {full.line - 1}"
+                f"line {numbered[0]} may be a point, or may number the columns: give --skip "
+                f"{numbered[0] - 1} to keep it, or --skip {numbered[0]} to leave it out"
             )
-        headed |= len(cells) > max(usual) or (len(cells) == max(usual) > 1)
-    return start
+        else:
+            _refuse_data_above({n: rows[n] for n in rows if n < start}, usual, start)
+        skip = start - 1
+    return {n: cells for n, cells in rows.items() if n > skip}
 
 
-def _numeric_columns(row: _Row) -> frozenset[int]:
-    return frozenset(j for j, cell in enumerate(row.cells) if is_numeric(cell))
+def _numeric(cells: list[str]) -> frozenset[int]:
+    return frozenset(j for j, cell in enumerate(cells) if is_numeric(cell))
 
 
-def _numbers_the_columns(first: _Row, others: list[_Row]) -> bool:
-    """Whether `first` is the header that pandas writes for nameless columns: ",0,1" or "0,1"."""
-    counted = [str(j) for j in range(len(first.cells))]
-    if others and first.cells == ["", *counted[:-1]] and others[0].cells[0]:
-        return True
-    fractions = all(re.search(r"\d[.,]\d", " ".join(row.cells)) for row in others)
-    if others and first.cells == counted and fractions:
-        raise ValueError(
-            f"line {first.line} may be a point, or may number the columns: give --skip "
-            f"{first.line - 1} to keep it, or --skip {first.line} to leave it out"
-        )
-    return False
+def _refuse_data_above(above: Rows, usual: frozenset[int], start: int) -> None:
+    """A faulty first row must not pass for a title. Above a header, a number is a mere detail."""
+    wide = [n for n, cells in above.items() if len(cells) >= max(usual) + (max(usual) < 2)]
+    for n, cells in above.items():
+        with_units = len(cells) > 1 and all(re.match(r"[-+.]?\d", cell) for cell in cells)
+        gaps = all(_MISSING(cell) for j, cell in enumerate(cells) if j in usual)
+        numbers, is_last = len(_numeric(cells)), not wide or n >= wide[-1]
+        lacking = gaps and is_last and wide and n > wide[0] - (len(cells) > max(usual))
+        if numbers == len(cells) > 1 or (is_last and (numbers or with_units)) or lacking:
+            problem = "no numbers" if gaps else "numbers, but not as the later lines do"
+            remedy = f"correct it or, if it is no data, give --skip {start - 1}"
+            raise ValueError(f"{_quoted(n, cells)} has {problem}: {remedy}")
 
 
-def _width(body: list[_Row], separator: str, decimal: str | None) -> int:
-    """The number of columns. Where spaces separate them, a missing cell would shift the rest."""
-    widths = Counter(len(row.cells) for row in body)
-    usual = widths.most_common(1)[0][0]
-    for row in body:
-        if not any(map(is_numeric, row.cells)):
-            raise ValueError(f"{row} has no numbers: correct it, or put '# ' before it")
-        if len(row.cells) != usual and (separator == "space" or is_numeric(row.cells[-1])):
-            short = len(row.cells) < usual
-            other = next(other for other in body if len(other.cells) == usual)
-            if separator != "space" and short and not is_numeric(other.cells[-1]):
-                continue  # it lacks only a label
-            hint = "--decimal comma" if separator == "comma" and not decimal else "--separator"
+def _quoted(number: int, cells: list[str]) -> str:
+    return f"line {number}, {listing([repr(cell[:40]) for cell in cells])},"
+
+
+def _width(body: Rows, separator: str) -> int:
+    """The number of columns. A row may lack only a remark at its end, and not between spaces."""
+    usual = Counter(map(len, body.values())).most_common(1)[0][0]
+    other = next(n for n in body if len(body[n]) == usual)
+    for n, cells in body.items():
+        if not any(map(is_numeric, cells)):
             raise ValueError(
-                f"line {row.line} has {len(row.cells)} cells but line {other.line} has {usual}, "
+                f"{_quoted(n, cells)} has no numbers: correct it, or put '# ' before it"
+            )
+        longer = max(cells, body[other], key=len)
+        if len(cells) != usual and (separator == "space" or is_numeric(longer[-1])):
+            hint = "--decimal comma" if separator == "comma" else "--separator"
+            raise ValueError(
+                f"line {n} has {len(cells)} cells but line {other} has {usual}, "
                 f"split at each {separator}: correct or remove it; if that is wrong, give {hint}"
             )
-    return max(widths)
+    return max(map(len, body.values()))
 
 
-def _header(above: list[_Row], lines: list[str], width: int, separator: str) -> list[str]:
-    """The columns' names, from the last two lines: one may hold units, or the names of groups."""
-    last = [row.cells for row in above[-2:]]
-    if last and len(last[-1]) == width - 1 > 1 and lines[above[-1].line - 1].startswith('"'):
+def _header(last: list[list[str]], width: int, separator: str, quoted: bool) -> list[str]:
+    """The columns' names, from the `last` two lines: one may hold units, or the names of groups."""
+    if last and quoted and len(last[-1]) == width - 1 > 1:
         return ["", *last[-1]]  # R quotes the names, and leaves out that of the row names
-    fitting = [c for c in last if len(c) == width or (len(c) > width and separator != "space")]
-    return max(fitting[::-1], key=count_known, default=[])
-
-
-def _refuse_missing_values(
-    above: list[_Row], rows: list[_Row], first: _Row, separator: str
-) -> None:
-    """Below a header, a row with nothing where `first` has numbers is faulty data, not units.
-
-    `above` is all that precedes `first`, and `rows` is the same without comments.
-    """
-    numeric = _numeric_columns(first)
-
-    def lacks_values(row: _Row) -> bool:
-        return all(_MISSING.fullmatch(cell) for j, cell in enumerate(row.cells) if j in numeric)
-
-    headers = [row for row in above if len(row.cells) > max(numeric) and not lacks_values(row)]
-    header = max(headers[::-1], key=lambda row: count_known(row.cells), default=first)
-    # Markdown and aligned text underline their headers.
-    rule = {"bar": "[-:]*", "space": "-{3,}", "tab": "-{3,}"}.get(separator)
-    for row in rows:
-        underline = rule and all(re.fullmatch(rule, cell) for cell in row.cells)
-        if row.line > header.line and lacks_values(row) and not underline:
-            raise ValueError(
-                f"{row} has no numbers: correct it or, if it is no data, "
-                f"give --skip {first.line - 1}"
-            )
-
-
-def _refuse_split_decimals(body: list[_Row], above: list[_Row]) -> None:
-    """One column with decimal commas looks like two columns of whole numbers."""
-    texts = [",".join(row.cells) for row in body]
-    if all(re.fullmatch(r"[-+]?\d+,\d+", text) for text in texts):
-        padded = any(re.search(r",0\d|^-0,", text) for text in texts)
-        if padded or (above and above[-1].line == body[0].line - 1):
-            raise ValueError(
-                f"line {body[0].line}, {texts[0]!r}, may be one number or two: "
-                "give --decimal comma for one, or --separator comma for two"
-            )
+    fitting = [
+        c for c in last[::-1] if len(c) == width or (len(c) > width and separator != "space")
+    ]
+    return max(fitting, key=lambda c: sum(bool(is_axis(n) or is_label(n)) for n in c), default=[])
