@@ -24,9 +24,8 @@ _FILTRATIONS = {
     "points": ("rips", "alpha", "dtm"),
     "distances": ("rips",),
 }
-MAX_RIPS_POINTS = (20_000, 10_000, 1_000, 200)  # by max_dim, without a threshold
+MAX_DIM = 16  # each dimension gets its lines of text and its panel
 MAX_NODES = 2**18
-MAX_VOXELS = 2**24
 
 
 @dataclass(frozen=True)
@@ -86,8 +85,8 @@ def analyse(
     for option, (value, owner) in owners.items():
         if value is not None and not name.startswith(owner):
             raise ValueError(f"--{option} needs --filtration {owner}")
-    if max_dim is not None and max_dim >= len(MAX_RIPS_POINTS):
-        raise ValueError(f"--max-dim may be {len(MAX_RIPS_POINTS) - 1} at most")
+    if max_dim is not None and max_dim > MAX_DIM:
+        raise ValueError(f"--max-dim may be {MAX_DIM} at most")
     if name.startswith("dtm"):
         return _dtm(reading, name, max_dim, 0.05 if m0 is None else m0, nodes)
     if reading.kind == "image":
@@ -100,11 +99,6 @@ def analyse(
 
 
 def _levels(image: Array, name: str, max_dim: int | None) -> Analysis:
-    if image.ndim == 3 and image.size > MAX_VOXELS:
-        raise ValueError(
-            f"a volume may have {MAX_VOXELS:,} values at most: downsample it, or give "
-            "--filtration dtm or --frame N"
-        )
     if name == "sublevel":
         method = "sublevel sets: dark enters first (--filtration superlevel for bright)"
     else:
@@ -115,12 +109,7 @@ def _levels(image: Array, name: str, max_dim: int | None) -> Analysis:
 
 
 def _rips(reading: Reading, max_dim: int, threshold: float) -> Analysis:
-    values, most = reading.values, MAX_RIPS_POINTS[max_dim]
-    if len(values) > most and threshold == math.inf:
-        raise ValueError(
-            f"{len(values):,} points are over the limit of {most:,} for Rips up to H{max_dim}: "
-            "give a --threshold or, in up to 3-D, --filtration alpha or --filtration dtm"
-        )
+    values = reading.values
     metric = "euclidean" if reading.kind == "points" else "precomputed"
     limit = f" up to {threshold:g}" if threshold < math.inf else ""
     method = f"Rips complex, by edge length{limit}; a cell is an edge's points, counted from 0"

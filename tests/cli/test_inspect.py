@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pllay_ref import Cubical, Grid, PointDTM, WeightDTM
-from pllay_ref.cli import analysis, main
+from pllay_ref.cli import main
 
 SQUARE = "x,y\n0,0\n3,0\n3,4\n0,4\n"
 RING = np.uint8([[10, 20, 30, 99], [80, 255, 40, 99], [70, 60, 50, 99]])
@@ -122,12 +122,12 @@ def test_the_dtm_of_an_image_is_in_pixels_even_in_blocks(inspect):
         (SQUARE, "--m0 0.1", "--m0 needs --filtration dtm"),
         (SQUARE, "--filtration dtm --m0 2", "m0 must lie in"),
         (SQUARE, "--filtration dtm --nodes 9999", "lower --nodes"),
-        (SQUARE, "--max-dim 9", "--max-dim may be 3 at most"),
+        (SQUARE, "--max-dim 99", "--max-dim may be 16 at most"),
         (SQUARE, "--channel red", "--channel does not apply to a table"),
         (SQUARE, "--plot figure.doc", "must end in .png"),
         (np.zeros((5, 5)), "--filtration dtm", "negative or blank"),
         (np.eye(5), "--as points --filtration dtm", "3 axes at most"),
-        (np.zeros((analysis.MAX_RIPS_POINTS[1] + 1, 2)), "", "--filtration alpha"),
+        (np.arange(2e6).reshape(-1, 4), "--as points", "threshold"),
     ],
     ids=lambda value: value if isinstance(value, str) else "array",
 )
@@ -192,3 +192,23 @@ def test_an_image_and_its_dtm_are_drawn_the_same_way_up(inspect, figures):
     assert (dtm.get_xlim(), dtm.get_ylim()) == (source.get_xlim(), source.get_ylim())
     mark = next(line for line in dtm.lines if line.get_label() == "$H_0$ birth")
     assert mark.get_xydata()[0, ::-1].tolist() == report["bars"][0]["birth_at"]
+
+
+def test_the_stages_own_limits_decide(inspect):
+    points = np.arange(1001.0)[:, None]
+    assert inspect(points, "--json", "--max-dim", "2")["counts"] == [1001, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "kind", "counts"),
+    [
+        ("senate_dist.txt", "", "distances", [103, 12]),
+        ("projective_plane.lower_distance_matrix", "--max-dim 2", "distances", [13, 1, 1]),
+        ("lower_triangular_distance_matrix.csv", "", "distances", [5, 0]),
+        ("grid_10_10_10_in_0_1.off", "--max-dim 0", "points", [1000]),
+    ],
+)
+def test_the_files_of_other_persistence_software(name, options, kind, counts, data, capsys):
+    assert main(["inspect", str(data / "persistence" / name), "--json", *options.split()]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["kind"], report["counts"]) == (kind, counts)

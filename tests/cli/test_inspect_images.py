@@ -274,3 +274,10 @@ def test_options_settle_an_array(reading):
 def test_a_bad_array_is_named(content, options, message, reading):
     with pytest.raises(ValueError, match=message):
         reading(content, "a.npy", **options)
+
+
+def test_an_array_of_distances_is_recognised_despite_rounding(reading):
+    matrix = 1 - np.corrcoef(random.random((6, 20)))
+    assert reading(matrix, "a.npy").kind == "distances"
+    assert reading(matrix, "a.npy", kind="image").kind == "image"
+    assert reading(np.eye(6)[::-1], "a.npy").kind == "image"

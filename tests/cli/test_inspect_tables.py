@@ -215,7 +215,7 @@ def test_any_floats_come_back_exactly(reading, points, style, top):
     assert reading(content.replace(".", mark), decimal=decimal).values.tolist() == points
 
 
-@pytest.mark.parametrize("suffix", [".off", ".OBJ", ".ply", ".stl"])
+@pytest.mark.parametrize("suffix", [".OBJ", ".ply", ".stl"])
 def test_a_mesh_is_refused_by_its_extension(suffix, tmp_path):
     path = tmp_path / f"shape{suffix}"
     path.write_text(text())
@@ -226,10 +226,10 @@ def test_a_mesh_is_refused_by_its_extension(suffix, tmp_path):
 @pytest.mark.parametrize(
     "top",
     [
-        "OFF\n5 0 0\n",
-        "# torus\n\nCOFF 5 0 0\n",
+        "OFF\n5 1 0\n",
+        "# torus\n\nCOFF 5 2 0\n",
         "ply\r\nformat binary_little_endian 1.0\n\0",
-        "solid a\n facet normal 0 0 1\n",
+        "solid a\n facet normal 0 0 1\n  vertex 0 0 0\n",
         "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n",
     ],
 )
@@ -280,3 +280,57 @@ def test_inf_is_what_never_enters(kind, reading):
     for fault in ("-inf", "nan", "1e999"):
         with pytest.raises(ValueError, match="line 1, column 3"):
             reading(content.replace("inf", fault), kind=kind)
+
+
+@pytest.mark.parametrize(
+    ("form", "top"),
+    [
+        ("{} {} 7", "OFF\n5 0 0\n"),
+        ("{} {} 7 # a point", "# a cloud\n\nOFF 5 0 0\n"),
+        ("{} {} 7 255 0 0 255", "COFF\r\n5 0 0\r\n"),
+        ("{} {} 7", "nOFF\n3 5 0 0\n"),
+        ("{} {} 7", "nOFF\n3\n5 0 0\n"),
+    ],
+)
+def test_an_off_file_without_faces_is_its_points(form, top, reading):
+    assert reading(text(form, top)).values.tolist() == [[*point, 7] for point in POINTS]
+    with pytest.raises(ValueError, match="announces '6' points"):
+        reading(text(form, top.replace("5", "6")))
+
+
+MATRIX = [[0, 1, 2, 3], [1, 0, 4, 5.5], [2, 4, 0, np.inf], [3, 5.5, np.inf, 0]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n1,\n2,4,\n3,5.5,inf,\n",
+        "Distances\n# in km\n1\n2 4\n3 5.5 inf",
+        "0\n1;0\n2;4;0\n3;5.5;inf;0\n",
+        "1,2,3\n4,5.5\ninf\n",
+        "0 1 2 3\n0 4 5.5\n0 inf\n0\n",
+        "0 1 2 3\n1 0 4 5.5\n2 4 0 inf\n3 5.5 inf 0\n",
+        ",a,b,c,d\na,0,1,2,3\nb,1,0,4,5.5\nc,2,4,0,inf\nd,3,5.5,inf,0\n",
+    ],
+)
+def test_a_matrix_of_distances_or_either_half_is_recognised(content, reading):
+    result = reading(content)
+    assert result.kind == "distances" and result.values.tolist() == MATRIX
+
+
+def test_a_square_table_is_points_unless_it_looks_like_distances(reading):
+    assert reading("0 7 2 3\n9 0 4 5\n2 4 0 6\n3 5 6 0\n").kind == "points"
+    symmetric = "0 9 2 3\n9 0 4 5\n2 4 0 6\n3 5 6 0\n"
+    assert "--as points" in reading(symmetric).notes[-1]
+    assert reading(symmetric, kind="points").kind == "points"
+    assert reading("Title\na,b\nP,1,2\n").kind == "points"
+    with pytest.raises(ValueError, match="a value on line 3 is 'x'"):
+        reading("1\n2,4\n3,x,6\n")
+
+
+def test_a_header_in_the_format_of_perseus_is_not_taken_for_pixels(reading):
+    content = "2\n3\n2\n" + "1.5\n" * 6
+    for kind in (None, "image"):
+        with pytest.raises(ValueError, match=r"Perseus's format.*\[3:\].reshape\(2, 3\).*--skip 0"):
+            reading(content, kind=kind)
+    assert len(reading(content, skip=0).values) == 9 and len(reading(content + "1").values) == 10

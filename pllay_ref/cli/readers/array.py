@@ -41,6 +41,9 @@ def read_array(path: Path, options: Options) -> Reading:
 
 def _guess(array: np.ndarray, notes: list[str]) -> str:
     if array.ndim == 2:
+        require_size(array.shape)
+        if is_distances(np.asarray(array, np.float64), notes):
+            return "distances"
         square = ", --as distances" * (array.shape[0] == array.shape[1])
         notes.append(f"its shape does not say what it is (--as points, --as image{square})")
         return "points" if array.shape[1] <= 3 else "image"
@@ -49,6 +52,20 @@ def _guess(array: np.ndarray, notes: list[str]) -> str:
         return "colour" if array.shape[2] in (3, 4) else "image"
     notes.append("it could be points on a line (--as points)")
     return "image"
+
+
+def is_distances(matrix: Array, notes: list[str]) -> bool:
+    """Whether it is mostly positive, and within 1% of symmetric with a zero diagonal.
+
+    The margin is wide so that `Rips` decides what is rounding, and names a real asymmetry.
+    """
+    if not len(matrix) == matrix.shape[1] > 3 or (matrix > 0).mean() <= 0.5:
+        return False
+    margin = 0.01 * matrix.max(initial=0, where=np.isfinite(matrix))
+    hollow = (abs(matrix.diagonal()) <= margin).all() and matrix.min() >= -margin
+    if found := bool(hollow and np.allclose(matrix, matrix.T, rtol=0, atol=margin)):
+        notes.append("it is symmetric with a zero diagonal (--as points, --as image)")
+    return found
 
 
 def interpret(values: np.ndarray, kind: str, notes: list[str]) -> Reading:

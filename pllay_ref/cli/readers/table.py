@@ -9,7 +9,7 @@ import clevercsv
 import webencodings
 
 from ...resources import require_memory
-from .array import interpret
+from .array import interpret, is_distances
 from .columns import (
     decimal_mark,
     is_axis,
@@ -19,6 +19,7 @@ from .columns import (
     parse,
     usual_columns,
 )
+from .formats import MESH, MESHES, read_format
 from .reading import Options, Reading, listing
 
 MAX_BYTES = 2**27
@@ -28,9 +29,6 @@ _COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
 _RULE = re.compile(r"[|:\s]*---[-|:\s]*").fullmatch  # under a header, in Markdown or aligned text
 _MISSING = re.compile(r"(?i)[-\u2013\u2014?.*_/]*|missing|unknown|tbd|nil|n\.[ad]\.?").fullmatch
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?").fullmatch
-# Read as a table, the counts and faces of an OFF, PLY, STL or OBJ file would pass for points.
-_MESH = re.compile(rb"(?m)^(ply|\w*OFF[\d ]*|\s*facet normal .*|f \d\S* \d\S* \d.*)\r?$")
-_MESHES = (".dae", ".glb", ".gltf", ".mesh", ".msh", ".obj", ".off", ".ply", ".stl", ".vtk")
 
 Rows = dict[int, list[str]]  # the cells of each line, by its number from 1
 
@@ -38,6 +36,8 @@ Rows = dict[int, list[str]]  # the cells of each line, by its number from 1
 def read_table(path: Path, options: Options) -> Reading:
     options.allow("columns separator decimal skip", "points image distances", "a table")
     lines, kind = _read_lines(path), options.kind or "points"
+    if reading := read_format(lines, options):
+        return reading
     mark = {"point": ".", "comma": ",", None: ""}[options.decimal]
     name = options.separator or _separator(lines[options.skip :], mark)
     rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _split(line, n, name))}
@@ -51,7 +51,8 @@ def read_table(path: Path, options: Options) -> Reading:
         zip(*(row + [""] * (len(names) - len(row)) for row in body.values()), strict=True)
     )
     if options.columns is None:
-        chosen = usual_columns(names, columns, kind == "points")
+        diagonal = len(body) == width > 3 and all(c[j] == "0" for j, c in enumerate(columns))
+        chosen = usual_columns(names, columns, kind == "points" and not diagonal)
     else:
         chosen = named_columns(options.columns, names)
     left = [j for j, column in enumerate(columns) if any(column) and j not in chosen]
@@ -66,7 +67,8 @@ def read_table(path: Path, options: Options) -> Reading:
 
     cells = [columns[j][i] for i in range(len(body)) for j in chosen]
     mark = mark or decimal_mark(cells, SEPARATORS[name], place)
-    values = parse(cells, mark, bool(options.decimal), kind != "points", place)
+    square = not options.kind and len(chosen) == len(body) > 3
+    values = parse(cells, mark, bool(options.decimal), kind != "points" or square, place)
     split = f"split at each {name}" if width > 1 else "one number each"
     decimals = f"with decimal {'commas' if mark == ',' else 'points'} (--separator, --decimal)"
     notes = [f"lines {numbers[0]} to {numbers[-1]}, {split}, {decimals}"]
@@ -76,7 +78,9 @@ def read_table(path: Path, options: Options) -> Reading:
         notes.append(f"comments are on lines {listing(later)}")
     rest = f"; left out: {titles(left)}" if left else ""
     notes.append(f"columns read (--columns): {titles(chosen)}{rest}")
-    if not options.kind and len(chosen) not in (2, 3):
+    if square and is_distances(values.reshape(len(body), -1), notes):
+        kind = "distances"
+    elif not options.kind and len(chosen) not in (2, 3):
         notes.append("it could be a signal, an image or a matrix (--as image, --as distances)")
     pairs = all(re.fullmatch(r"[-+]?\d+,\d+", lines[n - 1].strip()) for n in body)
     if pairs and not (header or options.separator or options.decimal):
@@ -92,11 +96,10 @@ def _read_lines(path: Path) -> list[str]:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise ValueError(f"a table may have {MAX_BYTES >> 20} MiB at most: save it with np.save")
     require_memory(40 * size, "reading this table", "save it with np.save")
-    raw = path.read_bytes()
-    if path.suffix.lower() in _MESHES or _MESH.search(raw):
-        raise ValueError("it is a mesh: save its vertices alone, as a table or with np.save")
     # Numbers are ASCII, so a title in some other encoding does no harm.
-    text, _ = webencodings.decode(raw, "utf-8")
+    text, _ = webencodings.decode(path.read_bytes(), "utf-8")
+    if path.suffix.lower() in MESHES or text.startswith(("ply\n", "ply\r")):
+        raise ValueError(MESH)
     if "\0" in text:
         raise ValueError("it is not text, an image or .npy: save a spreadsheet as CSV in UTF-8")
     return re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
