@@ -112,5 +112,5 @@ def _tiff_frame(page: Any, count: int) -> Frame:
 def _upright(pixels: np.ndarray, orientation: int | None) -> np.ndarray:
     """Exif's orientations from 5 to 8 swap the axes, and then flip as those from 1 to 4 do."""
     pixels = np.atleast_3d(pixels).swapaxes(0, int(orientation in (5, 6, 7, 8)))
-    flips = {2: 1, 3: (0, 1), 4: 0, 6: 1, 7: (0, 1), 8: 0}
+    flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
     return np.flip(pixels, flips.get(orientation or 1, ()))

@@ -111,7 +111,7 @@ def _separator(lines: list[str], mark: str) -> str:
     sample = re.sub(" +", " ", "\n".join(line.strip()[:2000] for line in data[-30:]))
     names = {sign: name for name, sign in SEPARATORS.items() if sign != mark or '"' in sample}
     dialect = clevercsv.Detector().detect(sample, delimiters=list(names))
-    return names.get(dialect.delimiter if dialect else "", "space")
+    return names.get((dialect and dialect.delimiter) or "", "space")
 
 
 def _split(line: str, number: int, separator: str) -> list[str]:
