@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pllay_ref import Diagrams, Rips, WassersteinLoss, check_gradient, literal
+from pllay_ref import Cubical, Diagrams, Rips, WassersteinLoss, check_gradient, literal
 
 
 def random_diagrams(shape, seed, rows=3):
@@ -34,11 +34,29 @@ def test_against_an_empty_target_it_is_total_persistence(q):
     assert loss == pytest.approx(total / 2**q, rel=1e-14)
 
 
-def test_essential_bars_are_left_out():
-    loss, pullback = WassersteinLoss(dims=(0,)).vjp((one([0, np.inf], [1, 9]), one([1, 6])))
-    assert loss == 9
-    np.testing.assert_array_equal(pullback(1).input[0], [[0, 0], [0, 6]])
-    np.testing.assert_array_equal(pullback(1).input[1], [[0, -6]])
+def test_essential_bars_pair_off_and_cost():
+    loss, pullback = WassersteinLoss().vjp((one([0, np.inf], [1, 9]), one([1, 6], [2, np.inf])))
+    assert loss == 4 + 9
+    np.testing.assert_array_equal(pullback(1).input[0], [[-4, 0], [0, 6]])
+    np.testing.assert_array_equal(pullback(1).input[1], [[0, -6], [4, 0]])
+
+
+def test_a_blank_prediction_is_not_free():
+    mask = np.pad(np.ones((3, 3)), 2)
+    assert WassersteinLoss()((Cubical(2)(0 * mask), Cubical(2)(-mask))) == 1
+
+
+def test_a_cavity_counts_by_default():
+    hollow = np.pad(np.ones((1, 1, 1)), 1)
+    assert WassersteinLoss()((Cubical(3)(0 * hollow), Cubical(3)(hollow))) == 0.25
+
+
+def test_a_loop_that_outlives_the_threshold_is_not_free():
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    clouds = np.column_stack([np.cos(angles), np.sin(angles)]), np.outer(angles, [1, 0])
+    with pytest.raises(ValueError, match=r'1 essential bars in dimension 1.*"max".*"drop"'):
+        WassersteinLoss()(tuple(map(Rips(threshold=1), clouds)))
+    assert WassersteinLoss()(tuple(map(Rips(threshold=1, essential="max"), clouds))) > 0.01
 
 
 def test_kinks():
