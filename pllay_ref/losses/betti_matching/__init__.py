@@ -1,0 +1,1 @@
+"""Betti matching: a loss between two images that knows where their features are."""

@@ -1,0 +1,226 @@
+"""The Betti matching loss of Stucki et al. (ICML 2023; in 3-D, arXiv:2407.04683)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core.batch import Batch
+from ..._core.checks import choice, cotangent, integer, pair
+from ..._core.types import Array, Index
+from ...resources import map_chunks, require_memory
+from ...stage import Gradients, Pullback, Stage
+from .induced import induced_matching
+
+_MOST_PIXELS = 2**29 - 1  # the kernels name four cells a pixel with 32 bits
+_BYTES_A_PIXEL = {2: 300, 3: 600}
+
+
+class PixelBars(NamedTuple):
+    """Bars of one image, with the pixels at which they are born and die.
+
+    Attributes
+    ----------
+    dim : ndarray of shape (k,)
+        Each bar's dimension: 0 for a component, 1 for a loop, 2 for a cavity.
+    bars : ndarray of shape (k, 2)
+        The image's values at the birth and the death. With `foreground="high"` they fall from
+        birth to death. The essential bar dies at `-inf` then, and otherwise at `inf`.
+    births, deaths : ndarray of shape (k, ndim)
+        The coordinates of those pixels. The essential bar's death has -1.
+    """
+
+    dim: Index
+    bars: Array
+    births: Index
+    deaths: Index
+
+
+class BettiMatches(NamedTuple):
+    """What `BettiMatching.matching` returns: four `PixelBars`, each in order of dimension.
+
+    Attributes
+    ----------
+    matched_prediction, matched_target : PixelBars
+        Row for row, the features that the two images share. The essential bars come first.
+    unmatched_prediction : PixelBars
+        The features that the prediction has and should not have.
+    unmatched_target : PixelBars
+        The features that it misses.
+    """
+
+    matched_prediction: PixelBars
+    matched_target: PixelBars
+    unmatched_prediction: PixelBars
+    unmatched_target: PixelBars
+
+
+class BettiMatching(Stage):
+    r"""A loss between two images that compares their components, loops and cavities in place.
+
+    It takes the tuple `(prediction, target)`, each `(..., *shape)`, and gives `(...)`. The two have
+    the same shape, or the target is one image for the whole batch. The gradient is a pair.
+
+    Two bars are matched if they become the same feature in the union of the two images (Stucki et
+    al., ICML 2023). So a ring in the wrong place costs, which it does not under `WassersteinLoss`.
+    The loss is
+
+    $$\sum_{\text{matched}} 2 \left((b - b')^2 + (d - d')^2\right)
+    + \sum_{\text{unmatched}} (d - b)^2,$$
+
+    over the bars of both images, and the gradient holds the matching fixed. Give both images on
+    one scale, such as probabilities against a mask of 0 and 1. Between two such masks each
+    unmatched bar costs 1, so the loss is the Betti matching error: the number of wrong features.
+
+    Parameters
+    ----------
+    ndim : {2, 3}
+        The number of axes of one image. Any axes before them are batch axes.
+    foreground : {"high", "low"}
+        `"high"` is for masks whose object is 1. `"low"` is by sublevel sets, as in `Cubical`.
+    essential : {"keep", "drop"}
+        Each image has one bar that never dies, born at its strongest pixel. With `"keep"` the two
+        add $2 (b - b')^2$, so that a blank prediction is not free. `"drop"` leaves them out, as
+        the published loss does.
+
+    Notes
+    -----
+    Pixels of the foreground touch by their sides, not their corners: this is the V construction.
+    Of a cell's equal pixels, the last in C order takes the gradient. The loss is symmetric and is 0
+    for equal images. It can change when both images are flipped, and is not known to be continuous.
+
+    The two essential bars are matched wherever they lie, so one component of each image is not
+    checked for its place. To check it too, pad both images with a frame of background and then one
+    of foreground: the outer frame is then the essential component.
+
+    Memory is about 300 bytes a pixel, or 600 a voxel, and an image has fewer than $2^{29}$ pixels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import BettiMatching
+    >>> left = np.zeros((3, 7))
+    >>> left[:, :3] = [[1, 1, 1], [1, 0, 1], [1, 1, 1]]
+    >>> float(BettiMatching(2)((left[:, ::-1], left)))  # one ring too many, and one missed
+    2.0
+    >>> weak = left.copy()
+    >>> weak[0, 1] = 0.75
+    >>> loss, pullback = BettiMatching(2).vjp((weak, left))
+    >>> float(loss), float(pullback(1.0).input[0][0, 1])
+    (0.125, -1.0)
+    """
+
+    takes = (np.ndarray, np.ndarray)
+
+    def __init__(self, ndim: int, foreground: str = "high", essential: str = "keep") -> None:
+        self.ndim = integer(ndim, "ndim")
+        if self.ndim not in (2, 3):
+            raise ValueError(f"ndim must be 2 or 3, not {ndim}: give a series as one row of pixels")
+        self.foreground = choice(foreground, "foreground", ("high", "low"))
+        self.essential = choice(essential, "essential", ("keep", "drop"))
+
+    def matching(self, prediction: Any, target: Any) -> BettiMatches:
+        """The matched and the unmatched bars of one pair of images, with their pixels.
+
+        Parameters
+        ----------
+        prediction, target : array_like
+            Two images of the same shape, with `ndim` axes.
+
+        Examples
+        --------
+        >>> from pllay_ref import BettiMatching
+        >>> found = BettiMatching(2).matching([[1, 0, 0.5, 0]], [[1, 0, 0, 0]])
+        >>> spurious = found.unmatched_prediction
+        >>> spurious.dim.tolist(), spurious.bars.tolist(), spurious.births.tolist()
+        ([0], [[0.5, 0.0]], [[0, 2]])
+        """
+        predictions, targets = self._read(prediction, target)
+        if predictions.shape:
+            raise ValueError(
+                f"prediction is a batch of shape {predictions.shape}: pick a sample first"
+            )
+        p, g = predictions[0], targets[0]
+        fields = zip(*induced_matching(self._sign * p, self._sign * g), strict=True)
+        found = []
+        for image, matched, ends in zip((p, g, p, g), (1, 1, 0, 0), fields, strict=True):
+            essential = [[self._eldest(image), -1]] * (matched and self.essential == "keep")
+            dim = np.repeat([0, *range(self.ndim)], [len(essential), *map(len, ends)])
+            flat = np.concatenate([np.array(essential, np.int64).reshape(-1, 2), *ends])
+            bars = np.append(image, self._sign * np.inf)[flat]
+            pixels = np.stack(np.unravel_index(flat % image.size, image.shape), axis=-1)
+            pixels[flat < 0] = -1
+            found.append(PixelBars(dim, bars, pixels[:, 0], pixels[:, 1]))
+        return BettiMatches(*found)
+
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        predictions, targets = self._read(*pair(x, "prediction, target"))
+        loss = np.empty(len(predictions))
+        slopes_p, slopes_g = np.empty_like(predictions.values), np.empty_like(predictions.values)
+
+        def solve(start: int, stop: int) -> None:
+            for i in range(start, stop):
+                own = slice(*predictions.starts[i : i + 2])
+                p, g = predictions[i], targets[i if targets.shape else 0]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    loss[i], slopes_p[own], slopes_g[own] = self._loss(p, g)
+
+        seconds = len(predictions.values) * 5e-7 * 6 ** (self.ndim - 2)
+        map_chunks(solve, len(loss), seconds, self._memory(predictions))
+        if not np.isfinite(loss).all():
+            raise ValueError("the loss overflows: scale the prediction and the target down")
+
+        def pullback(dy: Any) -> Gradients:
+            weights = cotangent(dy, predictions.shape).ravel().repeat(np.diff(predictions.starts))
+            to_targets = weights * slopes_g
+            if not targets.shape:
+                to_targets = to_targets.reshape(-1, len(targets.values)).sum(axis=0)
+            grads = predictions.restore(weights * slopes_p), targets.restore(to_targets)
+            return Gradients(grads, {})
+
+        return loss.reshape(predictions.shape), pullback
+
+    @property
+    def _sign(self) -> int:
+        """The factor after which the foreground is low."""
+        return 1 if self.foreground == "low" else -1
+
+    def _eldest(self, image: Array) -> int:
+        """The pixel at which the essential bar is born."""
+        return int(image.argmin() if self.foreground == "low" else image.argmax())
+
+    def _memory(self, images: Batch) -> int:
+        return _BYTES_A_PIXEL[self.ndim] * int(np.diff(images.starts).max(initial=0))
+
+    def _loss(self, p: Array, g: Array) -> tuple[float, Array, Array]:
+        """The loss of one pair, and its flat gradients in `p` and in `g`."""
+        by_dim = induced_matching(self._sign * p, self._sign * g)
+        matched_p, matched_g, only_p, only_g = map(np.concatenate, zip(*by_dim, strict=True))
+        if self.essential == "keep":
+            matched_p = np.append(matched_p, self._eldest(p))
+            matched_g = np.append(matched_g, self._eldest(g))
+        apart = (p.take(matched_p) - g.take(matched_g)).ravel()
+        loss, slopes = 2 * np.square(apart).sum(), []
+        for image, matched, only, side in (p, matched_p, only_p, 1), (g, matched_g, only_g, -1):
+            lengths = image.take(only[:, 1]) - image.take(only[:, 0])
+            loss += np.square(lengths).sum()
+            pixels = np.concatenate([matched.ravel(), only[:, 0], only[:, 1]])
+            terms = np.concatenate([4 * side * apart, -2 * lengths, 2 * lengths])
+            slopes.append(np.bincount(pixels, terms, image.size))
+        return loss, slopes[0], slopes[1]
+
+    def _read(self, prediction: Any, target: Any) -> tuple[Batch, Batch]:
+        predictions = Batch.read(prediction, self.ndim, "prediction")
+        targets = Batch.read(target, self.ndim, "target")
+        if targets.shape not in ((), predictions.shape):
+            raise ValueError(
+                f"prediction has batch shape {predictions.shape} and target {targets.shape}: "
+                "give one target, or one for each sample, with the same axis for channels"
+            )
+        for batch in predictions, targets:
+            batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
+        differs = (predictions.shapes != targets.shapes).any(axis=1)
+        predictions.refuse_samples(differs, "its target must have the same shape")
+        predictions.refuse_samples(np.diff(predictions.starts) > _MOST_PIXELS, "crop it")
+        memory = self._memory(predictions) + 56 * len(predictions.values)
+        require_memory(memory, "Betti matching", "pass fewer or smaller images")
+        return predictions, targets
