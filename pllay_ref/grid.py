@@ -8,6 +8,7 @@ import numpy as np
 from ._core.batch import read_clouds
 from ._core.checks import finite_array, integers, number
 from ._core.description import Described
+from ._core.outliers import inlying_rows
 from ._core.types import Array
 from .resources import require_memory
 
@@ -48,12 +49,29 @@ class Grid(Described):
 
     @classmethod
     def around(cls, clouds: Any, shape: Any, margin: float = 0.05) -> "Grid":
-        """The box around all `clouds`, widened all round by `margin` times its longest side."""
+        """The grid on the box of training clouds. A few points far from the rest stay outside.
+
+        Parameters
+        ----------
+        clouds : array_like or list
+            Points `(..., n, d)`, or a list of clouds.
+        shape : tuple of int
+            The number of nodes along each of the `d` axes.
+        margin : float
+            The box is widened all round by this share of its longest side.
+
+        Examples
+        --------
+        >>> from pllay_ref import Grid
+        >>> Grid.around([[0, 0], [10, 2]], shape=(8, 8), margin=0.1)
+        Grid([(-1.0, 11.0), (-1.0, 3.0)], shape=(8, 8))
+        """
         shape = integers(shape, "shape")
         margin = number(margin, "margin", "(0, inf)")
         points = read_clouds(clouds, len(shape)).values.reshape(-1, len(shape))
         if not len(points) or not np.ptp(points, axis=0).any():
             raise ValueError("clouds have no extent: pass at least two distinct points")
+        points = inlying_rows(points)
         low, high = points.min(axis=0), points.max(axis=0)
         pad = margin * (high - low).max()
         return cls(np.column_stack([low - pad, high + pad]), shape)

@@ -14,3 +14,12 @@ def test_nodes_include_both_ends_in_c_order():
 def test_around_covers_ragged_and_flat_clouds():
     clouds = [np.array([[0.0, 5.0]]), np.array([[4.0, 5.0], [10.0, 5.0]])]
     assert_allclose(Grid.around(clouds, (4, 4)).bounds, [(-0.5, 10.5), (4.5, 5.5)])
+
+
+def test_a_few_wild_points_or_clouds_do_not_stretch_the_grid():
+    clouds = np.random.default_rng(0).random((40, 30, 2))
+    clouds[0, :2] = [[0, 0], [1, 1]]
+    wild = clouds.copy()
+    wild[3, 7] = 999
+    wild[5] *= -1e6
+    assert Grid.around(wild, (8, 8)) == Grid.around(clouds, (8, 8))

@@ -28,6 +28,12 @@ class Described:
         if cls.__module__.startswith("pllay_ref."):
             cls._fixed |= set(inspect.signature(cls).parameters)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._fixed and name in vars(self):
+            kind = type(self).__name__
+            raise AttributeError(f"{kind}.{name} is fixed: build a new {kind} with that {name}")
+        super().__setattr__(name, value)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         for name in self._fixed:  # pickling and copying make an array writable again
