@@ -35,7 +35,7 @@ def test_a_barcode_says_when_it_leaves_bars_out(ax):
     assert (h0.get_label(), h1.get_label()) == ("$H_0$", "$H_1$, 2 of 3")
 
 
-@pytest.mark.parametrize(("dim", "peaks"), [(0, [10, 0.5]), (1, [4, 1.5, 0.5])])
+@pytest.mark.parametrize(("dim", "peaks"), [(0, [1, 0.5]), (1, [4, 1.5, 0.5])])
 def test_landscapes_reach_their_peaks(dim, peaks, ax):
     assert [line.get_ydata().max() for line in plot.landscapes(BARS, dim, ax=ax).lines] == peaks
 
@@ -144,3 +144,45 @@ def test_cells_of_another_input_are_refused(ax):
         plot.critical_cells(Rips()(SQUARE), SQUARE, ax=ax)
     with pytest.raises(ValueError, match="the cloud that gave"):
         plot.critical_simplices(Rips()(SQUARE), SQUARE[:2], ax=ax)
+
+
+def test_a_ring_is_seen_face_on_whatever_its_plane(ax):
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    ring = np.column_stack([np.zeros(12), 2 * np.cos(angles), np.sin(angles)])
+    dots, arrows = plot.point_gradient(ring, ring, ax=ax).collections
+    np.testing.assert_allclose(dots.get_offsets(), ring[:, 1:], atol=1e-12)
+    np.testing.assert_allclose(np.c_[arrows.U, arrows.V], ring[:, 1:] / 3, atol=1e-12)
+
+
+def test_the_essential_ramp_does_not_flatten_the_tents(ax):
+    assert 0.5 < plot.landscapes(BARS, 0, ax=ax).get_ylim()[1] < 1
+
+
+def test_labels_and_legends_cover_nothing():
+    left, right = Figure((8, 4), layout="constrained").subplots(1, 2)
+    image = np.zeros((60, 60))
+    image[28:33, 28:33] = np.random.default_rng(0).random((5, 5)) - 0.3
+    diagrams = Cubical(2)(image)
+    plot.critical_cells(diagrams, image, ax=left)
+    plot.barcode(diagrams, ax=right).figure.draw_without_rendering()
+    boxes = [matplotlib.text.Text.get_window_extent(text).shrunk(1, 0.8) for text in left.texts]
+    assert len(boxes) > 6 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert not right.get_legend().get_window_extent().overlaps(right.get_window_extent())
+
+
+def test_loops_lie_on_the_points_and_on_the_pixels(ax):
+    edges = plot.loops(Rips(), SQUARE, ax=ax).collections[-1].get_segments()
+    assert sorted(np.linalg.norm(np.diff(edge, axis=0)) for edge in edges) == [3, 3, 4, 4]
+    edges = plot.loops(Cubical(2, construction="V"), RING, GRID, ax=ax).collections[-1]
+    rim = {(x, y) for x in (10, 12, 14) for y in (0, 1, 2)} - {(12, 1)}
+    assert set(map(tuple, np.concatenate(edges.get_segments()))) == rim
+
+
+def test_weights_choose_the_loops_and_size_the_marks(ax):
+    points = np.vstack([SQUARE, 2 * SQUARE + 50])
+    diagrams = Rips()(points)
+    weights = -2.0 * (diagrams.bars == (4, 5)).all(axis=1)
+    plot.loops(Rips(), points, weights=weights, ax=ax)
+    assert ax.get_legend_handles_labels()[1] == ["(4, 5): -2"]
+    small, large = plot.diagram(diagrams, weights=weights, ax=ax).collections[-1].get_sizes()[::-1]
+    assert large > 10 * small
