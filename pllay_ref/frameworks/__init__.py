@@ -1,1 +1,4 @@
-"""Adapters to PyTorch and JAX. Each module imports its framework; this one imports neither."""
+"""Bridges to PyTorch, JAX and TensorFlow.
+
+Each module imports its own framework, and this one imports none.
+"""

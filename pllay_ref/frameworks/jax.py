@@ -1,135 +1,145 @@
-"""A JAX function as a candidate for the oracle, and a stage as a JAX function."""
+"""A stage as a JAX function, and a JAX function as a candidate for the oracle."""
 
-import copy
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .._core.extras import require
+from .._core.padded import unpad
 from .._core.tree import parts
-from ..diagrams import Diagrams
-from ..oracle.padded import Candidate, reference, takes_diagrams
-from ..oracle.trees import map_parts
-from ..stage import Gradients, Stage
+from ..stage import Gradients, Pullback, Stage
+from ._host import COMPLEX, FIRST_ORDER, Candidate, bars_table, host_vjp, private_copy
+
+__all__ = ["candidate", "pad_bars", "stage_function"]
 
 jax = require("jax", "jax")
 
 
-def candidate(function: Callable[..., Any], params: Mapping[str, Any] | None = None) -> Candidate:
-    """A candidate of `function(x)`, or of `function(x, params)` if given `stage.params`.
-
-    JAX's 64-bit mode is on during the call if `compare` is given float64, and off otherwise.
-    """
-
-    def run(x: Any) -> tuple[Any, Callable[[Any], Gradients]]:
-        dtype = next((np.asarray(part).dtype for part in parts(x)), np.dtype(np.float64))
-        own = (
-            [{name: np.array(a, dtype) for name, a in params.items()}] if params is not None else []
-        )
-        with jax.enable_x64(dtype == np.float64):
-            y, back = jax.vjp(function, *jax.tree.map(jax.numpy.asarray, [x, *own]))
-
-        def pullback(dy: Any) -> Gradients:
-            with jax.enable_x64(dtype == np.float64):
-                dy = jax.tree.map(lambda out, d: jax.numpy.asarray(d, out.dtype), y, dy)
-                dx, *rest = jax.tree.map(np.asarray, back(dy))
-            return Gradients(dx, rest[0] if rest else {})
-
-        return jax.tree.map(np.asarray, y), pullback
-
-    return run
-
-
 def stage_function(stage: Stage, shape: tuple[int, ...] | None = None) -> Callable[..., Any]:
-    """`stage` as `f(x, params=None)`, for `jax.grad`, `jax.jit` and `jax.vmap`, run on the host.
+    """A stage as a function `f(x, params=None)` for `jax.grad`, `jax.jit` and `jax.vmap`.
 
-    `x` is an array or a pair, with diagrams padded; the output must be one array. `params` replaces
-    the parameters that `stage` has now. The output's `shape` is found by a run on constant input,
-    unless it is given.
+    `x` is an array, a ragged batch as a list, or a pair, which can also be passed as in
+    `f(prediction, target)`. Diagrams go in padded, as `(..., dimensions, rows, 2)`. `params` is a
+    dictionary like `stage.params`, whose values replace those that the stage has now.
+
+    The stage runs on the host in float64, and the backward pass runs the forward pass once more.
+    A second derivative and forward mode raise an error.
+
+    Parameters
+    ----------
+    stage : Stage
+        Its output must be one array, so end a pipeline with a layer or a loss.
+    shape : tuple of int, optional
+        The shape of the output. By default it is found by one run on constant input.
+
+    Examples
+    --------
+    >>> import jax
+    >>> from pllay_ref import Cubical, Landscape, Sequential
+    >>> from pllay_ref.frameworks.jax import stage_function
+    >>> f = stage_function(Sequential(Cubical(2), Landscape([0.25], k_max=1, dims=(1,))))
+    >>> ring = jax.numpy.array([[0.0, 0, 0], [0, 0.375, 0], [0, 0, 0]])
+    >>> jax.grad(lambda x: f(x).sum())(ring)[1].tolist()
+    [0.0, 1.0, 0.0]
     """
-    if not isinstance(stage, Stage):
-        raise TypeError(f"stage must be a Stage, not {type(stage).__name__}")
-    stage = copy.deepcopy(stage)
+    stage = private_copy(stage)
+    # An array that two stages share is read from its last name, which gets the whole gradient.
+    last = {id(array): name for name, array in stage.params.items()}
+    owners = {name: last[id(array)] for name, array in stage.params.items()}
+    output_shape = functools.lru_cache(functools.partial(_output_shape, stage))
 
-    def host(x: Any, params: Any) -> Any:
-        own = copy.deepcopy(stage) if params else stage
-        for name, value in params.items():
-            own.params[name][...] = value
-        return reference(own)(x)
-
-    def forward(x: Any, params: Any) -> Any:
-        like = jax.ShapeDtypeStruct(_shape(stage, x) if shape is None else shape, _dtype(x))
-        return _on_host(lambda x, params: host(x, params)[0], like, x, params)
+    @jax.custom_vjp
+    def function(x: Any, params: Any) -> Any:
+        arrays, nesting = jax.tree.flatten(x)
+        found = output_shape(nesting, *(a.shape for a in arrays)) if shape is None else shape
+        like = jax.ShapeDtypeStruct(found, jax.numpy.result_type(*arrays))
+        return _on_host(lambda x, params: host_vjp(stage, x, params)[0], like, x, params)
 
     def backward(saved: Any, dy: Any) -> Any:
         # A pullback cannot cross into compiled code, so the forward pass runs once more.
-        return _on_host(lambda x, params, dy: tuple(host(x, params)[1](dy)), saved, *saved, dy)
+        def gradients(x: Any, params: Any, dy: Any) -> Any:
+            found = jax.tree.leaves(tuple(host_vjp(stage, x, params)[1](dy)))
+            return jax.tree.unflatten(jax.tree.structure((x, params)), found)
 
-    function = jax.custom_vjp(forward)
-    function.defvjp(lambda x, params: (forward(x, params), (x, params)), backward)
+        return _on_host(gradients, saved, *saved, dy)
 
-    def call(x: Any, params: Mapping[str, Any] | None = None) -> Any:
+    function.defvjp(lambda x, params: (function(x, params), (x, params)), backward)
+
+    def call(x: Any, *others: Any, params: Mapping[str, Any] | None = None) -> Any:
+        if others and isinstance(others[-1], Mapping | None):
+            others, params = others[:-1], others[-1]
         given = dict(stage.params if params is None else params)
         wanted = {name: array.shape for name, array in stage.params.items()}
         if (found := {name: np.shape(array) for name, array in given.items()}) != wanted:
             raise ValueError(f"params has the shapes {found}: it must have {wanted}")
-        return function(*jax.tree.map(_floating, (x, given)))
+        tied = {name: given[owner] for name, owner in owners.items()}
+        return function(*jax.tree.map(_floating, ((x, *others) if others else x, tied)))
 
     return call
 
 
 def _floating(array: Any) -> Any:
     array = jax.numpy.asarray(array)
+    if jax.numpy.iscomplexobj(array):
+        raise TypeError(COMPLEX.format(array.dtype))
     return array if jax.numpy.issubdtype(array.dtype, jax.numpy.floating) else array.astype(float)
 
 
-def _dtype(x: Any) -> Any:
-    return jax.numpy.result_type(*jax.tree.leaves(x))
-
-
 def _on_host(function: Callable[..., Any], like: Any, *arguments: Any) -> Any:
-    """`function` of NumPy arrays, whose results take the shapes and dtypes of `like`.
-
-    Arrays cross as bytes: the callback may run on a thread whose 64-bit mode is off, and JAX would
-    then round them to float32.
-    """
-    kinds, results = (
-        jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), tree)
-        for tree in (arguments, like)
+    """`function` of float64 NumPy arrays, whose results take the shapes and dtypes of `like`."""
+    if not any(isinstance(a, jax.core.Tracer) for a in jax.tree.leaves(arguments)):
+        # Outside `jit` and `vmap` nothing has to be compiled, and an error keeps its type.
+        found = function(*jax.tree.map(lambda a: np.array(a, np.float64), arguments))
+        return jax.tree.map(lambda y, a: jax.numpy.asarray(_rounded(y, a.dtype)), found, like)
+    kinds, results = jax.tree.map(
+        lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), (arguments, like)
     )
 
+    # Arrays cross as bytes: the callback may run on a thread whose 64-bit mode is off, and JAX
+    # would then round them to float32.
     def run(*raw: Any) -> Any:
         arrays = jax.tree.map(
             lambda b, a: np.array(b).view(a.dtype).reshape(a.shape).astype(np.float64), raw, kinds
         )
         return jax.tree.map(
-            lambda y, a: np.array(y, a.dtype, order="C")[..., None].view(np.uint8),
-            function(*arrays),
-            results,
+            lambda y, a: _rounded(y, a.dtype)[..., None].view(np.uint8), function(*arrays), results
         )
 
-    raw = jax.tree.map(lambda a: jax.lax.bitcast_convert_type(a, np.uint8), arguments)
-    wanted = jax.tree.map(
-        lambda a: jax.ShapeDtypeStruct((*a.shape, a.dtype.itemsize), np.uint8), results
-    )
-    found = jax.pure_callback(run, wanted, *raw, vmap_method="sequential")
-    return jax.tree.map(lambda b, a: jax.lax.bitcast_convert_type(b, a.dtype), found, results)
+    @jax.custom_jvp
+    def cross(*arguments: Any) -> Any:
+        raw = jax.tree.map(lambda a: jax.lax.bitcast_convert_type(a, np.uint8), arguments)
+        wanted = jax.tree.map(
+            lambda a: jax.ShapeDtypeStruct((*a.shape, a.dtype.itemsize), np.uint8), results
+        )
+        found = jax.pure_callback(run, wanted, *raw, vmap_method="sequential")
+        return jax.tree.map(lambda b, a: jax.lax.bitcast_convert_type(b, a.dtype), found, results)
+
+    @cross.defjvp
+    def refuse(primals: Any, tangents: Any) -> Any:
+        # JAX takes bytes for whole numbers, so without this rule the derivative would be 0.
+        raise NotImplementedError(FIRST_ORDER)
+
+    return cross(*arguments)
 
 
-def _shape(stage: Stage, x: Any) -> tuple[int, ...]:
+def _rounded(array: Any, dtype: Any) -> np.ndarray:
+    with np.errstate(over="ignore"):  # As in JAX itself, what float16 cannot hold becomes inf.
+        return np.array(array, dtype, order="C")
+
+
+def _output_shape(stage: Stage, nesting: Any, *shapes: tuple[int, ...]) -> tuple[int, ...]:
     """The shape of the output. Weights cannot be all 0, and a distance matrix cannot be all 1."""
     errors = []
     for value in (1.0, 0.0):
-        constant = jax.tree.map(lambda a, value=value: np.full(a.shape, value), x)
+        constant = jax.tree.unflatten(nesting, [np.full(shape, value) for shape in shapes])
         try:
-            y = stage(
-                map_parts(Diagrams.from_padded, constant) if takes_diagrams(stage) else constant
-            )
+            y = stage(unpad(stage.takes, constant))
         except ValueError as error:
             errors.append(error)
             continue
-        if not isinstance(y, np.ndarray):
+        if not isinstance(y, np.ndarray | np.generic):
             raise TypeError(
                 f"the stage gives {type(y).__name__}, but JAX needs one array of a known shape: "
                 "end a pipeline with a layer such as Landscape"
@@ -138,3 +148,72 @@ def _shape(stage: Stage, x: Any) -> tuple[int, ...]:
     raise ValueError(
         f"{errors[0]} (if only constant input is refused, give stage_function the output's shape)"
     ) from errors[0]
+
+
+def candidate(function: Callable[..., Any], params: Mapping[str, Any] | None = None) -> Candidate:
+    """A JAX function as a candidate for the oracle. `jax.vjp` gives its pullback.
+
+    JAX's 64-bit mode is on during the call if the oracle is checking float64, and off otherwise.
+
+    Parameters
+    ----------
+    function : callable
+        Takes the stage's input as JAX arrays, and returns its output. Diagrams are padded, as
+        `(..., dimensions, rows, 2)`.
+    params : mapping, optional
+        Pass `stage.params` to have `function(x, params)` called, with a dictionary of arrays, and
+        the parameters' gradients checked too.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Negate, oracle
+    >>> from pllay_ref.frameworks.jax import candidate
+    >>> oracle.compare(Negate(), candidate(lambda x: -x), np.eye(3)).ok
+    True
+    """
+
+    def run(x: Any) -> tuple[Any, Pullback]:
+        dtype = next((np.asarray(part).dtype for part in parts(x)), np.dtype(np.float64))
+        own = [] if params is None else [{n: np.array(a, dtype) for n, a in params.items()}]
+        # `device_put` compiles nothing, where `asarray` would compile once for each shape.
+        with jax.enable_x64(dtype == np.float64):
+            y, back = jax.vjp(function, *jax.device_put([x, *own]))
+
+        def pullback(dy: Any) -> Gradients:
+            with jax.enable_x64(dtype == np.float64):
+                dy = jax.device_put(jax.tree.map(lambda out, d: np.array(d, out.dtype), y, dy))
+                dx, *rest = jax.tree.map(np.asarray, back(dy))
+            return Gradients(dx, rest[0] if rest else {})
+
+        return jax.tree.map(np.asarray, y), pullback
+
+    return run
+
+
+def pad_bars(
+    samples: Iterable[Iterable[Any]], dims: int | None = None, rows: int | None = None
+) -> Any:
+    """Each sample's bars as one padded batch, `(len(samples), dims, rows, 2)`, differentiably.
+
+    Parameters
+    ----------
+    samples : list of lists of arrays
+        `samples[i][k]` holds the births and deaths of sample `i` in dimension `k`, `(bars, 2)`.
+    dims : int, optional
+        The number of dimensions. Those that a sample lacks are empty. By default, the most that
+        any sample has.
+    rows : int, optional
+        The number of rows; the spare ones hold the bar (0, 0). By default, as many as needed. A
+        fixed number saves compiling what follows for each new shape.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from pllay_ref.frameworks.jax import pad_bars
+    >>> pad_bars([[jnp.array([[0.0, 1], [0, 2]])], [jnp.array([[3.0, 4]])]]).tolist()
+    [[[[0.0, 1.0], [0.0, 2.0]]], [[[3.0, 4.0], [0.0, 0.0]]]]
+    """
+    arrays, table = bars_table(samples, dims, rows)
+    bars = jax.numpy.concatenate(arrays or [np.zeros((0, 2))])
+    return jax.numpy.pad(bars, ((1, 0), (0, 0)))[table]

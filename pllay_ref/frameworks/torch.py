@@ -1,106 +1,62 @@
-"""A PyTorch function as a candidate for the oracle, and a stage as a PyTorch module."""
+"""A stage as a PyTorch module, and a PyTorch function as a candidate for the oracle."""
 
-import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .._core.extras import require
-from .._core.tree import leaves, parts, rebuild
-from ..oracle.padded import Candidate, reference
-from ..stage import Gradients, Stage
+from .._core.tree import leaves, map_parts, parts, rebuild
+from .._core.types import Array
+from ..diagrams import Diagrams
+from ..stage import Gradients, Pullback, Stage
+from ._autograd import Call, tensors_in, to_numpy
+from ._host import Candidate, bars_table, host_vjp, private_copy, with_params
+from ._settings import numeric_settings, with_settings
+
+__all__ = ["StageModule", "candidate", "pad_bars"]
 
 torch = require("torch", "torch")
 
 
-def _numpy(tensor: Any) -> np.ndarray:
-    return tensor.detach().to("cpu", torch.float64, copy=True).numpy()
-
-
-def _tensors(x: Any) -> list[Any]:
-    """The tensors in a tensor, a pair or a list."""
-    if isinstance(x, list | tuple):
-        return [tensor for item in x for tensor in _tensors(item)]
-    if not isinstance(x, torch.Tensor):
-        raise TypeError(f"expected a tensor, or a tuple or list of them, not {type(x).__name__}")
-    return [x]
-
-
-def _like(x: Any, items: Iterable[Any]) -> Any:
-    """`items`, nested as the tensors or arrays of `x` are."""
-    rest = iter(items)
-    return type(x)(_like(part, rest) for part in x) if isinstance(x, list | tuple) else next(rest)
-
-
-def candidate(
-    function: Callable[..., Any], params: Mapping[str, Any] | None = None, device: Any = "cpu"
-) -> Candidate:
-    """A candidate of `function(x)`, or of `function(x, params)` if given `stage.params`.
-
-    Its tensors are on `device`, and in the precision that `compare` is given.
-    """
-
-    def run(x: Any) -> tuple[Any, Callable[[Any], Gradients]]:
-        inputs = [torch.tensor(np.array(p), device=device, requires_grad=True) for p in parts(x)]
-        dtype = inputs[0].dtype if inputs else torch.float64
-        own = {
-            name: torch.tensor(np.array(array), dtype=dtype, device=device, requires_grad=True)
-            for name, array in (params or {}).items()
-        }
-        with torch.enable_grad():
-            y = function(_like(x, inputs), *[own] * (params is not None))
-        outputs, sources = _tensors(y), [*inputs, *own.values()]
-
-        def pullback(dy: Any) -> Gradients:
-            pairs = [(o, torch.tensor(d).to(o)) for o, d in zip(outputs, leaves(dy), strict=True)]
-            found = [torch.zeros_like(source) for source in sources]
-            # An output that is cut off from the graph has the gradient 0, rightly or not.
-            if linked := [(o, d) for o, d in pairs if o.requires_grad]:
-                ends, cotangents = zip(*linked, strict=True)
-                found = torch.autograd.grad(
-                    ends, sources, cotangents, retain_graph=True, materialize_grads=True
-                )
-            grads = [_numpy(tensor) for tensor in found]
-            dx = rebuild(x, grads[: len(inputs)])
-            return Gradients(dx, dict(zip(own, grads[len(inputs) :], strict=True)))
-
-        return _like(y, map(_numpy, outputs)), pullback
-
-    return run
-
-
-class _Bridge(torch.autograd.Function):  # type: ignore[name-defined]
-    @staticmethod
-    def forward(ctx: Any, run: Any, inputs: int, *tensors: Any) -> Any:
-        """`tensors` are so many `inputs`, which alone decide the output's type, then parameters."""
-        outputs, ctx.pullback = run([_numpy(tensor) for tensor in tensors])
-        ctx.kinds = [(tensor.device, tensor.dtype) for tensor in tensors]
-        floating = [kind for kind in ctx.kinds[:inputs] if kind[1].is_floating_point]
-        device, dtype = floating[0] if floating else ("cpu", torch.get_default_dtype())
-        device = tensors[0].device if tensors else device
-        return tuple(torch.tensor(y, dtype=dtype, device=device) for y in outputs)
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, *cotangents: Any) -> Any:
-        grads = ctx.pullback([_numpy(tensor) for tensor in cotangents])
-        pairs = zip(grads, ctx.kinds, strict=True)
-        return None, None, *(torch.tensor(g).to(*kind) for g, kind in pairs)
-
-
 class StageModule(torch.nn.Module):  # type: ignore[name-defined]
-    """Any stage as a module. Diagrams go in and come out padded; the work is done on the CPU.
+    """Any stage as a PyTorch module.
 
-    The module owns a copy of the stage's parameters, with "_" for "." in their names.
-    `diagrams=True` says that a stage of your own takes `Diagrams`.
+    Call it on a tensor, or on a ragged batch as a list or tuple of tensors. A stage that takes a
+    pair can also be called as `loss(prediction, target)`. Diagrams go in and come out padded, as
+    `(..., dimensions, rows, 2)`.
+
+    The work is done on the CPU in float64. The output has the input's device and type, except that
+    under autocast it is at least float32. The module works under `torch.compile`, where it breaks
+    the graph, and under `torch.func.grad`, `vmap` and `jacrev`. A second derivative and forward
+    mode raise `NotImplementedError`.
+
+    Its `state_dict` holds the parameters and every numeric setting, such as a fitted `t` or
+    `scale`. Loading one rebuilds the stage with those settings.
+
+    Parameters
+    ----------
+    stage : Stage
+        The module keeps a copy. It owns the parameters, in float64 until you convert the module,
+        under their names with `_` for `.`.
+    diagrams : bool, optional
+        Whether the stage takes `Diagrams`. By default `stage.takes` says so.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from pllay_ref import Cubical, Landscape, Sequential
+    >>> from pllay_ref.frameworks.torch import StageModule
+    >>> layer = StageModule(Sequential(Cubical(2), Landscape([0.25], k_max=1, dims=(1,))))
+    >>> ring = torch.tensor([[0.0, 0, 0], [0, 0.375, 0], [0, 0, 0]], requires_grad=True)
+    >>> layer(ring).sum().backward()
+    >>> ring.grad[1].tolist()
+    [0.0, 1.0, 0.0]
     """
 
     def __init__(self, stage: Stage, diagrams: bool | None = None) -> None:
         super().__init__()
-        if not isinstance(stage, Stage):
-            raise TypeError(f"stage must be a Stage, not {type(stage).__name__}")
-        self._stage, self._diagrams = copy.deepcopy(stage), diagrams
+        self._stage, self._diagrams = private_copy(stage), diagrams
         # An array that two stages share is one parameter, under its first name.
         first: dict[int, str] = {}
         self._owners = {n: first.setdefault(id(a), n) for n, a in self._stage.params.items()}
@@ -111,32 +67,145 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
     def _parameter(self, name: str) -> Any:
         return getattr(self, self._owners[name].replace(".", "_"))
 
-    def _with(self, arrays: Iterable[np.ndarray]) -> Stage:
-        stage = copy.deepcopy(self._stage) if self._owners else self._stage
-        for name, array in zip(self._owners, arrays, strict=True):
-            stage.params[name][...] = array
-        return stage
-
     def to_stage(self) -> Stage:
-        """The stage with the module's present parameters, such as for `save`."""
-        return self._with(_numpy(self._parameter(name)) for name in self._owners)
+        """The stage with the module's present parameters and settings, such as for `save`.
 
-    def forward(self, x: Any) -> Any:
-        inputs, result = _tensors(x), []
+        Examples
+        --------
+        >>> from pllay_ref import Rips
+        >>> from pllay_ref.frameworks.torch import StageModule
+        >>> StageModule(Rips(max_dim=2)).to_stage().max_dim
+        2
+        """
+        return with_params(self._stage, {n: to_numpy(self._parameter(n)) for n in self._owners})
 
-        def run(arrays: list[np.ndarray]) -> Any:
-            stage = self._with(arrays[len(inputs) :])
-            y, back = reference(stage, self._diagrams)(_like(x, arrays))
-            result.append(y)
+    @torch.compiler.disable
+    def forward(self, x: Any, *others: Any) -> Any:
+        """The stage's output for `x`, or for the tuple of all arguments if there are several."""
+        x = (x, *others) if others else x
+        inputs, stage, names = tensors_in(x), self._stage, list(self._owners)
+        nesting = map_parts(lambda _: np.empty(0), x)
+        takes = {None: None, True: Diagrams, False: np.ndarray}[self._diagrams]
+        count = len(inputs)
 
-            def pullback(cotangents: list[np.ndarray]) -> list[np.ndarray]:
-                dx, params = back(_like(y, cotangents))
-                return [*leaves(dx), *(params[name] for name in self._owners)]
+        def vjp(arrays: list[Array]) -> Any:
+            params = dict(zip(names, arrays[count:], strict=True))
+            y, back = host_vjp(stage, rebuild(nesting, arrays), params, takes)
 
-            return parts(y), pullback
+            def pullback(dy: Any) -> list[Array]:
+                dx, d_params = back(dy)
+                return [*parts(dx), *(d_params[name] for name in names)]
 
-        outputs = _Bridge.apply(run, len(inputs), *inputs, *map(self._parameter, self._owners))
-        return _like(result[0], outputs)
+            return y, pullback
+
+        tensors = [*inputs, *map(self._parameter, names)]
+        device = tensors[0].device if tensors else torch.device("cpu")
+        return Call(vjp, _output_type(inputs), device, stage.gives is Diagrams)(tensors)
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        for key, array in numeric_settings(self._stage, f"{prefix}setting").items():
+            destination[key] = torch.from_numpy(array)
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
+        # PyTorch passes a copy, so the settings can be taken out before it checks the other keys.
+        keys = [k for k in numeric_settings(self._stage, f"{prefix}setting") if k in state_dict]
+        saved = {key: to_numpy(state_dict.pop(key)) for key in keys}
+        self._stage = with_settings(self._stage, f"{prefix}setting", saved)
+        for name, array in self._stage.params.items():
+            # A fit on other data may have chosen another number of samples `t`.
+            if (parameter := self._parameter(name)).shape != array.shape:
+                parameter.data, parameter.grad = torch.tensor(array).to(parameter), None
+        super()._load_from_state_dict(state_dict, prefix, *rest)
 
     def extra_repr(self) -> str:
         return " ".join(repr(self._stage).split())
+
+
+def _output_type(inputs: list[Any]) -> Any:
+    """That of the first floating input. Like PyTorch's losses, a stage opts out of autocast."""
+    first = next((tensor for tensor in inputs if tensor.is_floating_point()), None)
+    if first is None:
+        return torch.get_default_dtype()
+    autocast = first.dtype.itemsize < 4 and torch.is_autocast_enabled(first.device.type)
+    return torch.float32 if autocast else first.dtype
+
+
+def candidate(
+    function: Callable[..., Any], params: Mapping[str, Any] | None = None, device: Any = "cpu"
+) -> Candidate:
+    """A PyTorch function as a candidate for the oracle. Autograd gives its pullback.
+
+    Parameters
+    ----------
+    function : callable
+        Takes the stage's input as tensors, in the precision that the oracle is checking, and
+        returns its output. Diagrams are padded, as `(..., dimensions, rows, 2)`.
+    params : mapping, optional
+        Pass `stage.params` to have `function(x, params)` called, with a dictionary of tensors,
+        and the parameters' gradients checked too.
+    device : str or torch.device
+        Where the tensors are put.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Negate, oracle
+    >>> from pllay_ref.frameworks.torch import candidate
+    >>> oracle.compare(Negate(), candidate(lambda x: -x), np.eye(3)).ok
+    True
+    """
+
+    def source(array: Any, dtype: Any = None) -> Any:
+        return torch.tensor(np.array(array), dtype=dtype, device=device, requires_grad=True)
+
+    def run(x: Any) -> tuple[Any, Pullback]:
+        inputs = [source(part) for part in parts(x)]
+        dtype = inputs[0].dtype if inputs else torch.float64
+        own = {name: source(array, dtype) for name, array in (params or {}).items()}
+        with torch.enable_grad():
+            y = function(rebuild(x, inputs), *[own] * (params is not None))
+        outputs, sources = tensors_in(y), [*inputs, *own.values()]
+
+        def pullback(dy: Any) -> Gradients:
+            pairs = [(o, torch.tensor(d).to(o)) for o, d in zip(outputs, leaves(dy), strict=True)]
+            found = [torch.zeros_like(source) for source in sources]
+            # An output that is cut off from the graph has the gradient 0, rightly or not.
+            if linked := [(o, d) for o, d in pairs if o.requires_grad]:
+                ends, cotangents = zip(*linked, strict=True)
+                found = torch.autograd.grad(
+                    ends, sources, cotangents, retain_graph=True, materialize_grads=True
+                )
+            grads = [to_numpy(tensor) for tensor in found]
+            return Gradients(rebuild(x, grads), dict(zip(own, grads[len(inputs) :], strict=True)))
+
+        return map_parts(to_numpy, y), pullback
+
+    return run
+
+
+def pad_bars(
+    samples: Iterable[Iterable[Any]], dims: int | None = None, rows: int | None = None
+) -> Any:
+    """Each sample's bars as one padded batch, `(len(samples), dims, rows, 2)`, differentiably.
+
+    Parameters
+    ----------
+    samples : list of lists of tensors
+        `samples[i][k]` holds the births and deaths of sample `i` in dimension `k`, `(bars, 2)`.
+    dims : int, optional
+        The number of dimensions. Those that a sample lacks are empty. By default, the most that
+        any sample has.
+    rows : int, optional
+        The number of rows; the spare ones hold the bar (0, 0). By default, as many as needed.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from pllay_ref.frameworks.torch import pad_bars
+    >>> pad_bars([[torch.tensor([[0.0, 1], [0, 2]])], [torch.tensor([[3.0, 4]])]]).tolist()
+    [[[[0.0, 1.0], [0.0, 2.0]]], [[[3.0, 4.0], [0.0, 0.0]]]]
+    """
+    arrays, table = bars_table(samples, dims, rows)
+    bars = torch.cat(arrays) if arrays else torch.zeros(0, 2)
+    return torch.nn.functional.pad(bars, (0, 0, 1, 0))[torch.from_numpy(table)]

@@ -1,7 +1,20 @@
 import numpy as np
 import pytest
 
-from pllay_ref import DTM, Cubical, Grid, Landscape, PLLay, Rips, Sequential, WeightDTM, oracle
+from pllay_ref import (
+    DTM,
+    Cubical,
+    Grid,
+    Landscape,
+    Parallel,
+    PLLay,
+    PointDTM,
+    Rips,
+    Sequential,
+    WassersteinLoss,
+    WeightDTM,
+    oracle,
+)
 
 jax = pytest.importorskip("jax")
 
@@ -52,3 +65,71 @@ def test_a_stopped_gradient_is_found():
     function = stage_function(WeightDTM(GRID, 0.2))
     stopped = candidate(lambda x: function(jax.lax.stop_gradient(x)))
     assert oracle.compare(WeightDTM(GRID, 0.2), stopped, IMAGES).findings[0].check == "gradient"
+
+
+def penalty(f):
+    return jax.grad(lambda x: f(x) + (jax.grad(f)(x) ** 2).sum())
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["eager", "jit"])
+@pytest.mark.parametrize("derivative", [penalty, jax.hessian, lambda f: jax.jacrev(jax.grad(f))])
+def test_a_second_derivative_is_an_error_and_never_zero(derivative, wrap):
+    function = stage_function(PointDTM(GRID, 0.4))
+    with pytest.raises((NotImplementedError, TypeError), match=r"first derivative|forward-mode"):
+        derivative(wrap(lambda x: function(x).sum()))(IMAGES[0, :, :2])
+
+
+def test_forward_mode_and_complex_input_are_refused():
+    with pytest.raises((NotImplementedError, TypeError), match=r"first derivative|forward-mode"):
+        jax.jacfwd(stage_function(PIPELINE))(IMAGES)
+    with pytest.raises(TypeError, match="real numbers, not complex"):
+        stage_function(PIPELINE)(IMAGES + 1j)
+
+
+def test_bad_values_raise_the_stages_own_error_outside_jit():
+    with pytest.raises(ValueError, match="holds nan"):
+        jax.grad(lambda x: stage_function(PIPELINE)(x).sum())(IMAGES * np.nan)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["eager", "jit"])
+def test_an_overflow_in_float16_passes_through(wrap):
+    function, x = stage_function(PIPELINE), IMAGES.astype(np.float16)
+    slope = wrap(jax.grad(lambda x, scale: scale * function(x).astype(np.float32).sum()))
+    assert np.isfinite(slope(x, 1.0)).all() and not np.isfinite(slope(x, 2.0**17)).any()
+
+
+def test_checkpoint_scan_and_jacrev_agree_with_grad():
+    function = stage_function(PIPELINE)
+    expected = jax.grad(lambda x: function(x).sum())(IMAGES)
+    for slope in (
+        jax.grad(jax.checkpoint(lambda x: function(x).sum())),
+        jax.grad(lambda x: jax.lax.map(function, x).sum()),
+        lambda x: jax.jacrev(function)(x).sum((0, 1)),
+    ):
+        np.testing.assert_allclose(slope(IMAGES), expected, atol=1e-7)
+
+
+def test_a_loss_takes_the_prediction_and_the_target_apart_or_as_a_pair():
+    loss, (bars, target) = stage_function(WassersteinLoss()), Cubical(2)(IMAGES)
+    expected = WassersteinLoss()((bars, target))
+    for value in (loss(bars.padded(), target.padded()), loss((bars.padded(), target.padded()))):
+        assert value == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("batch", [list, tuple])
+def test_a_ragged_batch_has_a_gradient_of_its_own_kind(batch):
+    stage, clouds = PointDTM(GRID, 0.4), [IMAGES[0, :, :2], IMAGES[1, :3, :2]]
+    found = jax.jit(jax.grad(lambda x: stage_function(stage)(x).sum()))(batch(clouds))
+    assert type(found) is batch
+    for slope, expected in zip(found, stage.vjp(clouds)[1](np.ones((2, 5, 4))).input, strict=True):
+        np.testing.assert_allclose(slope, expected, rtol=1e-5)
+
+
+def test_a_shared_array_gets_the_sum_of_its_gradients():
+    bars, twice = Cubical(2)(IMAGES).padded(), Parallel(LAYER, LAYER)
+    once, both = (
+        jax.grad(lambda params, s=s: stage_function(s)(bars, params).sum())(dict(s.params))
+        for s in (LAYER, twice)
+    )
+    assert once["mu"].any() and not both["0.mu"].any()
+    np.testing.assert_allclose(both["1.mu"], 2 * once["mu"], rtol=1e-6)
