@@ -17,8 +17,10 @@ from ...diagrams import Diagrams, bars_cotangent
 from ...resources import require_memory
 from ...stage import Gradients, Pullback, Stage
 from ..bars import ESSENTIAL, Bars, collect, settle, tabulate
+from ..cycles import chosen_bars
 from ..simplicial.complex import Complex
 from ..simplicial.filtered import gather, persistent_pairs
+from ..simplicial.skeleton import Skeleton
 from .balls import edge_radii, enclosing_ball, radii, smallest_balls
 from .delaunay import expected_memory, normalised, triangulate
 
@@ -75,18 +77,43 @@ class Alpha(Stage):
 
         return diagrams, pullback
 
+    def loops(self, x: Any, rows: Any = None) -> list[Index]:
+        """A cycle that represents each bar of H1 in one sample.
+
+        Parameters
+        ----------
+        x
+            One sample, points `(n, d)`.
+        rows
+            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
+
+        Returns
+        -------
+        list of arrays
+            For each row, the edges of its cycle in walking order, as `(m, 2)` vertices. The first
+            edge is the bar's birth and the last to enter. The cycle is filled at the
+            bar's death.
+
+        Examples
+        --------
+        >>> from pllay_ref import Alpha
+        >>> Alpha().loops([[0, 0], [6, 0], [3, 4]])[0].tolist()
+        [[0, 1], [1, 2], [2, 0]]
+        """
+        diagrams = self(x)
+        chosen = chosen_bars(diagrams, rows)
+        if not len(chosen):
+            return []
+        skeleton = Skeleton.of_complex(*_filtration(normalised(read_clouds(x)[0])[0], 1))
+        return skeleton.loops(skeleton.edges_between(diagrams.critical(1)[0][chosen]))
+
     def _bars(self, clouds: Batch, sample: int) -> tuple[Bars, Index]:
         """One cloud's settled bars, and the vertices of their critical simplices."""
         points, exponent = normalised(clouds[sample])
         # A union of balls in d dimensions has no homology from dimension d up.
         max_dim = min(self.max_dim, points.shape[1] - 1)
-        complex_ = _delaunay_complex(points)
-        facets = complex_.facets[: max_dim + 1]
-        levels = [np.zeros(len(complex_.simplices[0])), edge_radii(points, complex_.simplices[1])]
-        for k in range(1, max_dim + 1):
-            levels.append(radii(points, complex_.simplices[k + 1], facets[k], levels[k]))
-        values = np.concatenate(levels)
-        dim, pairs = persistent_pairs(values, facets, max_dim)
+        complex_, values = _filtration(points, max_dim)
+        dim, pairs = persistent_pairs(values, complex_.facets[: max_dim + 1], max_dim)
         cloud, support = len(values), []  # one more simplex, which has all the points
         if self.essential == "max":
             radius, support = enclosing_ball(points)
@@ -101,6 +128,15 @@ class Alpha(Stage):
         cells = complex_.vertices_of(pairs, _WIDTH)
         cells[pairs == cloud, : len(support)] = support
         return bars, cells
+
+
+def _filtration(points: Array, max_dim: int) -> tuple[Complex, Array]:
+    """The Delaunay complex, and the radii of the simplices that bear on homology to `max_dim`."""
+    complex_ = _delaunay_complex(points)
+    levels = [np.zeros(len(complex_.simplices[0])), edge_radii(points, complex_.simplices[1])]
+    for k in range(1, max_dim + 1):
+        levels.append(radii(points, complex_.simplices[k + 1], complex_.facets[k], levels[k]))
+    return complex_, np.concatenate(levels)
 
 
 def _delaunay_complex(points: Array) -> Complex:

@@ -14,7 +14,9 @@ from ...diagrams import Diagrams
 from ...resources import require_memory
 from ...stage import Pullback, Stage
 from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
+from ..cycles import chosen_bars
 from ..selection import last_entry, scatter
+from .loops import pixel_loops
 from .plane import LINKS, Scratch, plane_pairs, plane_scratch
 from .volume import count_cells, volume_pairs
 
@@ -50,6 +52,37 @@ class Cubical(Stage):
         reduce = partial(self._reduce, batch)
         diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory)
         return diagrams, scatter(diagrams, batch)
+
+    def loops(self, x: Any, rows: Any = None) -> list[Index]:
+        """A cycle that represents each bar of H1 in one sample.
+
+        Parameters
+        ----------
+        x
+            One sample, an image with `ndim` axes.
+        rows
+            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
+
+        Returns
+        -------
+        list of arrays
+            For each row, the edges of its cycle in walking order, `(m, 2, ndim)`. An edge is two
+            pixels that touch: at a side for `"V"`, and at a side or a corner for `"T"`. The cycle's
+            last pixel to enter is the bar's birth, and the cycle is filled at the bar's death.
+
+        Examples
+        --------
+        >>> from pllay_ref import Cubical
+        >>> (loop,) = Cubical(2).loops([[0, 1, 0], [0, 5, 0], [0, 0, 0]])
+        >>> sorted(loop[:, 0].tolist())
+        [[0, 1], [1, 0], [1, 2], [2, 1]]
+        """
+        diagrams = self(x)
+        chosen = chosen_bars(diagrams, rows)
+        if not len(chosen):
+            return []
+        image, cells = Batch.read(x, self.ndim, "values", allow_inf=True)[0], diagrams.critical(1)
+        return pixel_loops(image, self.construction, np.stack(cells, axis=1), chosen)
 
     def _plan(self, x: Any) -> int:
         """The bytes that the largest sample's kernel needs. Too much is refused before any copy."""
