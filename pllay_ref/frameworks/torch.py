@@ -10,9 +10,9 @@ from .._core.tree import leaves, map_parts, parts, rebuild
 from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Gradients, Pullback, Stage
-from ._autograd import Call, tensors_in, to_numpy
 from ._host import Candidate, bars_table, host_vjp, private_copy, with_params
 from ._settings import numeric_settings, with_settings
+from ._torch_autograd import Call, tensors_in, to_numpy
 
 __all__ = ["StageModule", "candidate", "pad_bars"]
 
