@@ -12,12 +12,14 @@ from .delay_embedding import delay_embedding
 from .distances import bottleneck, matching_costs, wasserstein
 from .dtm import dtm, dtm_gradients
 from .height import height, image_height
-from .layer import landscape, landscape_gradients, pllay, tent, weighted_landscape
+from .landscape import landscape, landscape_gradients, tent
+from .landscape_statistics import landscape_distance
+from .pllay import pllay, structure_elements, weighted_landscape
 from .reduction import Diagram, faces, persistence_pairs
 from .rips import rips
+from .silhouette import silhouette
 from .simplicial import extended, lower_star, simplicial
 from .slay import slay, structure_element
-from .summaries import landscape_distance, silhouette
 
 __all__ = [
     "Diagram",
@@ -47,6 +49,7 @@ __all__ = [
     "simplicial",
     "slay",
     "structure_element",
+    "structure_elements",
     "tent",
     "wasserstein",
     "weighted_landscape",

@@ -75,6 +75,8 @@ def test_the_layer_equals_algorithm_1(g):
         bars = [one.intervals(0), one.intervals(1)]
         assert_allclose(y, literal.pllay(bars, layer.landscape.t, layer.params, g, 2.5), rtol=1e-12)
     fixed, learnable = layer.split()
+    twin = [literal.structure_elements(x, layer.params, g, 2.5) for x in fixed(diagrams)]
+    assert_allclose(learnable(fixed(diagrams)), twin, rtol=1e-12)
     layer.params["mu"] += 0.1
     assert_array_equal(learnable(fixed(diagrams)), layer(diagrams))
 

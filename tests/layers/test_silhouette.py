@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pllay_ref import Diagrams, Silhouette, check_gradient
-from pllay_ref.literal.summaries import silhouette
+from pllay_ref.literal import silhouette
 from tests.layers.samples import batches, dims, generic
 
 T = np.array([0.5, -0.25, 0.125, 1.0, 0.3, 0.5, 0.75])

@@ -1,23 +1,11 @@
-"""Silhouettes (Chazal et al. 2014), and the distance between landscapes (Bubenik 2015)."""
+"""The distance between landscapes (Bubenik 2015)."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._types import Array
-from .layer import landscape, tent
-
-
-def silhouette(bars: ArrayLike, t: ArrayLike, power: float = 1) -> Array:
-    """`sum_j w_j Lambda_j(t) / sum_j w_j` with `w_j = (d_j - b_j)^power`, over the finite bars."""
-    t = np.asarray(t, float)
-    finite = [(b, d) for b, d in np.asarray(bars, float).reshape(-1, 2) if b < d < math.inf]
-    if not finite:
-        return np.zeros(len(t))
-    total = sum((d - b) ** power for b, d in finite)
-    return np.array([sum((d - b) ** power * tent(b, d, s) for b, d in finite) / total for s in t])
+from .landscape import landscape
 
 
 def landscape_distance(a: ArrayLike, b: ArrayLike, p: int = 2) -> float:
