@@ -24,6 +24,8 @@ from .layers.landscape_statistics import (
     landscape_mean,
     landscape_norm,
 )
+from .layers.persistence_image import PersistenceImage
+from .layers.perslay import PersLay
 from .layers.pllay import PLLay, StructureElements
 from .layers.silhouette import Silhouette
 from .layers.slay import SLay
@@ -63,6 +65,8 @@ __all__ = [
     "Negate",
     "PLLay",
     "Parallel",
+    "PersLay",
+    "PersistenceImage",
     "PointDTM",
     "Rips",
     "SLay",

@@ -15,7 +15,7 @@ def bulk_reach(distances: Array) -> Array:
     """The largest of `distances` along the first axis, once the farthest few are left out."""
     count = len(distances)
     rank = count - 1 - (math.ceil(FEW * count) if count > 2 else 0)
-    return np.partition(distances, rank, axis=0)[rank]
+    return np.partition(distances, rank, axis=0)[rank].copy()
 
 
 def inliers(distances: Array) -> Mask:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import homology_dims
-from .._core.outliers import FEW, inliers
+from .._core.outliers import FEW, bulk_reach, inliers
 from .._core.types import Array, Index, Mask
 from ..diagrams import Diagrams, read_diagrams
+from .selection import selected
 
 _NEGLIGIBLE = 1e-9  # a bar this much shorter than the range of all bars comes from rounding
 
@@ -30,6 +31,20 @@ def inlying_bars(diagrams: Diagrams, among: Mask) -> Index:
     middle = np.median(low / 2 + high / 2)
     kept = inliers(np.maximum(high / 2 - middle / 2, middle / 2 - low / 2))
     return rows[np.isin(sample, np.unique(sample)[kept])]
+
+
+def finite_bars(diagrams: Diagrams, dims: tuple[int, ...]) -> Index:
+    """The rows of the finite bars in `dims`, without those of outliers. There must be some."""
+    rows = inlying_bars(diagrams, selected(diagrams, dims))
+    if not len(rows):
+        raise ValueError(f"diagrams have no finite bars in dimensions {dims}: fit on some that do")
+    return rows
+
+
+def bulk_range(sample: Index, values: Array) -> tuple[float, float]:
+    """The range of `values`, one for each bar, without the few samples that reach farthest."""
+    lows, highs = _hulls(sample, values, values)
+    return -float(bulk_reach(-lows)), float(bulk_reach(highs))
 
 
 def samples_among_bars(diagrams: Diagrams, dims: tuple[int, ...], count: int) -> Array:

@@ -14,6 +14,8 @@ from .dtm import dtm, dtm_gradients
 from .height import height, image_height
 from .landscape import landscape, landscape_gradients, tent
 from .landscape_statistics import landscape_distance
+from .persistence_image import persistence_image
+from .perslay import perslay
 from .pllay import pllay, structure_elements, weighted_landscape
 from .reduction import Diagram, faces, persistence_pairs
 from .rips import rips
@@ -42,7 +44,9 @@ __all__ = [
     "landscape_gradients",
     "lower_star",
     "matching_costs",
+    "persistence_image",
     "persistence_pairs",
+    "perslay",
     "pllay",
     "rips",
     "silhouette",

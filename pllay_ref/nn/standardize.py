@@ -9,7 +9,7 @@ from .._core.batch import Batch
 from .._core.checks import cotangent, finite_array, frozen
 from .._core.outliers import FENCE, FEW, bulk_reach, inlying_rows
 from .._core.ragged import is_ragged, ragged
-from .._core.types import Array, Mask
+from .._core.types import Array, Index, Mask
 from ..stage import Gradients, Pullback, Stage
 
 _ROUNDING = 1e-12  # differences this far below a feature's size are taken for rounding
@@ -103,29 +103,29 @@ def _pooled(rows: Array) -> tuple[Array, float]:
 
 def _separate(rows: Array) -> tuple[Array, Array]:
     """Each column's mean and spread."""
-    middle = np.median(rows, axis=0)
-    distances = np.abs(rows - middle)
-    distances[distances <= _ROUNDING * np.abs(middle)] = 0
-    kept = _inlying_entries(distances)
+    varying, kept = _varying_and_inlying(rows)
     peak = np.abs(rows).max(axis=0, where=kept, initial=np.finfo(float).tiny)
-    scaled = np.where(kept, rows, 0) / peak
+    scaled = np.divide(rows, peak, where=kept, out=np.zeros_like(rows))
     mean, spread = peak * scaled.mean(axis=0, where=kept), peak * scaled.std(axis=0, where=kept)
-    varying, few = np.count_nonzero(distances, axis=0), FEW * len(rows)
+    del scaled  # the features may fill much of the memory
+    few = FEW * len(rows)
     spread *= np.sqrt(np.maximum(few / np.maximum(varying, 1), 1))
     if (scaleless := varying <= min(1, few)).any():
         spread[scaleless] = np.maximum(spread[scaleless], _pooled(rows)[1])
     return mean, spread
 
 
-def _inlying_entries(distances: Array) -> Mask:
-    """Which entries are not outliers, given their distances from their column's median.
+def _varying_and_inlying(rows: Array) -> tuple[Index, Mask]:
+    """How many entries of each column differ from its median, and which are not outliers.
 
     Far values are the nature of a column that spans orders of magnitude, such as the output of a
     Gaussian, and of a table in which many samples have one. Left out, they would be blown up.
     """
-    reach = bulk_reach(distances)
-    near = (distances > 0) & (distances < reach / _HEAVY_TAIL)
-    compact = (reach > 0) & (2 * near.sum(axis=0) <= np.count_nonzero(distances, axis=0))
+    middle = np.median(rows, axis=0)
+    distances = np.abs(rows - middle)
+    distances[distances <= _ROUNDING * np.abs(middle)] = 0
+    varying, reach = np.count_nonzero(distances, axis=0), bulk_reach(distances)
+    near = np.count_nonzero((distances > 0) & (distances < reach / _HEAVY_TAIL), axis=0)
     with np.errstate(over="ignore"):
-        relative = distances / np.where(compact, reach, np.inf)
-    return relative / FENCE <= max(1.0, float(bulk_reach(relative.max(axis=1))))
+        distances /= np.where((reach > 0) & (2 * near <= varying), reach, np.inf)
+    return varying, distances <= FENCE * max(1.0, float(bulk_reach(distances.max(axis=1))))

@@ -5,7 +5,18 @@ import pytest
 from numpy import inf
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pllay_ref import Diagrams, Landscape, PLLay, Rips, Sequential, SLay, StructureElements, nn
+from pllay_ref import (
+    Diagrams,
+    Landscape,
+    PersistenceImage,
+    PersLay,
+    PLLay,
+    Rips,
+    Sequential,
+    SLay,
+    StructureElements,
+    nn,
+)
 from pllay_ref.stage import settings
 
 FIXED = Landscape(np.linspace(0, 1, 9), 2)
@@ -13,6 +24,8 @@ FITS = {
     "Landscape": Landscape.fit,
     "PLLay": lambda d: PLLay.fit(d, 4, rng=0, landscape=FIXED),
     "log map": lambda d: StructureElements.fit(FIXED(d), 4, "log", rng=0),
+    "PersLay": lambda d: PersLay.fit(d, 4, rng=0, phi="tent"),
+    "PersistenceImage": PersistenceImage.fit,
     "SLay": lambda d: SLay.fit(d, 4, rng=0),
     "essential SLay": lambda d: SLay.fit(d, 4, rng=0, bars="essential"),
 }
@@ -79,7 +92,12 @@ def test_an_essential_bar_that_is_born_last_is_seen():
 @pytest.mark.parametrize("dims", [1, 3])
 def test_every_computed_dimension_counts(dims):
     diagrams = Diagrams.from_padded(padded(3, dims))
-    for layer in PLLay.fit(diagrams, 2).landscape, SLay.fit(diagrams, 2):
+    for layer in (
+        PLLay.fit(diagrams, 2).landscape,
+        SLay.fit(diagrams, 2),
+        PersLay.fit(diagrams, 2),
+        PersistenceImage.fit(diagrams),
+    ):
         assert layer.dims == tuple(range(dims))
 
 

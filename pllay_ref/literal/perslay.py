@@ -1,0 +1,52 @@
+"""PersLay, after Carrière et al. 2020: pool{w(p) phi(p)} over the finite bars p."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._types import Array
+from .landscape import tent
+
+
+def transformed(points: Array, params: Mapping[str, Array], phi: str, sigma: float) -> Array:
+    """`phi` of each of one diagram's `points (n, 2)`, as `(n, units)`."""
+    if phi == "tent":
+        return np.array([[tent(b, d, t) for t in params["t"]] for b, d in points])
+    if phi == "gaussian":
+        distances = [[math.dist((b, d - b), c) for c in params["centres"]] for b, d in points]
+        return np.exp(-np.square(distances) / (2 * sigma**2))
+    hidden = points @ params["first"]
+    return hidden @ params["second"] + params["bias"] - hidden.max(axis=0) @ params["gamma"]
+
+
+def perslay(
+    diagrams: Sequence[ArrayLike],
+    params: Mapping[str, Array],
+    box: ArrayLike,
+    phi: str = "linear",
+    pool: str = "top",
+    k: int = 5,
+    sigma: float = 0.1,
+) -> Array:
+    """The features of one sample. The arguments are named as in `PersLay` and its `params`.
+
+    `diagrams` holds the bars of each homology dimension that the layer reads.
+    """
+    features, ranks = [], k if pool == "top" else 1
+    units = params[{"linear": "bias", "tent": "t", "gaussian": "centres"}[phi]].shape[1]
+    for slot, diagram in enumerate(diagrams):
+        own = {name: array[slot] for name, array in params.items()}
+        low, high = np.asarray(box, float)[slot].T
+        bars = [(b, d) for b, d in np.asarray(diagram, float).reshape(-1, 2) if b < d < math.inf]
+        values = np.zeros((0, units))
+        if bars:
+            points, cells = (np.array(bars) - low) / (high - low), len(own["weights"])
+            places = np.floor(cells * points).clip(0, cells - 1).astype(int)
+            weights = np.array([own["weights"][i, j] for i, j in places])
+            values = weights[:, None] * transformed(points, own, phi, sigma)
+        for column in values.T:
+            kept = [sum(column)] if pool == "sum" else sorted(column, reverse=True)[:ranks]
+            features += kept + [0.0] * (ranks - len(kept))
+    return np.array(features)
