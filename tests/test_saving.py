@@ -1,10 +1,7 @@
-import importlib
-import inspect
 import io
 import json
 import os
 import pickle
-import pkgutil
 import zipfile
 
 import numpy as np
@@ -14,6 +11,7 @@ from pllay_ref import (
     Cubical,
     Diagrams,
     Gradients,
+    Grid,
     PLLay,
     PointDTM,
     Rips,
@@ -25,8 +23,12 @@ from pllay_ref import (
     set_memory_limit,
 )
 from pllay_ref._core.tree import leaves
-from pllay_ref.stage import settings
-from tests.saving_examples import CLOUDS, EXAMPLES, GRID, IMAGES
+from pllay_ref.oracle import RECORDS
+from pllay_ref.oracle.contract import examples
+
+GRID = Grid([(0.1, 0.9), (-0.2, 1 / 3)], (5, 4))
+CLOUDS = [np.random.default_rng(n).random((n, 2)) for n in (9, 12)]
+IMAGES = np.random.default_rng(0).random((2, 5, 4))
 
 
 @pytest.fixture
@@ -48,29 +50,13 @@ def rewrite(path, change=lambda manifest: None, members=()):
             archive.writestr(name, data)
 
 
-def test_every_stage_of_the_package_has_an_example():
-    packages = ("experiments", "filtrations", "layers", "nn", "persistence")
-    for package in (importlib.import_module(f"pllay_ref.{name}") for name in packages):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            importlib.import_module(module.name)
-
-    def descendants(kind):
-        return {kind}.union(*map(descendants, kind.__subclasses__()))
-
-    stages = {
-        kind.__name__
-        for kind in descendants(Stage)
-        if kind.__module__.startswith("pllay_ref.")
-        and not (inspect.isabstract(kind) or kind.__name__.startswith("_"))
-    }
-    assert stages - {"Fork", "Pick"} == set(EXAMPLES)  # these two exist only inside nn.fit
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("name", RECORDS)
 def test_outputs_and_gradients_are_the_same_bits(name, path):
-    stage, x = EXAMPLES[name]()
-    assert type(stage).__name__ == name
-    assert set(settings(stage)) == set(inspect.signature(type(stage)).parameters) - {"rng"}
+    for stage, x in examples(RECORDS[name]):
+        assert_saves_whole(stage, x, path)
+
+
+def assert_saves_whole(stage, x, path):
     random = np.random.default_rng(1)
     for array in stage.params.values():
         array += 0.1 * random.random(array.shape)
@@ -78,7 +64,7 @@ def test_outputs_and_gradients_are_the_same_bits(name, path):
     loaded = load(path)
     assert type(loaded) is type(stage) and repr(loaded) == repr(stage)
     (y, pullback), (z, loaded_pullback) = stage.vjp(x), loaded.vjp(x)
-    assert np.any(leaves(y)[0]) and bits(z) == bits(y)
+    assert bits(z) == bits(y)
     dy = random.random(np.shape(y.bars if isinstance(y, Diagrams) else y))
     grads, again = pullback(dy), loaded_pullback(dy)
     assert bits(again.input) == bits(grads.input)

@@ -1,24 +1,33 @@
 """Check another implementation of any stage against this one. See docs/oracle.md."""
 
-from .backends import chain, load_backend, offer
+from .backends import chain, load_backend, offer, reference
 from .comparison import compare
-from .padded import reference
+from .contract import check_stage
+from .draw import Draw
+from .record import Case, Record, register
+from .records import RECORDS
 from .report import Finding, Report
 from .results import Failure, Result
 from .suite import check
 from .vectors import verify, write_vectors
 
 __all__ = [
+    "RECORDS",
+    "Case",
+    "Draw",
     "Failure",
     "Finding",
+    "Record",
     "Report",
     "Result",
     "chain",
     "check",
+    "check_stage",
     "compare",
     "load_backend",
     "offer",
     "reference",
+    "register",
     "verify",
     "write_vectors",
 ]

@@ -1,17 +1,19 @@
-"""What a candidate returned, read into the reference's structure. Nothing in it is trusted."""
+"""What a candidate rereverse, read into the reference's structure. Nothing in it is trusted."""
 
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._core.checks import real_array
+from .._core.padded import rows_of
 from .._core.tree import parts
 from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Gradients, Stage
-from .padded import rows_of
+
+Candidate: TypeAlias = Callable[[Any], tuple[Any, Callable[[Any], Any] | None]]
 
 
 class Fault(Exception):
@@ -99,18 +101,18 @@ def _diagrams(ours: Diagrams, array: Array, rounding: float) -> Diagrams:
 
 
 def read_gradients(
-    stage: Stage, x: Any, given: Any, turned: bool
+    stage: Stage, x: Any, given: Any, reverse: bool
 ) -> tuple[Array, dict[str, Array]]:
     """The flat gradient of `x`, and those of the parameters that the candidate offers."""
     if type(given) is tuple and len(given) == 2 and hasattr(given[1], "items"):
-        raise Fault("shape", "the pullback returned a plain tuple: return Gradients(dx, params)")
+        raise Fault("shape", "the pullback rereverse a plain tuple: return Gradients(dx, params)")
     dx, offered = given if isinstance(given, Gradients) else (given, {})
     flat = []
     for part, array in zip(parts(x), _arrays(x, dx, "the gradient"), strict=True):
         padded = isinstance(part, Diagrams)
         _require_shape(array, np.shape(part.padded() if padded else part), "the gradient")
         _require_finite(array, "the gradient")
-        flat.append(rows_of(part, array[..., :: -1 if turned else 1, :]) if padded else array)
+        flat.append(rows_of(part, array[..., :: -1 if reverse else 1, :]) if padded else array)
     if not hasattr(offered, "items"):
         raise Fault("shape", f"Gradients.params is {offered!r}: return a dict of arrays")
     params = {}

@@ -8,13 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import leaves, parts, rebuild
-from ..compose import Sequential
+from .._core.padded import padded_vjp
+from .._core.tree import map_parts
+from ..compose import Sequential, prefixed
+from ..diagrams import Diagrams
 from ..stage import Gradients, Stage
-from .cases import STAGES
+from .answers import Candidate
 from .comparison import read_dtype
-from .padded import Candidate, takes_diagrams
-from .trees import map_parts
+from .record import RECORDS
+
+
+def reference(stage: Stage, diagrams: bool | None = None) -> Candidate:
+    """`stage` itself as a candidate. `diagrams=True` stands in for `stage.takes = Diagrams`."""
+    return lambda x: padded_vjp(stage, x, Diagrams if diagrams else None)
 
 
 def load_backend(name: str) -> Any:
@@ -64,7 +70,7 @@ def dtype_of(backend: Any) -> np.dtype:
 def shape_of(backend: Any, name: str) -> tuple[int | None, ...] | None:
     """The input shape that `backend` declares for a stage: a batch axis, then a sample's axes."""
     shapes = getattr(backend, "shapes", {})
-    if not hasattr(shapes, "keys") or set(shapes) - (set(STAGES) - {"Each"}):
+    if not hasattr(shapes, "keys") or set(shapes) - (set(RECORDS) - {"Each"}):
         raise ValueError(f"backend.shapes is {shapes!r}: it must map stages' names to shapes")
     if (shape := shapes.get(name)) is None:
         return None
@@ -91,7 +97,7 @@ def offer(backend: Any, stage: Stage) -> Candidate | None:
     except Exception as error:
         return _raising(error)
     shape = shape_of(backend, name)
-    if shape and len(shape) == 4 and shape[2] and takes_diagrams(stage):
+    if shape and len(shape) == 4 and shape[2] and Diagrams in np.ravel(stage.takes):
         return _with_rows(candidate, shape[2])
     return candidate
 
@@ -114,8 +120,7 @@ def _with_rows(candidate: Candidate, rows: int) -> Candidate:
 
         def pullback(dy: Any) -> Gradients:
             dx, params = as_gradients(back(dy))
-            pairs = zip(leaves(dx), parts(x), strict=True)
-            return Gradients(rebuild(x, [g[..., : p.shape[-2], :] for g, p in pairs]), params)
+            return Gradients(map_parts(lambda p, g: g[..., : p.shape[-2], :], x, dx), params)
 
         return y, pullback
 
@@ -140,11 +145,11 @@ def chain(backend: Any, pipeline: Sequential) -> Any:
             pullbacks.append(back)
 
         def pullback(dy: Any) -> Gradients:
-            params = {}
-            for i, back in reversed(list(enumerate(pullbacks))):
+            params = []
+            for back in reversed(pullbacks):
                 dy, own = as_gradients(back(dy))
-                params.update({f"{i}.{name}": value for name, value in own.items()})
-            return Gradients(dy, params)
+                params.append(own)
+            return Gradients(dy, prefixed(params[::-1]))
 
         return x, pullback
 

@@ -1,4 +1,4 @@
-"""The set of all right gradients at an input with ties."""
+"""The set of all right gradients at an input with ties: a bound on Clarke's subdifferential."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -16,21 +16,21 @@ Block: TypeAlias = tuple[Rows, Index]  # moves, and the group of each, counted f
 
 @dataclass(frozen=True)
 class Branches:
-    """`centre`, plus a convex combination of 0 and the moves of each group, give or take `blur`.
+    """`centre`, plus a convex combination of 0 and each group's moves, within `tolerance`.
 
     `centre` is the reference's gradient, a group is one tie, and its moves lead to the other
     branches. The set may be larger than the true one, so what lies outside it is wrong.
     """
 
     centre: Array
-    blur: Array
+    tolerance: Array
     moves: Rows = None  # as long as there are none
     owner: Index = field(default_factory=lambda: np.empty(0, np.int64))  # each move's group
-    # For a cotangent of Diagrams: a bar of no length at `value` may get up to `size` on an end.
+    # For a cotangent of Diagrams: a bar on the diagonal at `value` may get up to `size` on an end.
     # The value NaN stands for any, with opposite cotangents on the two ends.
-    ghosts: Array = field(default_factory=lambda: np.empty((0, 2)))  # rows (value, size)
-    doubt: str = ""  # why the set is too large to judge by, if it is
-    sure: bool = False  # earlier stages are to spare no probe, as a finding depends on it
+    diagonal: Array = field(default_factory=lambda: np.empty((0, 2)))  # rows (value, size)
+    undecided: str = ""  # why the set is too large to judge by, if it is
+    thorough: bool = False  # earlier stages are to spare no probe, as a finding depends on it
 
     @cached_property
     def reach(self) -> tuple[Array, Array]:
@@ -71,7 +71,7 @@ class Branches:
 
     def take(self, columns: Index) -> "Branches":
         """The set's shadow on some of the entries."""
-        part = replace(self, centre=self.centre[columns], blur=self.blur[columns])
+        part = replace(self, centre=self.centre[columns], tolerance=self.tolerance[columns])
         return part if self.moves is None else part.with_moves(self.moves[:, columns], self.owner)
 
     def placed(self, start: int, size: int) -> "Branches":
@@ -80,7 +80,7 @@ class Branches:
         return replace(
             self,
             centre=np.pad(self.centre, margins),
-            blur=np.pad(self.blur, margins),
+            tolerance=np.pad(self.tolerance, margins),
             moves=None if self.moves is None else shifted(self.moves, start, size),
         )
 
@@ -89,10 +89,10 @@ def total(terms: list[Branches]) -> Branches:
     """The set of the sums of one member of each term."""
     return Branches(
         np.sum([term.centre for term in terms], axis=0),
-        np.sum([term.blur for term in terms], axis=0),
-        ghosts=np.concatenate([term.ghosts for term in terms]),
-        doubt=next((term.doubt for term in terms if term.doubt), ""),
-        sure=any(term.sure for term in terms),
+        np.sum([term.tolerance for term in terms], axis=0),
+        diagonal=np.concatenate([term.diagonal for term in terms]),
+        undecided=next((term.undecided for term in terms if term.undecided), ""),
+        thorough=any(term.thorough for term in terms),
     ).with_blocks([(term.moves, term.owner) for term in terms if term.moves is not None])
 
 

@@ -8,15 +8,14 @@ import numpy as np
 
 from .._core.types import Array, Seed
 from ..stage import Stage
+from .answers import Candidate
 from .conventions import explain
-from .enclose import rounding_of
-from .padded import Candidate
 from .report import Report, name_samples
+from .tolerances import CLEAR, NEARBY, rounding_of
 from .trees import flat, largest, moved, per_leaf, random_step, rounded
 from .trial import PARAMETERS, Trial
 
 _ATTEMPTS = 4  # nearby inputs, for the samples that could not be judged
-_STEP = 0.01  # of the input's range: far past the rounding of float32
 
 
 def read_dtype(dtype: Any) -> np.dtype:
@@ -42,7 +41,7 @@ def compare(
     if not callable(candidate):
         raise TypeError(f"candidate must be a function from x to (y, pullback), not {candidate!r}")
     dtype, random = read_dtype(dtype), np.random.default_rng(rng)
-    trials = [Trial(stage, rounded(x, dtype), dtype, turned=True).run(candidate, random)]
+    trials = [Trial(stage, rounded(x, dtype), dtype, reverse=True).run(candidate, random)]
     pending = {*range(len(trials[0].inputs)), PARAMETERS}
     if not len(flat(trials[0].x)):  # nothing to move
         return summarise(trials, alone=True)
@@ -50,14 +49,14 @@ def compare(
     while pending and not trials[-1].findings and (trial := next(nearby, None)):
         trials.append(trial.run(candidate, random, pending))
         # Ties that outlast two nearby inputs are part of the input, as are its masks and zeros.
-        pending &= set(trial.doubts) | (trial.tied if len(trials) < 3 else set())
+        pending &= set(trial.undecided) | (trial.tied if len(trials) < 3 else set())
     return summarise(trials)
 
 
 def compare_values(stage: Stage, candidate: Candidate, x: Any, dtype: np.dtype) -> Report:
     """As `compare`, for a candidate whose pullback is already known to be wrong."""
     report = summarise(
-        [Trial(stage, rounded(x, dtype), dtype, turned=True).run(candidate, None)], alone=True
+        [Trial(stage, rounded(x, dtype), dtype, reverse=True).run(candidate, None)], alone=True
     )
     return replace(report, unoffered=())
 
@@ -67,7 +66,8 @@ def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
 
     def size(leaf: Array) -> float:
         spread = np.ptp(leaf[np.isfinite(leaf)]) if np.isfinite(leaf).any() else 0.0
-        return max(_STEP * (spread or largest(leaf) or 1), 100 * rounding_of(dtype) * largest(leaf))
+        least = CLEAR * rounding_of(dtype) * largest(leaf)
+        return max(NEARBY * (spread or largest(leaf) or 1), least)
 
     sizes, made = per_leaf(x, flat(x), size), 0
     for _ in range(_ATTEMPTS + 8):
@@ -100,26 +100,26 @@ def summarise(trials: list[Trial], alone: bool = False) -> Report:
         )
         return " and ".join(names)
 
-    def by_reason(doubts: dict[int, str], text: str) -> list[str]:
+    def by_reason(undecided: dict[int, str], text: str) -> list[str]:
         return [
-            text.format(name([i for i in doubts if doubts[i] == reason]), reason)
-            for reason in dict.fromkeys(doubts.values())
+            text.format(name([i for i in undecided if undecided[i] == reason]), reason)
+            for reason in dict.fromkeys(undecided.values())
         ]
 
     nearby = trials[1:]
-    never = {i: why for i, why in last.doubts.items() if all(i in t.doubts for t in nearby)}
+    never = {i: why for i, why in last.undecided.items() if all(i in t.undecided for t in nearby)}
     unjudged = by_reason(never, "{}: {}") if nearby else []
-    notes = by_reason(given.doubts, "{} could not be judged in full at the given input: {}")
+    notes = by_reason(given.undecided, "{} could not be judged in full at the given input: {}")
     if not nearby and not alone:
         notes.append("no nearby input is valid: give the stage a `tangent` that keeps it so")
-        unjudged = by_reason(given.doubts, "{}: {}")
+        unjudged = by_reason(given.undecided, "{}: {}")
     if given.tied:
         notes.append(f"{name(given.tied)} took other branches at ties than the reference, rightly")
     if nearby and last.tied:
         notes.append(f"{name(last.tied)} had ties at each nearby input too")
-    if dead := set(range(count)).difference(*(trial.live for trial in trials)):
+    if dead := set(range(count)).difference(*(trial.nonzero for trial in trials)):
         notes.append(f"the gradient of {name(dead)} is 0, which says little about the pullback")
     if missing := [key for key in given.stage.params if key not in given.offered]:
         notes.append(f"no gradient was offered, or checked, for the parameters {missing}")
-    counts = len(given.tied), len(given.doubts)
+    counts = len(given.tied), len(given.undecided)
     return Report(title, (), tuple(unjudged), tuple(notes), (), tuple(missing), *counts)

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.tree import parts
 from .._core.types import Array
 from ..diagrams import Diagrams
-from .enclose import rounding_of
+from .tolerances import CLEAR, rounding_of
 from .trees import largest
 
 NAMES = ("mixed", "positive", "sparse")
@@ -45,7 +45,7 @@ def _coefficients(y: Diagrams, shortest: Any, dtype: Any, rng: np.random.Generat
     table[0, ..., OFFSETS] *= rng.choice([-1, 1], (y.size, dims, 2))
     table[2, ..., OFFSETS.start] = table[2, ..., SLOPES.start] = 0  # deaths alone
     for sample, spans in enumerate(y.spans(tuple(range(dims)))):
-        floor = 100 * rounding_of(dtype) * (largest(y.bars[spans[0, 0] : spans[-1, 1]]) or 1.0)
+        floor = CLEAR * rounding_of(dtype) * (largest(y.bars[spans[0, 0] : spans[-1, 1]]) or 1.0)
         for dim, span in enumerate(spans):
             births, deaths = y.bars[slice(*span)].T
             lengths = (deaths - births)[(deaths - births > floor) & (deaths < np.inf)]

@@ -10,7 +10,7 @@ import numpy as np
 from ..grid import Grid
 from ..saving import construct
 from ..stage import Stage, settings
-from .cases import STAGES
+from .record import RECORDS
 
 FORMAT, VERSION = "pllay vectors", 1
 MANIFEST, CASE = "manifest.json", "case.json"
@@ -40,7 +40,7 @@ def build(value: Any) -> Any:
     """The inverse of `describe`. It calls only the constructors of the suite's stages."""
     if isinstance(value, dict):
         own = {key: build(item) for key, item in value.items() if key != "stage"}
-        return construct(STAGES[value["stage"]] if "stage" in value else Grid, own)
+        return construct(RECORDS[value["stage"]].stage if "stage" in value else Grid, own)
     if isinstance(value, list):
         return [build(item) for item in value]
     return math.inf if value == "inf" else value

@@ -6,13 +6,13 @@ from scipy.sparse import csgraph
 
 from .._core.types import Array, Index, Mask
 from .branches import Branches, Rows
+from .tolerances import SOLVER
 
-_SOLVER = 1e-6  # the relative accuracy that the solver is trusted to
 _MOST_MOVES, _MOST_TERMS = 4000, 400_000  # a few seconds of its work
 _LOT = 500  # moves of small independent ties that are solved together
 
 
-def miss(right: Branches, gradient: Array, tolerance: Array) -> Array | None:
+def excess(right: Branches, gradient: Array, tolerance: Array) -> Array | None:
     """What the best choice of branches leaves of `gradient - centre`, beyond `tolerance`.
 
     It is `None` if the answer depends on a program that is too large.
@@ -97,4 +97,4 @@ def _solve(moves: Rows, owner: Index, target: Array, slack: Array) -> Array:
     if solved.x is None:
         raise RuntimeError(f"the oracle could not solve its linear program: {solved.message}")
     rest = solved.x[m : m + n] - solved.x[m + n :] + target - aim
-    return np.where(np.abs(rest) > _SOLVER, rest * unit, 0)
+    return np.where(np.abs(rest) > SOLVER, rest * unit, 0)

@@ -1,6 +1,6 @@
 """What rounding can do to any stage, found by running it on inputs a rounding error away.
 
-This is all that the oracle knows of a stage that has no rule in `kinks.py`.
+This is all that the oracle knows of a stage whose record has no rule for its ties.
 """
 
 import copy
@@ -16,6 +16,7 @@ from ..diagrams import Diagrams
 from ..distances import bottleneck_matching
 from ..stage import Gradients, Stage
 from .branches import Block, both_ways, less, one_group, unit_rows
+from .tolerances import UNSEEN
 from .trees import (
     as_gradient,
     checked_vjp,
@@ -29,7 +30,6 @@ from .trees import (
 )
 
 _FEW, _MANY, _MOST = 3, 24, 96  # pairs of opposite probes: to notice a kink, to map it, to be sure
-_OPEN = 16  # how far past the largest jump seen an unseen branch may lie
 
 
 def joined(stage: Stage, grads: Gradients) -> Array:
@@ -71,26 +71,28 @@ class Probes:
         sources = _sources(self._y, y)
         return lambda dy: joined(stage, pullback(as_gradient(y, np.append(dy, 0)[sources])))
 
-    def blur(self, dy: Array) -> Array:
+    def tolerance(self, dy: Array) -> Array:
         """The gradient's smooth change over one step. Along one ray, ties break the same way."""
         rays = zip(self._pairs, self._further, strict=False)
         changes = [per_leaf(self.like, far(dy) - near(dy)) for (near, _), far in rays]
         return 2 * np.median(changes, axis=0)
 
-    def opens_bars(self, ghosts: Array, slack: float) -> bool:
+    def opens_bars(self, diagonal: Array, slack: float) -> bool:
         """Whether a probe has a bar that the reference lacks, where it would get a cotangent."""
-        for y in self._outputs if len(ghosts) else []:
+        for y in self._outputs if len(diagonal) else []:
             new = flat(y)[_sources(self._y, y) < 0]
-            if (~(np.abs(new[:, None] - ghosts[:, 0]) > slack)).any():
+            if (~(np.abs(new[:, None] - diagonal[:, 0]) > slack)).any():
                 return True
         return False
 
-    def kinks(self, dy: Array, ours: Array, noise: Array, sure: bool) -> tuple[list[Block], bool]:
+    def kinks(
+        self, dy: Array, ours: Array, noise: Array, thorough: bool
+    ) -> tuple[list[Block], bool]:
         """The groups of moves from `ours` that the probes show, and whether that is all."""
         first = (f(dy) - ours for pair in self._pairs[:_FEW] for f in pair)
-        if not sure and all((np.abs(jump) <= noise).all() for jump in first):
+        if not thorough and all((np.abs(jump) <= noise).all() for jump in first):
             return [], True
-        while len(self._pairs) < (_MOST if sure else _MANY):
+        while len(self._pairs) < (_MOST if thorough else _MANY):
             self._add_pair()
         jumps = np.array([[f(dy) - ours for f in pair] for pair in self._pairs])
         jumps[np.abs(jumps) <= noise] = 0
@@ -124,7 +126,7 @@ class Probes:
 
     def _anything(self, jumps: Array, noise: Array) -> list[Block]:
         """Any move but one that changes the derivative along `x`, if no probe changed that."""
-        size = _OPEN * per_leaf(self.like, np.abs(jumps).max(axis=0))
+        size = UNSEEN * per_leaf(self.like, np.abs(jumps).max(axis=0))
         free = np.flatnonzero(size)
         rows = unit_rows(free, len(size), size[free])
         x = np.where(np.isfinite(self._point), self._point, 0)

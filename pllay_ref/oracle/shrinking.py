@@ -1,6 +1,5 @@
 """From a failing case to a small one that fails in the same way."""
 
-import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -9,16 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from .._core.padded import pad, unpad
 from .._core.tree import leaves, parts, rebuild
 from .._core.types import Array
-from ..compose import Composite
 from ..diagrams import Diagrams
 from ..grid import Grid
-from ..persistence.cubical.stage import Cubical
-from ..saving import construct
-from ..stage import Stage, settings
-from .cases import Case
-from .padded import pad
+from ..stage import Stage
+from .record import Case, changed, record_of
 from .trees import largest
 
 _MOST_TRIES = 600
@@ -29,7 +25,7 @@ _Step = Callable[[], Case]
 
 def shrink(case: Case, fails: Callable[[Case], bool], resize: bool = True) -> Case:
     """Take simpler cases for as long as they fail. Shapes stay, unless it may `resize`."""
-    moves = [_fewer_items, _shorter_axes, _pooled, _smaller_settings] if resize else []
+    moves = [_fewer_items, _shorter_axes, _smaller_settings] if resize else []
     tries, improved = 0, True
     while improved:
         improved = False
@@ -54,21 +50,9 @@ def _failing(step: _Step, fails: Callable[[Case], bool]) -> Case | None:
     return case if fails(case) else None
 
 
-def _holding(x: Any, arrays: list[Array]) -> Any:
-    """`x` with other arrays, which for its `Diagrams` are padded."""
-    pairs = zip(parts(x), arrays, strict=True)
-    made: list[Any] = [Diagrams.from_padded(a) if isinstance(p, Diagrams) else a for p, a in pairs]
-    return rebuild(x, made, gradient=True)
-
-
-def _changed(stage: Stage, **changes: Any) -> Stage:
-    """`stage` with other settings. It keeps those of its parameters whose shape stays."""
-    seed = {"rng": 0} if "rng" in inspect.signature(type(stage)).parameters else {}
-    other = construct(type(stage), {**settings(stage), **seed, **changes})
-    for name, array in {} if isinstance(stage, Composite) else other.params.items():
-        same = array.shape == stage.params[name].shape
-        array[...] = stage.params[name] if same else np.resize(stage.params[name], array.shape)
-    return other
+def _holding(case: Case, arrays: list[Array]) -> Any:
+    """The input of `case` with other arrays, which for its `Diagrams` are padded."""
+    return unpad(case.stage.takes, rebuild(case.x, arrays, gradient=True))
 
 
 def _cuts(n: int) -> list[Any]:
@@ -78,20 +62,30 @@ def _cuts(n: int) -> list[Any]:
     return [list(run) for run in dict.fromkeys(runs) if 0 < len(run) < n]
 
 
-def _without(items: Any, cut: list[int]) -> list[Any]:
+def without(items: Any, cut: list[int]) -> list[Any]:
+    """`items`, less those at the places `cut`."""
     return [item for i, item in enumerate(items) if i not in cut]
 
 
+def shorter_grid(grid: Grid, axis: int, less: int) -> Grid:
+    """`grid` with `less` fewer nodes on a negative `axis`, if it has that axis."""
+    shape = grid.shape - less * (np.arange(-grid.ndim, 0) == axis)
+    rows = zip(grid.bounds, grid.spacing, shape, strict=True)
+    return Grid([(low, low + h * (n - 1)) for (low, _), h, n in rows], tuple(shape))
+
+
 def _fewer_items(case: Case) -> Iterator[_Step]:
-    """Samples of a list, and the stages that `Each` has for them."""
+    """Samples of a list."""
     stage, x = case
     lists = x if isinstance(x, tuple) else (x,)
-    for cut in _cuts(len(lists[0])) if isinstance(lists[0], list) else []:
-        less = tuple(_without(items, cut) for items in lists)
-        yield lambda less=less: Case(stage, less if isinstance(x, tuple) else less[0])  # type: ignore[misc]
-        if isinstance(stage, Composite):
-            stages = _without(stage.stages, cut)
-            yield lambda s=stages, less=less: Case(_changed(stage, stages=s), less[0])  # type: ignore[misc]
+
+    def step(cut: list[int]) -> Case:
+        less = tuple(without(items, cut) for items in lists)
+        fewer = record_of(stage).resized(stage, 0, cut)
+        return Case(fewer, less if isinstance(x, tuple) else less[0])
+
+    if isinstance(lists[0], list):
+        yield from (partial(step, cut) for cut in _cuts(len(lists[0])))
 
 
 def _shorter_axes(case: Case) -> Iterator[_Step]:
@@ -100,53 +94,27 @@ def _shorter_axes(case: Case) -> Iterator[_Step]:
     arrays = leaves(pad(x))
     choices = [[i] for i in range(len(arrays))] + [[0, 1]] * isinstance(x, tuple)
 
-    def step(chosen: list[int], axes: tuple[int, ...], cut: list[int]) -> Case:
+    def step(chosen: list[int], axes: list[int], cut: list[int], pool: Any = None) -> Case:
         less = list(arrays)
-        for i in chosen:
-            for axis in axes:
-                if axis >= less[i].ndim or less[i].shape[axis] <= cut[-1]:
-                    raise ValueError("the halves differ in this axis")
-                less[i] = np.delete(less[i], cut, axis)
-        return Case(_fitted(stage, arrays[0].shape, less[0].shape, cut), _holding(x, less))
+        for i, axis in itertools.product(chosen, axes):
+            if axis >= less[i].ndim or less[i].shape[axis] <= cut[-1]:
+                raise ValueError("the halves differ in this axis")
+            kept = without(range(less[i].shape[axis]), cut)
+            less[i] = pool.reduceat(less[i], kept, axis) if pool else less[i].take(kept, axis)
+        resized = record_of(stage).resized(stage, axes[0] - arrays[chosen[0]].ndim, cut)
+        return Case(resized, _holding(case, less))
 
     for chosen in reversed(choices) if arrays else []:
-        shape = arrays[chosen[0]].shape
-        square = getattr(stage, "metric", "") == "precomputed"
-        for axis in range(len(shape) - square):
-            axes = (axis, axis + 1) if square and axis == len(shape) - 2 else (axis,)
-            for cut in _cuts(shape[axis]):
-                yield lambda c=chosen, a=axes, cut=cut: step(c, a, cut)  # type: ignore[misc]
-
-
-def _pooled(case: Case) -> Iterator[_Step]:
-    """Two neighbouring slices of an image as one, which can keep bars that a cut loses."""
-    stage, x = case
-    if isinstance(stage, Cubical) and isinstance(x, np.ndarray):
-        for axis, pool in itertools.product(range(-stage.ndim, 0), (np.minimum, np.maximum)):
-            for i in range(1, min(x.shape[axis], 40)):
-                starts = np.delete(np.arange(x.shape[axis]), i)
-                yield partial(Case, stage, pool.reduceat(x, starts, axis))
-
-
-def _fitted(stage: Any, old: tuple[int, ...], new: tuple[int, ...], cut: list[int]) -> Stage:
-    """`stage`, with the grid or the complex that an input of shape `new` needs."""
-    name = type(stage).__name__
-    if name == "Sequential" and stage.stages:
-        return _changed(stage, stages=[_fitted(stage.stages[0], old, new, cut), *stage.stages[1:]])
-    if name == "WeightDTM":
-        return _changed(stage, grid=_resized(stage.grid, new[-stage.grid.ndim :]))
-    if name == "Simplicial" and old[-1] != new[-1]:
-        return _changed(stage, simplices=_without(stage.simplices, cut))
-    for key in {"simplices", "edges"} & set(settings(stage)) if old[-1:] != new[-1:] else ():
-        number = {v: i for i, v in enumerate(_without(range(old[-1]), cut))}
-        kept = [s for s in getattr(stage, key) if all(v in number for v in s)]
-        return _changed(stage, **{key: [tuple(number[v] for v in s) for s in kept]})
-    return stage
-
-
-def _resized(grid: Grid, shape: tuple[int, ...]) -> Grid:
-    rows = zip(grid.bounds, grid.spacing, shape, strict=True)
-    return Grid([(low, low + h * (n - 1)) for (low, _), h, n in rows], shape)
+        first = arrays[chosen[0]]
+        symmetric = first.ndim > 1 and np.array_equal(first, first.mT)
+        for axis, n in enumerate(first.shape):
+            both = [[axis, axis + 1]] * (symmetric and axis == first.ndim - 2)
+            for axes, cut in itertools.product([*both, [axis]], _cuts(n)):
+                yield partial(step, chosen, axes, cut)
+    # Two neighbouring slices of an image as one can keep the bars that a cut loses.
+    for axis, n in enumerate(x.shape) if isinstance(x, np.ndarray) and x.size < 100 else []:
+        for i, pool in itertools.product(range(1, n), (np.minimum, np.maximum)):
+            yield partial(step, [0], [axis], [i], pool)
 
 
 def _smaller_settings(case: Case) -> Iterator[_Step]:
@@ -154,40 +122,28 @@ def _smaller_settings(case: Case) -> Iterator[_Step]:
         yield lambda make=make: Case(make(), case.x)  # type: ignore[misc]
 
 
-def _simpler(stage: Stage) -> Iterator[Callable[[], Stage]]:
-    for key, value in settings(stage).items():
-        for option in _options(key, value):
-            yield lambda key=key, option=option: _changed(stage, **{key: option()})  # type: ignore[misc]
-
-
-def _options(key: str, value: Any) -> Iterator[Callable[[], Any]]:
-    plain: list[Any] = []
+def _simpler(value: Any) -> Iterator[Callable[[], Any]]:
+    """Makers of a stage, or of one of its settings, that are smaller or rounder than `value`."""
     if isinstance(value, Stage):
-        yield from _simpler(value)
-    elif key == "stages":
+        for key in record_of(value).shrinks:
+            for make in _simpler(getattr(value, key)):
+                yield lambda key=key, make=make: changed(value, **{key: make()})  # type: ignore[misc]
+    elif isinstance(value, Grid):
+        yield from (partial(shorter_grid, value, axis, 1) for axis in range(-value.ndim, 0))
+        yield from (partial(Grid, b, value.shape) for b in _roundings(np.array(value.bounds)))
+    elif isinstance(value, int):
+        yield from [partial(int, value - 1)] * (value > 0)
+    elif isinstance(value, float):
+        yield from (partial(float, near) for near in _roundings(np.array(value)))
+    elif isinstance(value, np.ndarray):
+        yield from (partial(np.delete, value, cut, 0) for cut in _cuts(len(value)))
+        yield from (near.copy for near in _roundings(value))
+    elif value and isinstance(value[0], Stage):
         for i, part in enumerate(value):
             for make in _simpler(part):
                 yield lambda i=i, make=make: [*value[:i], make(), *value[i + 1 :]]  # type: ignore[misc]
-    elif isinstance(value, Grid) and key == "at":
-        for axis in np.flatnonzero(np.array(value.shape) > 1):
-            plain.append(_resized(value, tuple(value.shape - (np.arange(value.ndim) == axis))))
-    elif key in ("t", "at", "dims", "directions", "simplices", "edges"):
-        plain = [_without(value, cut) for cut in _cuts(len(value))]
-        plain = [np.array(p) for p in plain] if isinstance(value, np.ndarray) else plain
-        plain += _roundings(value) if key in ("t", "at") else []
-    elif key in ("k_max", "units", "max_dim") and value:
-        plain = [value - 1]
-    elif key in ("m0", "threshold") and value < math.inf:
-        plain = [float(v) for v in _roundings(np.array(value))]
-    if isinstance(value, Grid):
-        plain += [Grid(bounds, value.shape) for bounds in _valid_bounds(value)]
-    for option in plain:
-        yield lambda option=option: option  # type: ignore[misc]
-
-
-def _valid_bounds(grid: Grid) -> list[Array]:
-    roundings = _roundings(np.array(grid.bounds))
-    return [b for b in roundings if ((b[:, 0] < b[:, 1]) | (np.array(grid.shape) == 1)).all()]
+    elif value:
+        yield from (partial(without, value, cut) for cut in _cuts(len(value)))
 
 
 def _roundings(array: Array) -> list[Array]:
@@ -211,5 +167,5 @@ def _rounder_values(case: Case) -> Iterator[_Step]:
                 options.append(array.copy())
                 options[-1][tuple(row)] = 0
         for option in options:
-            changed = [*arrays[:i], option, *arrays[i + 1 :]]
-            yield lambda changed=changed: Case(stage, _holding(x, changed))  # type: ignore[misc]
+            new = [*arrays[:i], option, *arrays[i + 1 :]]
+            yield lambda new=new: Case(stage, _holding(case, new))  # type: ignore[misc]

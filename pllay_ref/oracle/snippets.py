@@ -1,21 +1,23 @@
 """A case as Python source that reproduces it, digit for digit."""
 
+import inspect
+import itertools
 import pprint
 import textwrap
 from typing import Any
 
 import numpy as np
 
-from ..compose import Parallel, Sequential
+from .._core.description import public_name, settings
 from ..diagrams import Diagrams
 from ..grid import Grid
-from ..stage import Stage, settings
-from .cases import Case
+from ..stage import Stage
+from .record import Case
 
 
 def snippet(case: Case, dtype: np.dtype, backend: str | None) -> str:
     """A script that fails as `case` did. `backend` is a name for `load_backend`, if any."""
-    names = {"oracle"}
+    names = {("pllay_ref", "oracle")}
     lines = [f"stage = {_source(case.stage, names)}"]
     lines += [f"stage.params[{k!r}] = {_source(a, names)}" for k, a in case.stage.params.items()]
     lines.append(f"x = {_source(case.x, names)}")
@@ -24,7 +26,7 @@ def snippet(case: Case, dtype: np.dtype, backend: str | None) -> str:
         [
             "import numpy as np",
             *["from numpy import inf"] * any("inf" in line for line in lines),
-            f"from pllay_ref import {', '.join(sorted(names))}",
+            *_imports(names),
             "",
             loading if backend else "# Your backend has no importable name: bind it to `backend`.",
             *lines,
@@ -33,16 +35,27 @@ def snippet(case: Case, dtype: np.dtype, backend: str | None) -> str:
     )
 
 
-def _source(value: Any, names: set[str]) -> str:
+def _imports(names: set[tuple[str, str]]) -> list[str]:
+    groups = itertools.groupby(sorted(names), lambda pair: pair[0])
+    return [f"from {module} import {', '.join(name for _, name in own)}" for module, own in groups]
+
+
+def _source(value: Any, names: set[tuple[str, str]]) -> str:
     """An expression for `value`. The classes that it calls are added to `names`."""
     if isinstance(value, Stage | Grid | Diagrams):
-        names.add(type(value).__name__)
+        kind = type(value)
+        public = "Diagrams" if kind is Diagrams else public_name(kind)
+        module = f"pllay_ref.{public}".rpartition(".")[0] if public else kind.__module__
+        names.add((module, kind.__name__))
     if isinstance(value, Diagrams):
         return f"Diagrams.from_padded({_source(value.padded(), names)})"
-    if isinstance(value, Sequential | Parallel):
-        return _call(f"{type(value).__name__}(", [_source(s, names) for s in value.stages], ")")
     if isinstance(value, Stage):
-        arguments = [f"{key}={_source(item, names)}" for key, item in settings(value).items()]
+        arguments, signature = [], inspect.signature(type(value)).parameters
+        for key, item in settings(value).items():
+            if signature[key].kind is inspect.Parameter.VAR_POSITIONAL:
+                arguments += [_source(part, names) for part in item]
+            else:
+                arguments.append(f"{key}={_source(item, names)}")
         return _call(f"{type(value).__name__}(", arguments, ")")
     if isinstance(value, np.ndarray):
         if not value.size:

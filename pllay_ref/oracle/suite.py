@@ -6,27 +6,15 @@ from typing import Any
 from tqdm import tqdm
 
 from .._core.checks import integer
-from ..compose import Sequential
-from ..layers.pllay import PLLay
-from ..persistence.each import Each
+from .answers import Candidate
 from .backends import dtype_of, load_backend, name_of, offer, shape_of
-from .cases import KINDS, STAGES, Case, make_case, read_stages
+from .cases import KINDS, draw_cases, read_stages
 from .comparison import compare, compare_values
-from .draw import LARGE
-from .padded import Candidate
+from .record import Case, record_of
 from .report import Report
 from .results import Failure, Result
 from .shrinking import shrink
 from .snippets import snippet
-
-LARGEST = 8  # the size of the last ordinary cases
-_PATIENCE = 20  # cases drawn for each one wanted, as a backend may decline most settings
-
-
-def sizes_of(kind: str, cases: int) -> list[int]:
-    """Sizes rise, so that the first failure is a small one. Large cases follow the edge cases."""
-    large = min(cases // 8, 2) if kind == "edge" else 0
-    return [min(2 + i * LARGEST // cases, LARGEST) for i in range(cases)] + [LARGE] * large
 
 
 def check(
@@ -37,12 +25,12 @@ def check(
     progress: bool = False,
 ) -> Result:
     """Judge `backend`, an object or "module:attribute", on `cases` cases of each kind a stage."""
-    names, cases, seed = read_stages(stages), integer(cases, "cases"), integer(seed, "seed", 0)
+    cases, seed = integer(cases, "cases"), integer(seed, "seed", 0)
     source = backend if isinstance(backend, str) else None
     backend = (
         load_backend(source) if source else backend() if isinstance(backend, type) else backend
     )
-    dtype = dtype_of(backend)
+    names, dtype = read_stages(stages), dtype_of(backend)  # loading may register records
     result = Result(f"{source or 'the backend'} in {dtype}", {name: {} for name in names})
     offered = [name for name in names if getattr(backend, name, None) is not None]
     for name in tqdm(offered, unit="stage", leave=False, disable=None if progress else True):
@@ -63,19 +51,17 @@ def _offered(
     backend: Any, name: str, kind: str, cases: int, seed: int
 ) -> Iterator[tuple[Case, Candidate]]:
     shape, ragged = shape_of(backend, name), bool(getattr(backend, "ragged", False))
-    sizes, done = sizes_of(kind, cases), 0
-    for number in range(_PATIENCE * cases):
-        try:
-            case = make_case(name, kind, number, sizes[done], seed, shape, ragged)
-            case.stage(case.x)
-        except ValueError as error:
-            if shape is None:
-                raise
-            raise ValueError(f"backend.shapes[{name!r}] is {shape}, but {error}") from error
-        if (candidate := offer(backend, case.stage)) is not None:
-            yield case, candidate
-            if (done := done + 1) == len(sizes):
-                return
+    try:
+        for drawn in draw_cases(name, cases, seed, dtype_of(backend), shape, ragged):
+            drawn.case.stage(drawn.case.x)
+            candidate = offer(backend, drawn.case.stage)
+            drawn.declined = candidate is None
+            if candidate is not None and drawn.kind == kind:
+                yield drawn.case, candidate
+    except ValueError as error:
+        if shape is None:
+            raise
+        raise ValueError(f"backend.shapes[{name!r}] is {shape}, but {error}") from error
 
 
 def _failures(
@@ -115,7 +101,7 @@ def _narrow(backend: Any, case: Case, report: Report) -> tuple[str, Case, Report
 
 
 def _first_wrong(backend: Any, case: Case, report: Report) -> tuple[str, Case, Report]:
-    for name, part in _parts(case):
+    for name, part in record_of(case.stage).parts(case):
         fixed = shape_of(backend, type(part.stage).__name__)
         if fixed is None and (found := _judge(backend, part)) is not None and found.findings:
             part = Case(part.stage, found.findings[0].input)
@@ -123,17 +109,3 @@ def _first_wrong(backend: Any, case: Case, report: Report) -> tuple[str, Case, R
                 return name, part, found
             return _first_wrong(backend, part, found)
     return type(case.stage).__name__, case, report
-
-
-def _parts(case: Case) -> Iterator[tuple[str, Case]]:
-    """The stages in `case`, each on the reference's input, and the beginnings of a pipeline."""
-    stage, x = case
-    inner: list[Any] = list(stage.split() if type(stage) is PLLay else getattr(stage, "stages", []))
-    for i, part in enumerate(inner):
-        name = type(part).__name__
-        if name in STAGES:
-            yield name, Case(part, x[i] if isinstance(stage, Each) else x)
-        if isinstance(stage, Sequential) and i + 1 < len(inner):
-            yield name, Case(Sequential(*inner[: i + 1]), case.x)
-        if isinstance(stage, Sequential | PLLay):
-            x = part(x)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from .._core.batch import is_list_batch
-from .._core.tree import leaves, parts, rebuild
+from .._core.tree import leaves, map_parts, parts, rebuild
 from .._core.types import Array, Index
 from ..diagrams import Diagrams
 from ..distances import bottleneck
 from ..stage import Pullback, Stage
+from .tolerances import SAME
 
 
 def flat(x: Any) -> Array:
@@ -60,13 +61,10 @@ def random_step(stage: Stage, x: Any, sizes: Array, rng: np.random.Generator) ->
 
 def moved(x: Any, step: Array) -> Any:
     """`x + step`. Masks stay, and a bar whose ends cross is turned round."""
-    pairs = zip(parts(x), cut(x, flat(x) + step), strict=True)
-    return rebuild(x, [np.sort(a) if isinstance(p, Diagrams) else a for p, a in pairs])
-
-
-def map_parts(function: Callable[[Any], Any], x: Any) -> Any:
-    """`x` with `function` applied to each of its arrays and `Diagrams`."""
-    return rebuild(x, map(function, parts(x)), gradient=True)
+    ends = as_gradient(x, flat(x) + step)
+    return map_parts(
+        lambda p, a: p.with_bars(np.sort(a)) if isinstance(p, Diagrams) else a, x, ends
+    )
 
 
 def rounded(x: Any, dtype: Any) -> Any:
@@ -169,4 +167,4 @@ def _gives(stage: Stage, x: Any, y: Any) -> bool:
     except Exception:  # a user's stage may refuse a part of a sample in any way
         return False
     same = [np.shape(p) for p in parts(alone)] == [np.shape(p) for p in parts(y)]
-    return same and distance(alone, y) <= 1e-9 * largest(flat(y))
+    return same and distance(alone, y) <= SAME * largest(flat(y))

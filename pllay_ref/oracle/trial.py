@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import parts, rebuild
+from .._core.padded import pad, rows_of
+from .._core.tree import map_parts, parts, rebuild
 from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Stage
 from . import cotangents
-from .answers import Fault, call, read_gradients, read_output
+from .answers import Candidate, Fault, call, read_gradients, read_output
 from .branches import Branches, total
-from .enclose import Enclosure, enclose, rounding_of
-from .membership import miss
-from .padded import Candidate, pad, reversed_rows, rows_of
+from .membership import excess
+from .record import enclose
 from .report import Finding
+from .tolerances import COARSEST, NOISE, rounding_of
 from .trees import as_gradient, batch_depth, checked_vjp, cut, flat, gaps, largest, per_leaf, pieces
 
 _ENOUGH = 20  # findings, after which the rest of a batch is not examined
-_COARSEST = 0.05  # a tolerance above this share of a result judges nothing
 
 PARAMETERS = -1  # stands beside the samples' numbers for the parameters, which they share
 
@@ -29,19 +29,19 @@ class Trial:
     """`stage` at `x`, which `dtype` holds exactly. `run` fills in the verdicts."""
 
     def __init__(
-        self, stage: Stage, x: Any, dtype: Any, nearby: bool = False, turned: bool = False
+        self, stage: Stage, x: Any, dtype: Any, nearby: bool = False, reverse: bool = False
     ) -> None:
-        self.turned = turned  # the candidate gets diagrams in reverse, with their filling first
+        self.reverse = reverse  # the candidate gets diagrams in reverse, with their filling first
         self.stage, self.x, self.dtype, self.nearby = stage, x, dtype, nearby
         self.rounding = rounding_of(dtype)
         self.y, self._pullback = checked_vjp(stage, x)
         self.depth = batch_depth(stage, x, self.y)
         self.inputs, self.outputs = pieces(x, self.depth), pieces(self.y, self.depth)
-        self._enclosures: dict[int, Enclosure] = {}
+        self._enclosures: dict[int, Any] = {}
         self.findings: list[Finding] = []
-        self.doubts: dict[int, str] = {}  # why a sample could not be judged
+        self.undecided: dict[int, str] = {}  # why a sample could not be judged
         self.tied: set[int] = set()  # samples that are right by another branch than ours
-        self.live: set[int] = set()  # samples with a gradient that is not 0
+        self.nonzero: set[int] = set()  # samples with a gradient that is not 0
         self.offered: set[str] = set()  # parameters
         self.output: Any = None  # the candidate's, once it could be read
         self.gradients: tuple[Array, Array] | None = None  # ours and theirs, of a wrong sample
@@ -55,7 +55,7 @@ class Trial:
         try:
             with np.errstate(all="ignore"):
                 x = pad(self.x, self.dtype)
-                x = reversed_rows(self.x, x) if self.turned else x
+                x = map_parts(_reversed_rows, self.x, x) if self.reverse else x
                 result = call(candidate, x, "the candidate")
                 is_pair = isinstance(result, tuple | list) and len(result) == 2
                 if not is_pair or not callable(result[1]):
@@ -77,7 +77,7 @@ class Trial:
         index = () if i == PARAMETERS else self.inputs[i].index
         self.findings.append(Finding(check, message, index, self.nearby, check != "values", self.x))
 
-    def _enclosure(self, i: int) -> Enclosure:
+    def _enclosure(self, i: int) -> Any:
         if i not in self._enclosures:
             self._enclosures[i] = enclose(self.stage, self.inputs[i].value, self.dtype)
         return self._enclosures[i]
@@ -90,12 +90,12 @@ class Trial:
                 continue
             allowed = max(self._enclosure(i).error, self.rounding * largest(flat(ours)))
             if allowed == np.inf:
-                self.doubts[i] = "rounding can make the reference's output jump"
+                self.undecided[i] = "rounding can make the reference's output jump"
             elif gap > allowed:
                 theirs = pieces(self.output, self.depth)[i].value
                 self._find("values", i, f"{_worst(ours, theirs)}, where {allowed:.2g} is allowed")
-            elif gap > _COARSEST * largest(flat(ours)) > 0:
-                self.doubts[i] = f"the output is too ill-conditioned for {self.dtype}"
+            elif gap > COARSEST * largest(flat(ours)) > 0:
+                self.undecided[i] = f"the output is too ill-conditioned for {self.dtype}"
 
     def _backward(
         self,
@@ -113,22 +113,28 @@ class Trial:
             each = zip(parts(self.y), arrays, apart, (stack[k] for stack in source), strict=True)
             table = [_cotangent(*row) for row in each]
             given = rebuild(self.y, [row[0].astype(self.dtype) for row in table], gradient=True)
-            dy, blur = (np.concatenate([*(row[j] for row in table), []], axis=None) for j in (1, 2))
+            dy, tolerance = (
+                np.concatenate([*(row[j] for row in table), []], axis=None) for j in (1, 2)
+            )
             ours = self._pullback(as_gradient(self.y, dy))
             theirs, params = read_gradients(
-                self.stage, self.x, call(pullback, given, "the pullback"), self.turned
+                self.stage, self.x, call(pullback, given, "the pullback"), self.reverse
             )
             self.offered |= set(params)
-            self._gradients(name, Branches(dy, blur), flat(ours.input), theirs, chosen)
+            self._gradients(name, Branches(dy, tolerance), flat(ours.input), theirs, chosen)
             if shared and not self.findings:
-                self._parameters(name, Branches(dy, blur), ours.params, params)
+                self._parameters(name, Branches(dy, tolerance), ours.params, params)
             if self.findings:
                 return
 
-    def _branches(self, i: int, dy: Branches, sure: bool) -> tuple[Branches, dict[str, Branches]]:
-        own = replace(dy.take(self.outputs[i].columns), sure=sure)
-        if np.isinf(own.blur).any():
-            own = replace(own, doubt="its bars are too far from the reference's for the cotangent")
+    def _branches(
+        self, i: int, dy: Branches, thorough: bool
+    ) -> tuple[Branches, dict[str, Branches]]:
+        own = replace(dy.take(self.outputs[i].columns), thorough=thorough)
+        if np.isinf(own.tolerance).any():
+            own = replace(
+                own, undecided="its bars are too far from the reference's for the cotangent"
+            )
         return self._enclosure(i).back(own)
 
     def _gradients(
@@ -137,12 +143,14 @@ class Trial:
         for i in chosen:
             like, columns = self.inputs[i].value, self.inputs[i].columns
             if ours[columns].any():
-                self.live.add(i)
+                self.nonzero.add(i)
             pair = ours[columns], theirs[columns]
             if len(self.findings) >= _ENOUGH or self._close(like, *pair):
                 continue
-            for sure in (False, True):
-                if not (problem := self._judge(i, like, self._branches(i, dy, sure)[0], pair[1])):
+            for thorough in (False, True):
+                if not (
+                    problem := self._judge(i, like, self._branches(i, dy, thorough)[0], pair[1])
+                ):
                     break
             else:
                 self._find("gradient", i, f"under the {name} cotangent, {problem}")
@@ -154,8 +162,10 @@ class Trial:
         """A parameter's gradient is a sum over the samples, and so is the set of right ones."""
         keys = [k for k, g in theirs.items() if not self._close(g, ours[k].ravel(), g.ravel())]
         problems: dict[str, str] = {}
-        for sure in (False, True):
-            sets = [self._branches(i, dy, sure)[1] for i in range(len(self.inputs) * bool(keys))]
+        for thorough in (False, True):
+            sets = [
+                self._branches(i, dy, thorough)[1] for i in range(len(self.inputs) * bool(keys))
+            ]
             for key in keys:
                 right, like = total([own[key] for own in sets]), self.stage.params[key]
                 problems[key] = self._judge(PARAMETERS, like, right, theirs[key].ravel())
@@ -170,27 +180,27 @@ class Trial:
 
     def _judge(self, i: int, like: Any, right: Branches, theirs: Array) -> str:
         """What is wrong with a gradient that differs from the reference's, if anything."""
-        if not np.isfinite(right.blur).all():
-            self.doubts[i] = right.doubt or "the reference's gradient is not finite nearby"
+        if not np.isfinite(right.tolerance).all():
+            self.undecided[i] = right.undecided or "the reference's gradient is not finite nearby"
             return ""
         size = per_leaf(like, np.maximum(*np.abs(right.reach)))
-        allowed = per_leaf(like, right.blur) + self.rounding * size
+        allowed = per_leaf(like, right.tolerance) + self.rounding * size
         off = np.abs(theirs - right.centre)
-        # Terms of the size of output over input may cancel to 0, and leave nothing but blur.
+        # Terms of the size of output over input may cancel to 0, and leave nothing but tolerance.
         y = self.y if i == PARAMETERS else self.outputs[i].value
         terms = largest(flat(y)) / per_leaf(like, flat(like), lambda a: largest(a) or 1.0)
         if (
-            (off > 10 * self.rounding * np.maximum(size, terms)) & (allowed > _COARSEST * size)
+            (off > NOISE * self.rounding * np.maximum(size, terms)) & (allowed > COARSEST * size)
         ).any():
-            right_doubt = f"the gradient is too ill-conditioned for {self.dtype}"
+            reason = f"the gradient is too ill-conditioned for {self.dtype}"
         else:
-            right_doubt = right.doubt if (off > allowed).any() else ""
-        if (left := miss(right, theirs, allowed)) is None:
-            self.doubts[i] = "it has too many ties"
+            reason = right.undecided if (off > allowed).any() else ""
+        if (left := excess(right, theirs, allowed)) is None:
+            self.undecided[i] = "it has too many ties"
             return ""
         if not left.any():
-            if right_doubt:
-                self.doubts[i] = right_doubt
+            if reason:
+                self.undecided[i] = reason
             elif (off > allowed).any():
                 self.tied.add(i)
             return ""
@@ -210,16 +220,20 @@ class Trial:
         )
 
 
+def _reversed_rows(part: Any, padded: Array) -> Array:
+    return padded[..., ::-1, :].copy() if isinstance(part, Diagrams) else padded
+
+
 def _cotangent(part: Any, array: Array, gap: Array, drawn: Array) -> tuple[Array, Array, Array]:
     """One part's cotangent for the candidate, for the reference, and how far these two differ."""
     if not isinstance(part, Diagrams):
         return drawn, drawn, np.zeros_like(drawn)
     gap = gap[..., : part.max_dim + 1]
-    blur = np.where(
+    tolerance = np.where(
         2 * gap > drawn[..., cotangents.SHORTEST], np.inf, 4 * gap / drawn[..., cotangents.WIDTH]
     )
     ours = rows_of(part, cotangents.on_bars(drawn, part.padded()))
-    by_row = blur.reshape(part.size, part.max_dim + 1)[part.sample, part.dim]
+    by_row = tolerance.reshape(part.size, part.max_dim + 1)[part.sample, part.dim]
     return cotangents.on_bars(drawn, array), ours, by_row.repeat(2)
 
 

@@ -1,6 +1,5 @@
 """Test vectors for backends in other languages: cases written to a folder, and answers judged."""
 
-import itertools
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,21 +9,22 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import integer
+from .._core.padded import pad, unpad
 from .._core.tree import leaves, parts, rebuild
 from .._version import __version__
 from ..diagrams import Diagrams
 from ..stage import Gradients
 from . import cotangents, layout
 from .answers import Fault
-from .cases import KINDS, STAGES, Case, make_case, read_stages
+from .backends import reference
+from .cases import KINDS, draw_cases, read_stages
 from .comparison import read_dtype, summarise
-from .enclose import rounding_of
 from .layout import ANSWER, CASE, DECLINED, EXPECTED, MANIFEST, file_names, read_array
-from .padded import pad, reference, takes_diagrams
+from .record import RECORDS, Case
 from .report import Report
 from .results import Failure, Result
-from .suite import sizes_of
-from .trees import flat, largest, map_parts, rounded
+from .tolerances import rounding_of
+from .trees import flat, largest, rounded
 from .trial import Trial
 
 _SHOWN = 3  # failures of one cell that are spelled out; the rest are named
@@ -42,12 +42,14 @@ def write_vectors(
     root, dtype, names = Path(folder), read_dtype(dtype), []
     if root.exists() and any(root.iterdir()):
         raise ValueError(f"{root} is not empty, and may hold answers: name a new folder")
-    plan = [(kind, *case) for kind in KINDS for case in enumerate(sizes_of(kind, cases))]
-    for stage, (kind, number, size) in itertools.product(stages, plan):
-        names.append(f"{stage}-{kind}-{number:03}")
-        case = make_case(stage, kind, number, size, seed)
-        rng = np.random.default_rng([seed, number])
-        _write_case(root / names[-1], Case(case.stage, rounded(case.x, dtype)), dtype, rng)
+    for stage in stages:
+        counts = dict.fromkeys(KINDS, 0)
+        for drawn in draw_cases(stage, cases, seed, dtype):
+            names.append(f"{stage}-{drawn.kind}-{counts[drawn.kind]:03}")
+            rng = np.random.default_rng([seed, counts[drawn.kind]])
+            counts[drawn.kind] += 1
+            case = Case(drawn.case.stage, rounded(drawn.case.x, dtype))
+            _write_case(root / names[-1], case, dtype, rng)
     # It comes last, so an interrupted run leaves no folder that looks whole.
     header = {"format": layout.FORMAT, "version": layout.VERSION, "written_by": __version__}
     layout.write_json(
@@ -82,7 +84,7 @@ def _write_case(folder: Path, case: Case, dtype: np.dtype, rng: np.random.Genera
     content = {
         "stage": layout.describe(stage),
         "structure": "pair" if isinstance(x, tuple) else "list" if isinstance(x, list) else "array",
-        "input": "diagrams" if takes_diagrams(stage) else "values",
+        "input": "diagrams" if Diagrams in np.ravel(stage.takes) else "values",
         "output": "diagrams" if is_bars else "values",
         "inputs": file_names("input", x),
         "params": list(stage.params),
@@ -143,7 +145,7 @@ def _read_manifest(root: Path) -> tuple[np.dtype, dict[str, list[str]]]:
     listed = manifest.get("cases")
     for name in listed if isinstance(listed, list) and listed else [None]:
         match name.split("-") if isinstance(name, str) else None:
-            case [stage, kind, number] if stage in STAGES and kind in KINDS and number.isdecimal():
+            case [stage, kind, number] if stage in RECORDS and kind in KINDS and number.isdecimal():
                 names.setdefault(stage, []).append(str(name))
             case _:
                 raise ValueError(f"{path} is damaged: {name!r} is not the name of a case")
@@ -161,7 +163,7 @@ def _read_case(folder: Path, dtype: np.dtype) -> tuple[Trial, np.ndarray]:
         names = file_names("input", None if content["structure"] == "array" else content["inputs"])
         arrays = [read_array(folder / name) for name in names]
         x = {"array": arrays[0], "pair": tuple(arrays), "list": arrays}[content["structure"]]
-        x = map_parts(Diagrams.from_padded, x) if takes_diagrams(stage) else x
+        x = unpad(stage.takes, x)
         trial, drawn = Trial(stage, rounded(x, dtype), dtype), read_array(folder / "cotangents.npy")
         y = trial.y
         shape = (*y.shape, y.max_dim + 1, 7) if isinstance(y, Diagrams) else y.shape

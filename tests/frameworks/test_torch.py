@@ -15,8 +15,7 @@ from pllay_ref import (
     Sequential,
     oracle,
 )
-from pllay_ref.oracle.cases import STAGES, make_case
-from pllay_ref.oracle.padded import pad
+from pllay_ref._core.padded import pad
 
 torch = pytest.importorskip("torch")
 
@@ -27,10 +26,10 @@ GRID = Grid([(0, 1)] * 2, (5, 4))
 LAYER = PLLay(Landscape(np.linspace(0.1, 0.8, 7), 2), 3, rng=0)
 
 
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", oracle.RECORDS)
 def test_every_stage_works_as_a_module(name):
-    for kind, number, dtype in (("generic", 0, np.float64), ("edge", 8, np.float32)):
-        stage, x = make_case(name, kind, number, 4, ragged=True)
+    for traits, dtype in (([], np.float64), (["ragged"], np.float32)):
+        stage, x = oracle.RECORDS[name].case(oracle.Draw(0, traits, size=4))
         module = StageModule(stage)
 
         def function(x, params, module=module):

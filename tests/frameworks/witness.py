@@ -43,7 +43,7 @@ def on_digits(backend, stage, digits):
 
 
 def on_cases(backend, count):
-    stages = sum(hasattr(backend, name) for name in oracle.cases.STAGES)
+    stages = sum(hasattr(backend, name) for name in oracle.RECORDS)
     result = oracle.check(backend, cases=-(-count // (3 * stages)))
     done = sum(n for row in result.passed.values() for key, n in row.items() if key != "values")
     return result.failures, f"{done} cases"

@@ -4,8 +4,6 @@ import numpy as np
 
 from pllay_ref import Diagrams, Gradients, oracle
 from pllay_ref._core.tree import leaves, rebuild
-from pllay_ref.oracle.cases import STAGES
-from pllay_ref.oracle.padded import takes_diagrams
 
 
 class Same:
@@ -17,7 +15,7 @@ class Same:
         self.dtype = dtype
 
     def __getattr__(self, name):
-        if name not in STAGES:
+        if name not in oracle.RECORDS:
             raise AttributeError(name)
         return self.candidate
 
@@ -57,7 +55,7 @@ class Shaken(Same):
             noise = [
                 (np.where(a < np.inf, a, 0) + 1e-9) * rng.uniform(-1, 1, a.shape) for a in arrays
             ]
-            if takes_diagrams(stage):  # filling stays filling
+            if Diagrams in np.ravel(stage.takes):  # filling stays filling
                 pairs = zip(arrays, noise, strict=True)
                 return rebuild(
                     x, [np.sort(a + size * n * (a[..., :1] < a[..., 1:])) for a, n in pairs]
@@ -68,7 +66,7 @@ class Shaken(Same):
             return rebuild(x, [a + size * n for a, n in zip(arrays, noise, strict=True)])
 
         def run(x):
-            bars_out = not takes_diagrams(stage) and isinstance(stage(x), Diagrams)
+            bars_out = stage.gives is Diagrams
             results = [exact(shake(x)) for _ in range(1 if bars_out else self.draws)]
 
             def pullback(dy):

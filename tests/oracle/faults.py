@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pllay_ref import Diagrams, Gradients, Grid, oracle
-from pllay_ref.saving import construct
-from pllay_ref.stage import settings
+from pllay_ref.oracle.record import changed
 
 from .backends import Same
 
@@ -42,9 +41,7 @@ class Planted(Same):
 
 def altered(stage, x=None, y=None, dy=None, dx=None, **changes):
     """The reference with other settings, and functions applied to what goes in and comes out."""
-    right = oracle.reference(
-        construct(type(stage), settings(stage) | changes) if changes else stage
-    )
+    right = oracle.reference(changed(stage, **changes) if changes else stage)
 
     def candidate(given):
         output, back = right(x(given) if x else given)

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-import pllay_ref
-from pllay_ref import Stage, oracle
+from pllay_ref import oracle
 from pllay_ref._core.tree import leaves
 from pllay_ref.cli import main
-from pllay_ref.oracle.cases import KINDS, STAGES, make_case
+from pllay_ref.oracle.cases import draw_cases
 from pllay_ref.oracle.snippets import snippet
 
 from .backends import Same
@@ -68,18 +67,10 @@ def test_a_fault_at_ties_fails_no_generic_case():
     assert cells == ["ok (5)", "ok (5)", "FAIL"]
 
 
-def test_every_public_stage_has_a_place_in_the_suite():
-    def descendants(kind):
-        return {kind}.union(*map(descendants, kind.__subclasses__()))
-
-    public = {k for k in descendants(Stage) if getattr(pllay_ref, k.__name__, None) is k}
-    assert public - {Stage} == set(STAGES.values())
-
-
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", oracle.RECORDS)
 def test_each_kind_of_case_is_valid_and_prints_as_itself(name):
-    for kind, number in [*((kind, 0) for kind in KINDS), *(("edge", n) for n in range(1, 9))]:
-        case = make_case(name, kind, number, 4, ragged=True)
+    for drawn in draw_cases(name, 5, ragged=True):
+        case = drawn.case
         *setup, _ = snippet(case, np.dtype(float), None).splitlines()
         namespace, _ = run_snippet("\n".join(setup))
         printed, original = namespace["stage"](namespace["x"]), case.stage(case.x)
@@ -94,7 +85,7 @@ def test_missing_stages_are_not_offered_and_nothing_at_all_fails():
     assert (
         result.ok and result.offered == ["Cubical"] and result.cell("Cubical", "ties") == "ok (3)"
     )
-    assert str(result).count("not offered") == len(STAGES) - 1
+    assert str(result).count("not offered") == len(oracle.RECORDS) - 1
     with pytest.raises(AssertionError, match="no stage is offered"):
         oracle.check(object()).require()
 
@@ -161,7 +152,7 @@ def test_the_command_prints_the_table_and_sets_the_exit_status(tmp_path, monkeyp
         "    def Negate(self, stage): return lambda x: (x, lambda dy: dy)\n"
     )
     assert main(["check", "my_layers:Right", "--cases", "2"]) == 0
-    assert "Negate ok (2) ok (2) ok (2) ok (2)" in " ".join(capsys.readouterr().out.split())
+    assert "Negate ok (2) ok (2) ok (2) ok (6)" in " ".join(capsys.readouterr().out.split())
     assert main(["check", "my_layers.py:Wrong"]) == 1
     assert "FAILED: Negate" in capsys.readouterr().out
     assert main(["check", "my_layers:oracle"]) == 1

@@ -20,7 +20,6 @@ from pllay_ref import (
     nn,
     oracle,
 )
-from pllay_ref.oracle.cases import STAGES
 
 from .backends import Chained, Shaken
 from .faults import altered, scattering
@@ -199,7 +198,7 @@ def test_an_edge_on_the_threshold_is_left_to_the_nearby_input():
     assert report.ok and report.deferred == 1 and "could not be judged" in str(report)
 
 
-@pytest.mark.parametrize("name", STAGES)
+@pytest.mark.parametrize("name", oracle.RECORDS)
 def test_no_false_alarm_on_other_branches_or_their_means(name):
     for backend in (Chained(np.float64, draws=1), Chained(np.float32, draws=2)):
         oracle.check(backend, [name], cases=2, seed=1).require()

@@ -6,7 +6,6 @@ import pytest
 
 from pllay_ref import Cubical, oracle
 from pllay_ref.cli import main
-from pllay_ref.oracle.cases import STAGES
 
 CASE = "PLLay-generic-000"
 
@@ -30,7 +29,7 @@ def test_the_expected_results_pass_for_every_stage(tmp_path, capsys, dtype, case
     assert "no stage is offered" in capsys.readouterr().out
     copy_expected(tmp_path)
     assert main(["verify", str(tmp_path)]) == 0
-    assert f"passed: {len(STAGES)} of {len(STAGES)}" in capsys.readouterr().out
+    assert f"passed: {len(oracle.RECORDS)} of {len(oracle.RECORDS)}" in capsys.readouterr().out
 
 
 def test_a_seed_fixes_every_byte(tmp_path):

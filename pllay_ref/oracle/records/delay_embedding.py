@@ -1,0 +1,20 @@
+"""`DelayEmbedding`."""
+
+from ... import DelayEmbedding, literal
+from ..draw import Draw
+from ..record import Case, Record, register
+
+
+def _case(d: Draw) -> Case:
+    stage = DelayEmbedding(d.setting("dimension", 3, 1, 2), d.setting("delay", 2, 1))
+    return Case(stage, d.arrays(d.length() + 4))
+
+
+register(
+    Record(
+        DelayEmbedding,
+        _case,
+        lambda s, x: literal.delay_embedding(x, s.dimension, s.delay),
+        shrinks=("dimension", "delay"),
+    )
+)

@@ -1,0 +1,90 @@
+"""`PointDTM`, `DTM` and `WeightDTM`."""
+
+from typing import Any
+
+import numpy as np
+
+from ... import DTM, PointDTM, WeightDTM, literal
+from ..._core.batch import Batch
+from ..._core.tree import map_parts
+from ..conventions import Variants, then
+from ..draw import POWERS, Draw
+from ..record import Case, Record, changed, register
+from ..shrinking import shorter_grid
+from ._measures import Measuring
+
+
+def _point_dtm(d: Draw) -> Case:
+    x = d.clouds()
+    return Case(PointDTM(d.queries(x), d.m0(d.points), d.setting("r", *POWERS)), x)
+
+
+def _dtm(d: Draw) -> Case:
+    points = d.clouds()
+    x = points, map_parts(lambda p: d.masses(p.shape[:-1], 1), points)
+    return Case(DTM(d.queries(points), d.m0(), d.setting("r", *POWERS)), x)
+
+
+def _weight_dtm(d: Draw) -> Case:
+    shape = d.image_shape()
+    return Case(WeightDTM(d.grid(shape), d.m0(), d.setting("r", *POWERS)), d.weights(shape))
+
+
+def _twin(stage: Any, at: Any, points: Any, weights: Any) -> Any:
+    y = literal.dtm(points, weights, getattr(at, "nodes", at), stage.m0, stage.r)
+    return y.reshape(at.shape) if hasattr(at, "nodes") else y
+
+
+def _hints(stage: Any, at: Any) -> Variants:
+    name = type(stage).__name__
+    yield f"the values of {name} are squared: take the root", then(stage, np.square)
+    if stage.r != 2:
+        text = f"the values of {name} are to the power r: take the root"
+        yield text, then(stage, lambda y: y**stage.r)
+    for axis in range(1 - at.ndim, 0) if hasattr(at, "nodes") else ():
+        text = f"{name} has swapped axes: array axis i runs along coordinate i"
+        yield text, then(stage, lambda y, a=axis: np.swapaxes(y, -at.ndim, a).reshape(y.shape))
+
+
+class _Points(Measuring):
+    def read(self) -> tuple[Any, Batch, None]:
+        return self.stage.at, Batch.read(self.x, 2, "points"), None
+
+
+class _Both(Measuring):
+    def read(self) -> tuple[Any, Batch, Batch]:
+        return self.stage.at, Batch.read(self.x[0], 2, "x"), Batch.read(self.x[1], 1, "x")
+
+
+class _Weights(Measuring):
+    def read(self) -> tuple[Any, None, Batch]:
+        return self.stage.grid, None, Batch.read(self.x, self.stage.grid.ndim, "weights")
+
+
+register(
+    Record(
+        PointDTM,
+        _point_dtm,
+        lambda s, x: _twin(s, s.at, x, np.ones(len(x))),
+        ties=_Points,
+        hints=lambda s: _hints(s, s.at),
+        shrinks=("at", "m0"),
+    ),
+    Record(
+        WeightDTM,
+        _weight_dtm,
+        lambda s, x: _twin(s, s.grid, s.grid.nodes, x.ravel()),
+        ties=_Weights,
+        hints=lambda s: _hints(s, s.grid),
+        shrinks=("grid", "m0"),
+        resized=lambda s, axis, cut: changed(s, grid=shorter_grid(s.grid, axis, len(cut))),
+    ),
+    Record(
+        DTM,
+        _dtm,
+        lambda s, x: _twin(s, s.at, *x),
+        ties=_Both,
+        hints=lambda s: _hints(s, s.at),
+        shrinks=("at", "m0"),
+    ),
+)

@@ -1,0 +1,56 @@
+"""The layers of `nn`, and `Flatten`. Their twins are one line each."""
+
+import numpy as np
+
+from ... import Flatten, nn
+from ..._core.types import Array
+from ..draw import Draw
+from ..record import Case, Record, register
+from ..rules import Rearranging
+
+
+def _flatten(d: Draw) -> Case:
+    shape = d.image_shape()
+    return Case(Flatten(len(shape)), d.arrays(*shape))
+
+
+def _dense(d: Draw) -> Case:
+    (n,) = d.axes(d.length())
+    return Case(d.trained(nn.Dense(n, d.units())), d.arrays(n))
+
+
+def _relu(d: Draw) -> Case:
+    shape = d.image_shape()
+    return Case(nn.ReLU(), d.batch(lambda: d.values(shape) - d.scale / 4))
+
+
+def _standardize(d: Draw) -> Case:
+    shape = d.axes(d.length())
+    return Case(nn.Standardize(d.values(shape), d.values(shape) + d.scale), d.arrays(*shape))
+
+
+def _conv(d: Draw) -> Case:
+    shape, size = d.axes(d.count(1, 3), d.length(), d.length()), d.setting("size", 3, 2, 1)
+    return Case(d.trained(nn.Conv2D(shape[0], d.setting("filters", 3, 1), size)), d.arrays(*shape))
+
+
+def _maxout(d: Draw) -> Case:
+    shape = d.axes(d.count(1, 3), d.length())
+    return Case(d.trained(nn.Maxout(shape[0], d.units())), d.arrays(*shape))
+
+
+def _conv_twin(stage: nn.Conv2D, x: Array) -> list[Array]:
+    padded = np.pad(x, [(0, 0), *[((stage.size - 1) // 2, stage.size // 2)] * 2])
+    filters = zip(stage.params["weight"], stage.params["bias"], strict=True)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (stage.size,) * 2, (1, 2))
+    return [np.einsum("chwij,cij->hw", windows, w) + bias for w, bias in filters]
+
+
+register(
+    Record(Flatten, _flatten, lambda s, x: x.ravel(), ties=Rearranging),
+    Record(nn.Dense, _dense, lambda s, x: x @ s.params["weight"] + s.params["bias"]),
+    Record(nn.ReLU, _relu, lambda s, x: np.where(x > 0, x, 0)),
+    Record(nn.Standardize, _standardize, lambda s, x: (x - s.mean) / s.spread),
+    Record(nn.Conv2D, _conv, _conv_twin),
+    Record(nn.Maxout, _maxout, lambda s, x: (x.T @ s.params["weight"].T + s.params["bias"]).max(1)),
+)

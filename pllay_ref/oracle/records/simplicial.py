@@ -1,0 +1,92 @@
+"""The stages on a given complex or graph, and `ClassMargins`, which feeds `BoundaryPenalty`."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import BoundaryPenalty, ClassMargins, Extended, LowerStar, Simplicial, Stage, literal
+from ..._core.types import Array
+from ..conventions import essential_policies
+from ..draw import Draw
+from ..record import Case, Record, changed, register
+from ..selecting import Selecting
+from ..shrinking import without
+
+
+def _simplicial(d: Draw) -> Case:
+    simplices = d.complex(simplices=(d.fixed or [None])[0])
+    inside = np.array([[set(a) <= set(b) for a in simplices] for b in simplices])
+    sizes = np.array([len(simplex) for simplex in simplices])
+
+    def values() -> Array:
+        own = d.masked(d.values((len(simplices),))) + sizes * d.scale * d.distinct
+        return np.where(inside, own, -np.inf).max(axis=1)
+
+    return Case(Simplicial(simplices, d.essential()), d.batch(values))
+
+
+def _on_vertices(d: Draw, build: Callable[[Any], Stage]) -> Case:
+    (n,) = d.axes(d.length() + 1)
+    return Case(build(d.complex(n)), d.batch(lambda: d.masked(d.values((n,)))))
+
+
+def _extended(d: Draw) -> Case:
+    part = d.setting("part", "ordinary", "relative", "extended+", "extended-")
+    return _on_vertices(d, lambda simplices: Extended(simplices, part))
+
+
+def _boundary_penalty(d: Draw) -> Case:
+    (n,) = d.axes(2 * d.length() + 2)
+    edges = [(d.between(max(i - 2, 0), i - 1), i) for i in range(1, n)]
+    edges += [e for e in itertools.combinations(range(n), 2) if d.rng.random() < 0.3 / n]
+    signs = d.rng.choice([-1.0, 1.0], n)
+    return Case(BoundaryPenalty(sorted(set(edges))), d.batch(lambda: signs * d.values((n,))))
+
+
+def _without_vertices(key: str, stage: Stage, axis: int, cut: list[int]) -> Stage:
+    if axis != -1:
+        return stage
+    kept = [simplex for simplex in getattr(stage, key) if not set(simplex) & set(cut)]
+    return changed(stage, **{key: [tuple(np.subtract(s, np.searchsorted(cut, s))) for s in kept]})
+
+
+def _without_simplices(stage: Simplicial, axis: int, cut: list[int]) -> Stage:
+    return changed(stage, simplices=without(stage.simplices, cut)) if axis == -1 else stage
+
+
+_complex = partial(
+    Record,
+    ties=Selecting,
+    hints=essential_policies,
+    shrinks=("simplices",),
+    resized=partial(_without_vertices, "simplices"),
+)
+register(
+    _complex(
+        Simplicial,
+        _simplicial,
+        lambda s, x: literal.simplicial(s.simplices, x, s.essential),
+        resized=_without_simplices,
+    ),
+    _complex(
+        LowerStar,
+        lambda d: _on_vertices(d, lambda simplices: LowerStar(simplices, d.essential())),
+        lambda s, x: literal.lower_star(s.simplices, x, s.essential),
+    ),
+    _complex(Extended, _extended, lambda s, x: literal.extended(s.simplices, x, s.part)),
+    Record(
+        BoundaryPenalty,
+        _boundary_penalty,
+        lambda s, x: literal.boundary_penalty(x, s.edges),
+        shrinks=("edges",),
+        resized=partial(_without_vertices, "edges"),
+    ),
+    Record(
+        ClassMargins,
+        lambda d: Case(ClassMargins(), d.arrays(d.length(), d.count(2, 4))),
+        lambda s, x: literal.class_margins(x),
+    ),
+)

@@ -1,0 +1,41 @@
+"""Every constant that decides a verdict. Limits on work stand beside the work that they limit.
+
+A sum of `n` terms errs by at most `n * eps` of their size. `rounding_of` allows `eps ** 0.75`,
+which is that bound for 8,192 terms in float64 and 54 in float32; errors of mixed sign grow as
+`sqrt(n)`, so it also covers some 3,000 terms in float32.
+
+Two values that are each off by `e` differ by up to `2 * e`. That is the factor 2 in the rules, and
+their factor 4 doubles it once more for the terms of second order.
+
+The constants marked empirical have no derivation. They are set so that the PyTorch and JAX backends
+of the tests raise no alarm, while every planted fault is still caught.
+"""
+
+from typing import Any
+
+import numpy as np
+
+
+def rounding_of(dtype: Any) -> float:
+    """The relative error allowed to one stage: it may lose a quarter of its digits."""
+    return float(np.finfo(dtype).eps) ** 0.75
+
+
+# A coordinate errs by `eps` of its size, and `rounding_of` is at least 54 `eps`. So this share of
+# it covers both ends of an edge, each off by half an `eps`, but not the cancellation of squares.
+COORDINATES = 1 / 32
+SOLVER = 1e-6  # ten times the feasibility tolerance of HiGHS, which solves the linear programs
+
+# Empirical, in units of `rounding_of`.
+NOISE = 10  # a gradient's error below this is never blamed on ill-conditioning
+HINT = 30  # a convention explains a wrong answer that it matches this closely
+CLEAR = 100  # a length or a step above this is clear of rounding
+NEAR_TERMS, FAR_TERMS = 1 / 8, 1 / 64  # cancellation in a DTM's slope in a neighbour, or any point
+
+# Empirical, as plain ratios.
+COARSEST = 0.05  # a tolerance above this share of a result judges nothing
+STEEPEST = 1e3  # an output that moves this much faster than its input is taken to jump
+NEARBY = 0.01  # the step to a nearby input, over the input's range
+BETTER = 0.01  # the share of the error that a convention may leave
+UNSEEN = 16  # how far past the largest jump that probes saw another branch may lie
+SAME = 1e-9  # how far a sample's output may depend on its batch
