@@ -17,6 +17,7 @@ from .filtrations.weight_dtm import WeightDTM
 from .gradient_check import GradientError, check_gradient
 from .graphs import graph_simplices, grid_edges, neighbour_edges
 from .grid import Grid
+from .influence import bar_influence
 from .layers.landscape import Landscape
 from .layers.landscape_statistics import (
     landscape_distance,
@@ -29,6 +30,7 @@ from .layers.perslay import PersLay
 from .layers.pllay import PLLay, StructureElements
 from .layers.silhouette import Silhouette
 from .layers.slay import SLay
+from .losses.betti_matching.stage import BettiMatches, BettiMatching, PixelBars
 from .losses.boundary_penalty import BoundaryComponents, BoundaryPenalty, ClassMargins
 from .losses.wasserstein_loss import WassersteinLoss
 from .persistence.alpha.stage import Alpha
@@ -45,6 +47,8 @@ from .stage import Gradients, Stage
 __all__ = [
     "DTM",
     "Alpha",
+    "BettiMatches",
+    "BettiMatching",
     "BoundaryComponents",
     "BoundaryPenalty",
     "ClassMargins",
@@ -67,6 +71,7 @@ __all__ = [
     "Parallel",
     "PersLay",
     "PersistenceImage",
+    "PixelBars",
     "PointDTM",
     "Rips",
     "SLay",
@@ -78,6 +83,7 @@ __all__ = [
     "WassersteinLoss",
     "WeightDTM",
     "__version__",
+    "bar_influence",
     "bottleneck",
     "bottleneck_matching",
     "check_gradient",

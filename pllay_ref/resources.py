@@ -2,8 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from itertools import pairwise
 from typing import TypeVar
 
@@ -17,6 +19,8 @@ _LONGEST_CHUNK = 5e-2
 
 _threads: int | None = None
 _memory: int | None = None
+_job_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_job_memory: ContextVar[int | None] = ContextVar("memory", default=None)
 
 
 def _positive_or_none(value: object, name: str) -> int | None:
@@ -59,8 +63,8 @@ def get_threads() -> int:
     >>> get_threads() >= 1
     True
     """
-    if _threads is not None:
-        return _threads
+    if count := _job_threads.get() or _threads:
+        return count
     if text := os.environ.get("PLLAY_THREADS"):
         return _positive_or_none(int(text) if text.isdecimal() else text, "PLLAY_THREADS") or 1
     return usable_cpus()
@@ -98,12 +102,23 @@ def get_memory_limit() -> int:
     >>> get_memory_limit() > 0
     True
     """
-    return _memory or available_memory() // 2
+    return _job_memory.get() or _memory or available_memory() // 2
+
+
+@contextmanager
+def allowance(threads: int | None, memory: int | None) -> Iterator[None]:
+    """The limits of one job among several, for the calling thread. `None` leaves one as it is."""
+    threads_before, memory_before = _job_threads.set(threads), _job_memory.set(memory)
+    try:
+        yield
+    finally:
+        _job_threads.reset(threads_before)
+        _job_memory.reset(memory_before)
 
 
 def require_memory(size: float, work: str, remedy: str) -> None:
     """Refuse `work` if its estimate of `size` bytes is over the limit. Call before allocating."""
-    negligible = _memory is None and size < 2**20  # a small call asks the system nothing
+    negligible = size < 2**20 and not (_job_memory.get() or _memory)  # the system is not asked
     if not negligible and size > get_memory_limit():
         raise ValueError(
             f"{work} needs about {size / 2**30:.3g} GiB of memory, over the limit of "
@@ -154,7 +169,7 @@ def _share(task: Callable[[int, int], T], chunks: list[tuple[int, int]], workers
 
     with ThreadPoolExecutor(max(workers - 1, 1)) as pool:
         try:
-            others = [pool.submit(work) for _ in range(workers - 1)]
+            others = [pool.submit(copy_context().run, work) for _ in range(workers - 1)]
             work()
         finally:
             waiting.clear()  # after Ctrl-C, only the running chunks are waited for

@@ -17,7 +17,7 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 )
 def test_examples(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
-    for framework in re.findall(r"^(?:import|from) (torch|jax)\b", text, re.MULTILINE):
+    for framework in re.findall(r"^(?:import|from) (torch|jax|tensorflow)\b", text, re.MULTILINE):
         pytest.importorskip(framework)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

@@ -23,7 +23,7 @@ PUBLIC += [
 
 
 def imported(name):
-    if framework := re.search(r"frameworks\.(torch|jax|tensorflow)", name):
+    if framework := re.search(r"frameworks\._?(torch|jax|tensorflow)", name):
         pytest.importorskip(framework[1])
     return importlib.import_module(name)
 

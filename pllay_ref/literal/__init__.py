@@ -5,6 +5,7 @@ their input.
 """
 
 from .alpha import alpha
+from .betti_matching import betti_matches, betti_matching
 from .boundary_penalty import boundary_components, boundary_penalty, class_margins
 from .cubical import cubical
 from .degree import degree
@@ -26,6 +27,8 @@ from .slay import slay, structure_element
 __all__ = [
     "Diagram",
     "alpha",
+    "betti_matches",
+    "betti_matching",
     "bottleneck",
     "boundary_components",
     "boundary_penalty",
