@@ -2,7 +2,7 @@
 
 from .convolution import Conv2D
 from .layers import Dense, ReLU
-from .losses import accuracy, cross_entropy, hinge, quadratic
+from .losses import accuracy, cross_entropy, hinge, quadratic, squared_error
 from .maxout import Maxout
 from .optimizers import SGD, Adam, Optimizer, RMSprop
 from .samples import predict
@@ -29,4 +29,5 @@ __all__ = [
     "predict",
     "quadratic",
     "split",
+    "squared_error",
 ]

@@ -1,15 +1,15 @@
-"""Losses of a classifier. Each gives the mean over samples, and its gradient for the scores.
+"""Losses. Each gives the mean over samples, and its gradient for the scores.
 
-Scores are `(samples, classes)` and labels `(samples,)`, counted from 0. A single column of scores
-stands for two classes, and is positive for class 1.
+A classifier's scores are `(samples, classes)` and its labels `(samples,)`, counted from 0. A single
+column of scores stands for two classes, and is positive for class 1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.checks import as_real, finite_array
+from .._core.checks import as_real, choice, finite_array, number
 from .._core.types import Array, Index
 
 Loss: TypeAlias = Callable[[Any, Any], tuple[float, Array]]
@@ -36,6 +36,67 @@ def quadratic(scores: Any, labels: Any) -> tuple[float, Array]:
     """`(1 - sign * score)²`, summed over the columns; `sign` is 1 for the label, else -1."""
     shortfall, signs = _shortfall(scores, labels)
     return float(np.square(shortfall).sum() / len(signs)), -2 * signs * shortfall / len(signs)
+
+
+def squared_error(scores: Any, targets: Any) -> tuple[float, Array]:
+    """`(score - target)²`, summed over the columns: the loss of a regression.
+
+    Parameters
+    ----------
+    scores : array of shape (samples, outputs)
+    targets : array of the same shape, or of shape (samples,) for a single output
+
+    Returns
+    -------
+    The mean over the samples, and its gradient for `scores`.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.squared_error([[1], [5]], [1, 2])[0]
+    4.5
+    """
+    scores, targets = finite_array(scores, "scores"), finite_array(targets, "targets")
+    rows = targets[:, None] if targets.ndim == 1 else targets
+    if scores.ndim != 2 or not scores.size or rows.shape != scores.shape:
+        raise ValueError(
+            f"scores have shape {scores.shape} and targets {targets.shape}: both must be "
+            "(samples, outputs), with at least one sample"
+        )
+    errors = scores - rows
+    return float(np.square(errors).sum() / len(errors)), 2 * errors / len(errors)
+
+
+def class_weighted(loss: Loss, class_weight: Any, labels: np.ndarray) -> Loss:
+    """`loss` with each sample's term times the weight of its class, as `fit` describes it."""
+    if labels.ndim != 1 or not ((labels >= 0) & (labels == np.floor(labels))).all():
+        raise ValueError("class_weight needs labels that are classes, numbered from 0")
+    classes, counts = np.unique(labels.astype(np.int64), return_counts=True)
+    if isinstance(class_weight, str):
+        choice(class_weight, "class_weight", ("balanced",))
+        class_weight = dict(zip(classes, len(labels) / len(classes) / counts, strict=True))
+    elif not isinstance(class_weight, Mapping):
+        class_weight = dict(enumerate(finite_array(class_weight, "class_weight").ravel()))
+        if len(class_weight) <= classes[-1]:
+            raise ValueError(f"class_weight needs a weight for each class up to {classes[-1]}")
+    elif unknown := class_weight.keys() - range(classes[-1] + 1):
+        raise ValueError(f"class_weight names {unknown}, but the classes are 0 to {classes[-1]}")
+    table = {k: number(w, "each class_weight", "[0, inf)") for k, w in class_weight.items()}
+    if not any(table.get(k, 1.0) for k in classes):
+        raise ValueError("class_weight is 0 for every class: nothing would be learned")
+
+    def weighted(scores: Any, labels: Any) -> tuple[float, Array]:
+        # A loss gives only the mean of its samples, so it runs once for each distinct weight.
+        weights = np.array([table.get(label, 1.0) for label in labels.tolist()])
+        total, gradient = 0.0, np.empty(scores.shape)
+        for weight in np.unique(weights):
+            rows = weights == weight
+            value, own = loss(scores[rows], labels[rows])
+            share = weight * rows.mean()
+            total, gradient[rows] = total + share * value, share * own
+        return float(total), gradient
+
+    return weighted
 
 
 def accuracy(scores: Any, labels: Any) -> float:

@@ -11,7 +11,7 @@ from .._core.checks import as_real, choice, integer, number
 from .._core.types import Index, Seed
 from ..stage import Stage
 from .blas import one_blas_thread
-from .losses import Loss, cross_entropy
+from .losses import Loss, class_weighted, cross_entropy
 from .optimizers import Adam, Optimizer
 from .run import Run
 from .samples import count, predict, read, take
@@ -35,6 +35,7 @@ def fit(
     *,
     validation: float | tuple[Any, Any] | None = 0.1,
     loss: Loss = cross_entropy,
+    class_weight: Any = None,
     optimizer: Optimizer | None = None,
     epochs: int = 100,
     batch_size: int = 16,
@@ -64,6 +65,9 @@ def fit(
         last is kept.
     loss : callable
         From `(scores, labels)` to the mean loss and its gradient for the scores.
+    class_weight : "balanced", dict or sequence, optional
+        What each class's samples count in the loss, in validation too. "balanced" gives each class
+        the same total, and a class that a dict leaves out counts 1.
     optimizer : Optimizer, optional
         `Adam()` by default.
     epochs, batch_size : int
@@ -108,6 +112,8 @@ def fit(
     patience, min_gain = integer(patience, "patience"), number(min_gain, "min_gain", "[0, inf)")
     keep, random = choice(keep, "keep", ("best", "last")), np.random.default_rng(rng)
     x, labels = _labelled(x, labels, "x")
+    if class_weight is not None:
+        loss = class_weighted(loss, class_weight, labels)
     fixed, learnable = split(model)
 
     rows, held, out = np.arange(len(labels)), None, None

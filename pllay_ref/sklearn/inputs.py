@@ -1,0 +1,75 @@
+"""scikit-learn's `X` as the batch that a stage takes."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.validation import validate_data
+
+from .._core.batch import is_list_batch
+from .._core.checks import as_real
+from ..diagrams import Diagrams
+
+
+def read(estimator: Any, X: Any, fitting: bool) -> Any:
+    """What a stage takes for the samples of `X`.
+
+    A table, with one sample in each row, gets scikit-learn's own checks of its width and its
+    columns' names. Where each sample is a data frame, those frames must have the same columns.
+    """
+    if fitting:
+        for name in ("n_features_in_", "feature_names_in_", "_sample_columns"):
+            vars(estimator).pop(name, None)
+    if issparse(X):
+        raise TypeError("X is one sparse matrix: pass an array, or a list of samples")
+    batch = _batch(X)
+    if not isinstance(batch, np.ndarray) or batch.ndim > 2 or is_list_batch(X):
+        if not isinstance(X, Diagrams):
+            _check_columns(estimator, X, fitting)
+        return batch
+    table = validate_data(
+        estimator, X, reset=fitting, ensure_all_finite=False, ensure_min_samples=int(fitting)
+    )
+    if (missing := np.isnan(table).any(axis=1)).any():  # inf may be a mask, so the stage decides
+        raise ValueError(f"X holds NaN in sample {missing.argmax()}: give it a finite value")
+    return table
+
+
+def _batch(X: Any) -> Any:
+    """scikit-learn splits `X` along its first axis, so each item is a sample, whatever holds it."""
+    if isinstance(X, Diagrams):
+        return X
+    samples = X if isinstance(X, list | tuple) else np.asanyarray(X)
+    if isinstance(samples, np.ndarray):
+        if not samples.ndim:
+            raise TypeError(f"X must be an array or a list of samples, not {type(X).__name__}")
+        if samples.dtype != object or (samples.ndim == 2 and np.isscalar(samples.flat[-1])):
+            return samples
+    if len(samples) and all(isinstance(x, Diagrams) for x in samples):
+        return Diagrams.stack(samples)
+    if len(samples) and all(_is_pair(x) for x in samples):
+        return tuple(map(_batch, zip(*samples, strict=True)))
+    if any(map(issparse, samples)):
+        return list(samples)
+    arrays = [as_real(x, f"X[{i}]") for i, x in enumerate(samples)]
+    return np.stack(arrays) if len({a.shape for a in arrays}) == 1 else arrays
+
+
+def _is_pair(x: Any) -> bool:
+    return isinstance(x, tuple) and len(x) == 2 and np.ndim(x[0]) > np.ndim(x[1])
+
+
+def _check_columns(estimator: Any, samples: Any, fitting: bool) -> None:
+    """Refuse a data frame that has the columns of the first one in another order."""
+    expected = getattr(estimator, "_sample_columns", None)
+    for i, sample in enumerate(samples if hasattr(samples, "__iter__") else ()):
+        frame = sample[0] if _is_pair(sample) else sample
+        if hasattr(frame, "columns"):
+            columns = list(frame.columns)
+            expected = expected or columns
+            if columns != expected and set(columns) == set(expected):
+                raise ValueError(
+                    f"X[{i}] has the columns {columns}: put them in the order {expected}"
+                )
+    if fitting:
+        estimator._sample_columns = expected

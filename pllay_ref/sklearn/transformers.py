@@ -1,0 +1,148 @@
+"""Stages that learn nothing, as scikit-learn transformers."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.checks import as_real
+from .._core.types import Array
+from ..diagrams import Diagrams
+from ..layers.landscape import Landscape
+from ..nn.samples import count, take
+from ..stage import Stage
+from .inputs import read
+from .parameters import StageEstimator
+
+
+class StageTransformer(TransformerMixin, StageEstimator):
+    """A stage with no learnable part. It gives one row of features a sample, or `Diagrams`.
+
+    Parameters
+    ----------
+    stage : Stage
+        Its settings are nested parameters, by name and position: `stage__0__m0`.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical, Landscape, Sequential
+    >>> from pllay_ref.sklearn import StageTransformer
+    >>> stage = Sequential(Cubical(1, essential="drop"), Landscape([2, 3], 1, dims=(0,)))
+    >>> StageTransformer(stage).fit_transform([[0, 5, 1], [0, 1, 2]]).tolist()
+    [[1.0, 2.0], [0.0, 0.0]]
+    """
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the columns of `X`, and `n_features_out_`, which is `None` for `Diagrams`."""
+        batch = read(self, X, fitting=True)
+        output = self._apply(take(batch, np.arange(min(1, count(batch, "X")))))
+        self.n_features_out_ = None if isinstance(output, Diagrams) else output.shape[1]
+        return self
+
+    def transform(self, X: Any) -> Array | Diagrams:
+        """The stage's output for each sample along the first axis of `X`."""
+        return self._apply(read(self, X, fitting=False))
+
+    def _gives_rows(self) -> bool:
+        return getattr(self, "n_features_out_", 0) is not None
+
+    # scikit-learn puts the output in a data frame only if this method is there.
+    @available_if(_gives_rows)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`stagetransformer0`, `stagetransformer1`, …; absent if the stage gives `Diagrams`."""
+        return _feature_names(self)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what holds the rows. `Diagrams` stay as they are."""
+        return super().set_output(transform=transform) if self._gives_rows() else self
+
+    def _apply(self, batch: Any) -> Array | Diagrams:
+        if not isinstance(self.stage, Stage):
+            raise TypeError(f"stage must be an instance of Stage, not {self.stage!r}")
+        if self.stage.params:
+            raise ValueError(
+                f"stage has the learnable parameters {list(self.stage.params)}, which scikit-learn "
+                "would leave untrained: end it with a Landscape, or use PLLayClassifier or nn.fit"
+            )
+        output, samples = self.stage(batch), count(batch, "X")
+        if not isinstance(output, Diagrams):
+            output = as_real(output, "the stage's output")
+        if output.shape[:1] != (samples,):
+            raise ValueError(
+                f"X has {samples} samples, but the stage gave shape {output.shape}: pass a batch "
+                "whose samples keep their axes, and join stages with Sequential in one transformer"
+            )
+        return output if isinstance(output, Diagrams) else _rows(output)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class LandscapeTransformer(TransformerMixin, BaseEstimator):
+    """`Diagrams` to rows of landscapes, which `fit` samples where the training bars are.
+
+    Parameters
+    ----------
+    k_max, samples, dims
+        As for `Landscape.fit`: the number of levels, the length of `t`, and the dimensions.
+
+    Attributes
+    ----------
+    landscape_ : Landscape
+        The fitted stage.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical
+    >>> from pllay_ref.sklearn import LandscapeTransformer
+    >>> diagrams = Cubical(1)([[0, 5, 1], [0, 3, 2]])
+    >>> LandscapeTransformer(k_max=2, samples=10).fit_transform(diagrams).shape
+    (2, 20)
+    """
+
+    def __init__(self, k_max: int = 5, samples: int = 100, dims: Any = None) -> None:
+        self.k_max = k_max
+        self.samples = samples
+        self.dims = dims
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Set `landscape_` from the diagrams `X`, as `Landscape.fit` does."""
+        diagrams = read(self, X, fitting=True)
+        self.landscape_ = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
+        self.n_features_out_ = _rows(self.landscape_(diagrams[:1])).shape[1]
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`landscapetransformer0`, `landscapetransformer1`, …"""
+        return _feature_names(self)
+
+    def transform(self, X: Any) -> Array:
+        """The landscapes of the diagrams `X`, as `(len(X), len(dims) * k_max * samples)`."""
+        check_is_fitted(self)
+        return _rows(self.landscape_(read(self, X, fitting=False)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _feature_names(transformer: Any) -> np.ndarray:
+    if not hasattr(transformer, "n_features_out_"):
+        raise NotFittedError("the number of features depends on the data: call fit first")
+    prefix = type(transformer).__name__.lower()
+    return np.array([f"{prefix}{i}" for i in range(transformer.n_features_out_)], dtype=object)
+
+
+def _rows(output: Array) -> Array:
+    return output.reshape(len(output), math.prod(output.shape[1:]))
