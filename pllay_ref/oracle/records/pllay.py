@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from scipy.special import softmax
-
 from ... import PLLay, Sequential, SLay, StructureElements, literal
 from ..._core.types import Array
-from ...literal.layer import affine, logarithmic
 from ..branches import Branches
 from ..draw import Draw
 from ..record import Case, Record, enclose, record_of, register
@@ -32,12 +28,6 @@ def _pllay(d: Draw) -> Case:
 def _slay(d: Draw) -> Case:
     x, bars = d.diagrams(), d.setting("bars", "finite", "essential")
     return Case(SLay(d.units(), d.pick(0.1, 0.25), d.dims(x), d.rng, bars, 1 / d.scale), x)
-
-
-def _elements_twin(stage: StructureElements, x: Array) -> list[float]:
-    p, means = stage.params, np.einsum("udk,dkt->udt", softmax(stage.params["logits"], -1), x)
-    g, sigma = (affine, p["sigma"]) if "sigma" in p else (logarithmic, np.exp(p["log_sigma"]))
-    return [g(stage.scale * m.ravel(), *own) for m, *own in zip(means, sigma, p["mu"], strict=True)]
 
 
 def _bars(x: Any, dims: tuple[int, ...]) -> list[Array]:
@@ -76,7 +66,7 @@ register(
     Record(
         StructureElements,
         _elements,
-        _elements_twin,
+        lambda s, x: literal.structure_elements(x, s.params, s.g, s.scale),
         ties=_Elements,
         shrinks=("units",),
     ),
