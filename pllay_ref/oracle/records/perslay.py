@@ -1,0 +1,31 @@
+"""`PersLay`."""
+
+from typing import Any
+
+import numpy as np
+
+from ... import PersLay, literal
+from ..._core.types import Array
+from ..draw import Draw
+from ..record import Case, Record, register
+
+
+def _case(d: Draw) -> Case:
+    x = d.diagrams()
+    dims = d.dims(x)
+    phi, pool = (
+        d.setting("phi", "linear", "tent", "gaussian"),
+        d.setting("pool", "top", "max", "sum"),
+    )
+    # The output jumps at the border of a cell, so no border is at a quarter, where bars tie. Some
+    # bars lie outside the box.
+    box = d.scale * np.tile([(0.07, 0.9), (-0.03, 1.07)], (len(dims), 1, 1))
+    return Case(d.trained(PersLay(d.units(), phi, pool, d.count(2, 3), 3, 0.4, dims, 0, box)), x)
+
+
+def _twin(s: PersLay, x: Any) -> Array:
+    bars = [x.intervals(k) for k in s.dims]
+    return literal.perslay(bars, s.params, s.box, s.phi, s.pool, s.k, s.sigma)
+
+
+register(Record(PersLay, _case, _twin, shrinks=("units", "k")))
