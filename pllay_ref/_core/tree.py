@@ -20,18 +20,22 @@ def has_parts(x: Any) -> bool:
     return is_list_batch(x) or (isinstance(x, tuple) and not any(map(np.isscalar, x)))
 
 
-def map_parts(function: Callable[..., Any], x: Any, *others: Any) -> Any:
-    """`function` of each part of `x` and of the same part of the `others`, nested as `x` is."""
-    if not has_parts(x):
+def map_parts(function: Callable[..., Any], x: Any, *others: Any, whole_lists: bool = False) -> Any:
+    """`function` of each part of `x` and of the same part of the `others`, nested as `x` is.
+
+    With `whole_lists`, a list batch is one part, as it is to code that picks samples from it.
+    """
+    if not has_parts(x) or (whole_lists and isinstance(x, list)):
         return function(x, *others)
-    mapped = [map_parts(function, *same) for same in zip(x, *others, strict=True)]
+    rows = zip(x, *others, strict=True)
+    mapped = [map_parts(function, *row, whole_lists=whole_lists) for row in rows]
     return mapped if isinstance(x, list) else tuple(mapped)
 
 
-def parts(x: Any) -> list[Any]:
+def parts(x: Any, whole_lists: bool = False) -> list[Any]:
     """The parts of `x` in order, as they were given."""
     found: list[Any] = []
-    map_parts(found.append, x)
+    map_parts(found.append, x, whole_lists=whole_lists)
     return found
 
 
