@@ -1,9 +1,10 @@
 """How many threads and how much memory a call may use, and the pool that runs a batch."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import pairwise
@@ -21,6 +22,7 @@ _threads: int | None = None
 _memory: int | None = None
 _job_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _job_memory: ContextVar[int | None] = ContextVar("memory", default=None)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def _positive_or_none(value: object, name: str) -> int | None:
@@ -147,12 +149,19 @@ def map_chunks(
     return _share(task, list(pairwise(edges)), min(workers, chunks))
 
 
+def checkpoint() -> None:
+    """Call between the steps of a long task. Only the main thread sees Ctrl-C: this ends others."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise KeyboardInterrupt
+
+
 def _share(task: Callable[[int, int], T], chunks: list[tuple[int, int]], workers: int) -> list[T]:
     """The calling thread and `workers - 1` others each take the next chunk until none is left.
 
     Chunks start in order, so the error that is raised is the one that a single thread would meet.
     """
     waiting = deque(enumerate(chunks))
+    abandoned = threading.Event()
     results: dict[int, T] = {}
     errors: dict[int, Exception] = {}
 
@@ -167,12 +176,18 @@ def _share(task: Callable[[int, int], T], chunks: list[tuple[int, int]], workers
             except Exception as error:
                 errors[place] = error
 
+    def assist() -> None:
+        _abandoned.set(abandoned)
+        work()
+
     with ThreadPoolExecutor(max(workers - 1, 1)) as pool:
         try:
-            others = [pool.submit(copy_context().run, work) for _ in range(workers - 1)]
+            others = [pool.submit(copy_context().run, assist) for _ in range(workers - 1)]
             work()
-        finally:
-            waiting.clear()  # after Ctrl-C, only the running chunks are waited for
+            wait(others)
+        finally:  # after Ctrl-C, the others stop at their next chunk or checkpoint
+            waiting.clear()
+            abandoned.set()
     for other in others:
         other.result()
     if errors:

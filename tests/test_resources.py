@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 from pllay_ref import Cubical, Grid, Landscape, Sequential, WeightDTM, get_threads, set_threads
 from pllay_ref._core.machine import container_quota
-from pllay_ref.resources import map_chunks
+from pllay_ref.resources import checkpoint, map_chunks
 
 IMAGES = np.random.default_rng(0).random((70, 28, 28)) ** 8
 MODEL = Sequential(
@@ -88,6 +88,24 @@ def test_ctrl_c_abandons_the_rest_of_a_batch():
     finally:
         signal.signal(signal.SIGINT, previous)
     assert len(started) < 5000
+
+
+def test_ctrl_c_ends_a_long_sample_on_another_thread():
+    started, finished = threading.Barrier(3), []
+
+    def task(start, stop):
+        started.wait(60)
+        if threading.current_thread() is caller:
+            raise KeyboardInterrupt
+        for _ in range(2000):
+            checkpoint()
+            time.sleep(0.01)
+        finished.append(start)
+
+    caller = threading.current_thread()
+    with pytest.raises(KeyboardInterrupt):
+        map_chunks(task, 3, seconds=100)
+    assert not finished
 
 
 def test_the_thread_count(monkeypatch):
