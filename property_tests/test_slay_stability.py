@@ -1,7 +1,8 @@
 """Hofer's bound, |SLay(D) - SLay(D')| <= K_s W_1, and Corollary 4.1, which sets PLLay's against it.
 
-With C = L_g / K_s, the ratio of the bounds is L_g d_B / (K_s W_1) <= C / (1 + (2t / d_B)(n_t - 1)),
-where n_t counts the pairs that cost more than 2t in an optimal W_1 matching.
+With C = L_g / K_s, the ratio of the bounds is L_g d_B / (K_s W_1) <= C / (1 + (2t / d_B)(n_t - 1)).
+The constants cancel there, which leaves a claim on the two distances alone, and that is tested in
+test_corollary_4_1.py. Here the ratio is measured on the outputs of the two layers.
 """
 
 import numpy as np
@@ -9,18 +10,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pllay_ref import Diagrams, SLay, bottleneck, wasserstein, wasserstein_matching
-from property_tests.evidence import assert_at_most, assert_attains, assert_close, non_trivial
+from pllay_ref import (
+    Diagrams,
+    Landscape,
+    PLLay,
+    SLay,
+    bottleneck,
+    wasserstein,
+)
+from property_tests.evidence import assert_at_most, assert_attains, non_trivial
 from property_tests.inputs import (
-    BOTH_G,
-    bars,
-    bars_near,
     diagram_pairs,
     generators,
-    layers,
     numbers,
+    tables,
 )
-from property_tests.tolerances import layer_size, rounding
 
 
 @st.composite
@@ -48,15 +52,21 @@ def test_slay_is_lipschitz_for_w1(kind, data, pair):
     assert_at_most(abs(layer(a) - layer(b)), k_s * w_1, size=10 + k_s)
 
 
+def slopes_on_a_grid(layer, unit):
+    """Bars among which the unit's element is steepest, and its gradient at each."""
+    x1 = np.geomspace(1e-6, 2, 4000)  # steps of 0.4%, at which a peak is missed by under 0.1%
+    mu, sigma = layer.params["mu"][unit, 0, 0], layer.params["sigma"][unit, 0, 0]
+    # The element is a product, so it is steepest where the factor of x0 peaks or is steepest.
+    x0 = np.array([[mu], [mu + 1 / (np.sqrt(2) * sigma)]])
+    points = np.stack([x0 - x1, x0 + x1], axis=-1).reshape(-1, 2) / (np.sqrt(2) * layer.scale)
+    diagrams = one_dimension(points)
+    return diagrams.bars, layer.vjp(diagrams)[1](np.eye(3)[unit]).input
+
+
 @given(slays(dims=(0,)))
 def test_k_s_is_the_steepest_slope_on_a_logarithmic_grid(layer):
-    x1 = np.geomspace(1e-6, 2, 4000)  # steps of 0.4%, at which a peak is missed by under 0.1%
     for unit, k_s in enumerate(layer.lipschitz()):
-        mu, sigma = layer.params["mu"][unit, 0, 0], layer.params["sigma"][unit, 0, 0]
-        # The element is a product, so it is steepest where the factor of x0 peaks or is steepest.
-        x0 = np.array([[mu], [mu + 1 / (np.sqrt(2) * sigma)]])
-        points = np.stack([x0 - x1, x0 + x1], axis=-1).reshape(-1, 2) / (np.sqrt(2) * layer.scale)
-        slopes = layer.vjp(one_dimension(points))[1](np.eye(3)[unit]).input
+        slopes = slopes_on_a_grid(layer, unit)[1]
         assert 0.999 * k_s <= abs(slopes).sum(axis=1).max() <= k_s * (1 + 1e-9)
 
 
@@ -71,38 +81,18 @@ def test_slay_is_not_lipschitz_for_the_bottleneck_distance():
     )
 
 
-def bounds(pllay, slay, a, b):
-    """The two layers' bounds, unit by unit, once each is seen to hold."""
-    ours = pllay.lipschitz() * bottleneck(a, b)
-    hofer = slay.lipschitz() * wasserstein(a, b)
-    a, b = (Diagrams.from_intervals([side, []]) for side in (a, b))
-    assert (abs(pllay(a) - pllay(b)) <= ours + rounding(layer_size(pllay, 2))).all()
-    assert (abs(slay(a) - slay(b)) <= hofer + rounding(len(a.bars) + slay.lipschitz())).all()
-    return ours, hofer
-
-
-@pytest.mark.parametrize("g", BOTH_G)
-@non_trivial(0.5)
-@given(data=st.data(), slay=slays(), a=bars(min_size=2), below=numbers(0.001, 0.9))
-def test_the_ratio_of_the_bounds(g, data, slay, a, below):
-    pllay = data.draw(layers(g))
-    b = np.concatenate([data.draw(bars_near(a)), data.draw(bars(min_size=3))])
-    costs = np.sort(wasserstein_matching(a, b).costs)
-    t = (1 - below) * data.draw(st.sampled_from(costs[costs > 0][:-1].tolist())) / 2
-    n_t, c = (costs > 2 * t).sum(), pllay.lipschitz() / slay.lipschitz()
-    assert n_t >= 2
-    ours, hofer = bounds(pllay, slay, a, b)
-    assert_at_most(ours / hofer, c / (1 + 2 * t / bottleneck(a, b) * (n_t - 1)), size=c)
-
-
-@pytest.mark.parametrize("g", BOTH_G)
-@given(data=st.data(), slay=slays())
-def test_the_ratio_falls_as_one_over_the_number_of_bars(g, data, slay):
-    # Every bar moves by d_B, so n_t = n as 2t nears d_B, and the corollary is attained.
-    pllay, shift = data.draw(layers(g)), 2.0**-10
-    c = pllay.lipschitz() / slay.lipschitz()
-    for n in (1, 4, 16, 64):
-        a = np.arange(n)[:, None] / 128 + (0, 0.5)
-        assert (wasserstein_matching(a, a + shift).costs == shift).sum() == n
-        ours, hofer = bounds(pllay, slay, a, a + shift)
-        assert_close(ours / hofer, c / n, size=c)
+@given(slay=slays(dims=(0,)), sigma=tables(3, 0.1, 1), scale=numbers(0.5, 3))
+def test_the_outputs_attain_the_ratio_of_the_bounds(slay, sigma, scale):
+    # All n bars make the same small move, so n_t = n as 2t nears d_B, and the ratio is C / n. The
+    # bar is where SLay is steepest, and PLLay samples a side of its tent, so each meets its bound.
+    points, slopes = slopes_on_a_grid(slay, unit=0)
+    steepest = abs(slopes).sum(axis=1).argmax()
+    bar, length = points[steepest], np.ptp(points[steepest])
+    move = 1e-4 * length * np.where(slopes[steepest] < 0, -1, 1)
+    pllay = PLLay(Landscape(bar[0] + length * np.array([0.1, 0.2, 0.3]), 1, (0,)), 1, scale=scale)
+    pllay.params["mu"], pllay.params["sigma"] = [[0, 0, 0]], [sigma]
+    c = pllay.lipschitz()[0] / slay.lipschitz()[0]
+    for n in (1, 4, 64):
+        a, b = one_dimension([bar] * n), one_dimension([bar + move] * n)
+        ours, hofer = (abs(layer(a) - layer(b))[0] for layer in (pllay, slay))
+        assert ours / hofer == pytest.approx(c / n, rel=1e-3)  # by which the grid may miss the peak

@@ -25,7 +25,29 @@ def read_samples(t: Any) -> Array:
 
 
 class Landscape(Stage):
-    """`Diagrams` to `(..., len(dims), k_max, len(t))`: unscaled, and exact at each `t`."""
+    r"""`Diagrams` to `(..., len(dims), k_max, len(t))`: the persistence landscapes of Eq. (2).
+
+    A bar $(b, d)$ carries the tent $\Lambda(t) = \max(0, \min(t - b, d - t))$, and the level
+    $\lambda_k(t)$ is the $k$-th highest tent at $t$. The values are exact and unscaled: the bar
+    (0, 2) peaks at 1. An essential bar's tent is the ramp $\max(0, t - b)$. Levels beyond the
+    number of bars are 0. `Landscape.fit` chooses `t` from training diagrams.
+
+    Parameters
+    ----------
+    t : array of shape (samples,)
+        The filtration values at which the levels are sampled, in any order and spacing.
+    k_max : int
+        The number of levels.
+    dims : tuple of int
+        The homology dimensions, in the order of the output.
+
+    Examples
+    --------
+    >>> from pllay_ref import Diagrams, Landscape
+    >>> diagrams = Diagrams.from_intervals([[(0, 4), (1, 3)]])
+    >>> Landscape([1, 2, 3], k_max=2, dims=(0,))(diagrams).tolist()
+    [[[1.0, 2.0, 1.0], [0.0, 1.0, 0.0]]]
+    """
 
     takes = Diagrams
 
@@ -98,9 +120,15 @@ class Landscape(Stage):
 def _top_tents(
     bars: Array, spans: Index, t: Array, places: Index, levels: Array, ends: Index
 ) -> None:
-    """Insert each tent among the highest so far. `t` ascends, and `t[i]` is column `places[i]`.
+    """Eq. (2) by insertion: each bar's tent is sorted in among the highest ones so far.
 
-    `ends` gets the flat index in `bars` of the birth or death on which each level depends.
+    `spans[s]` are the rows of diagram `s` in `bars`. `t` ascends, and `t[i]` belongs in the column
+    `places[i]` of the output. After each bar, `levels[s, :, column]` holds the highest tents of the
+    bars so far in descending order, and then zeros. `ends` holds, for each level, the index in
+    `bars.ravel()` of the birth or death on which it depends, or -1 for a level of 0.
+
+    Two things are skipped. A tent is 0 outside its bar, so only the samples inside are visited.
+    After `n` bars at most `n` levels are not 0, so the next tent can start at level `n`.
     """
     last = levels.shape[1] - 1
     ends.fill(-1)
@@ -129,7 +157,10 @@ def _top_tents(
 
 @kernel
 def _slopes(ends: Index, dy: Array, rows: int) -> Array:
-    """A level falls as its bar's birth grows, and rises with its death."""
+    """The gradient of the bars. A level is `t - birth` or `death - t` of the end named in `ends`.
+
+    Births have the even indices in the flat bars, and deaths the odd ones.
+    """
     gradient = np.zeros(2 * rows)
     for i in range(len(ends)):
         if ends[i] >= 0:

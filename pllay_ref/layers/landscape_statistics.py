@@ -15,6 +15,21 @@ def landscape_kinks(diagrams: Diagrams, dims: Any = (0, 1)) -> Array:
     """The ascending `t` at which any landscape of `diagrams` bends.
 
     Sampled there, with `k_max` at least the number of bars, means, norms and distances are exact.
+
+    There can be as many as pairs of bars. An essential bar has no finite norm, and is refused.
+
+    Parameters
+    ----------
+    diagrams : Diagrams
+        One sample or a batch.
+    dims : tuple of int
+        The homology dimensions.
+
+    Examples
+    --------
+    >>> from pllay_ref import Diagrams, landscape_kinks
+    >>> landscape_kinks(Diagrams.from_intervals([[(0, 2)], [(1, 5)]])).tolist()
+    [0.0, 1.0, 2.0, 3.0, 5.0]
     """
     dims = homology_dims(dims)
     kinks, size = [np.empty(0)], 0
@@ -36,7 +51,19 @@ def landscape_kinks(diagrams: Diagrams, dims: Any = (0, 1)) -> Array:
 
 
 def landscape_mean(landscapes: Any) -> Array:
-    """The mean over the first axis of a batch `(samples, ..., dims, k_max, len(t))`."""
+    """The mean landscape of a batch, which need not be the landscape of any diagram.
+
+    Parameters
+    ----------
+    landscapes : array of shape (samples, ..., dims, k_max, len(t))
+        The output of a `Landscape`. The mean runs over the first axis.
+
+    Examples
+    --------
+    >>> from pllay_ref import landscape_mean
+    >>> landscape_mean([[[[0, 1, 0]]], [[[0, 0, 1]]]]).tolist()
+    [[[0.0, 0.5, 0.5]]]
+    """
     levels = _read_landscapes(landscapes, "landscapes")
     if levels.ndim == 3 or not len(levels):
         raise ValueError(f"landscapes has shape {levels.shape}: pass a batch of one sample or more")
@@ -44,9 +71,24 @@ def landscape_mean(landscapes: Any) -> Array:
 
 
 def landscape_norm(landscapes: Any, t: Any, p: float = 2) -> Array:
-    """`(sum_k integral |lambda_k|^p)^(1/p)` in each dimension, `(..., dims)`; `p` may be `inf`.
+    r"""The norm $(\sum_k \int |\lambda_k|^p)^{1/p}$ in each dimension, as `(..., dims)`.
 
     The integral runs over the range of `t`, with the levels linear between samples.
+
+    Parameters
+    ----------
+    landscapes : array of shape (..., dims, k_max, len(t))
+        The output of a `Landscape`, or a mean of such.
+    t : array
+        The samples of that `Landscape`.
+    p : float
+        At least 1. It may be `inf`.
+
+    Examples
+    --------
+    >>> from pllay_ref import landscape_norm
+    >>> landscape_norm([[[0, 1, 0]]], t=[0, 1, 2], p=1).round(6).tolist()
+    [1.0]
     """
     levels, t = _read_landscapes(landscapes, "landscapes"), read_samples(t)
     p = number(p, "p", "[1, inf]")
@@ -68,7 +110,21 @@ def landscape_norm(landscapes: Any, t: Any, p: float = 2) -> Array:
 
 
 def landscape_distance(a: Any, b: Any, t: Any, p: float = 2) -> Array:
-    """The `landscape_norm` of `a - b`. Batch axes broadcast, so one mean serves a whole batch."""
+    """The `landscape_norm` of `a - b`, as `(..., dims)`.
+
+    Parameters
+    ----------
+    a, b : array of shape (..., dims, k_max, len(t))
+        Their batch axes broadcast, so one mean serves a whole batch.
+    t, p
+        As for `landscape_norm`.
+
+    Examples
+    --------
+    >>> from pllay_ref import landscape_distance
+    >>> landscape_distance([[[0, 1, 0]]], [[[0, 3, 0]]], t=[0, 1, 2], p=1).round(6).tolist()
+    [2.0]
+    """
     a, b = _read_landscapes(a, "a"), _read_landscapes(b, "b")
     if a.shape[-3:] != b.shape[-3:]:
         raise ValueError(f"a has shape {a.shape} and b {b.shape}: make both with one Landscape")

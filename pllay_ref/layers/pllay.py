@@ -25,7 +25,22 @@ _BLOCK = 2**20  # entries of weighted landscapes that the log map holds at a tim
 class StructureElements(Stage):
     """Landscapes `(..., dimensions, k_max, samples)` to `(..., units)`: PLLay's learnable half.
 
-    Each unit averages the levels of `scale * landscapes` with weights `omega`, and applies `g`.
+    These are steps 3 and 4 of Algorithm 1, for landscapes that were computed beforehand. Each unit
+    averages the levels of `scale * landscapes` with the weights `omega`, and applies `g`.
+
+    Parameters
+    ----------
+    shape : (int, int, int)
+        The shape of one sample's landscapes, as in `Landscape.shape`.
+    units, g, rng, scale
+        As for `PLLay`, which also lists the parameters.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import StructureElements
+    >>> StructureElements((2, 3, 10), units=4, rng=0)(np.ones((5, 2, 3, 10))).shape
+    (5, 4)
     """
 
     def __init__(
@@ -55,7 +70,21 @@ class StructureElements(Stage):
     def fit(
         cls, landscapes: Any, units: int, g: str = "affine", rng: Seed = None
     ) -> "StructureElements":
-        """Elements whose shape, `scale` and `mu` suit the training `landscapes`."""
+        """Elements whose shape, `scale` and first `mu` suit training landscapes, as in `PLLay.fit`.
+
+        Parameters
+        ----------
+        landscapes : array of shape (..., dimensions, k_max, samples)
+            The output of a `Landscape` on the training diagrams.
+        units, g, rng
+            As for the constructor.
+
+        Examples
+        --------
+        >>> from pllay_ref import StructureElements
+        >>> StructureElements.fit([[[[0.0]]], [[[0.5]]]], units=3, rng=0).scale
+        4.0
+        """
         levels = finite_array(landscapes, "landscapes")
         if levels.ndim < 3:
             raise ValueError(f"landscapes has shape {levels.shape}: pass a Landscape's output")
@@ -70,7 +99,19 @@ class StructureElements(Stage):
         return _softmax(snapshot(self)["logits"])
 
     def lipschitz(self) -> Array:
-        """Each unit's `L_g` for the sup norm, with `scale` included."""
+        """Each unit's constant $L_g$ of Theorem 4.1, `(units,)`, with `scale` included.
+
+        The unit's output changes by at most this times the bottleneck distance between two
+        diagrams, taken in the dimension where that is largest.
+
+        Examples
+        --------
+        >>> from pllay_ref import StructureElements
+        >>> elements = StructureElements((1, 1, 2), units=1, scale=10)
+        >>> elements.params["sigma"] = [[1, -2]]
+        >>> elements.lipschitz().tolist()
+        [30.0]
+        """
         params = snapshot(self)
         if self.g == "affine":
             return self.scale * np.abs(params["sigma"]).sum(axis=1)
@@ -94,7 +135,52 @@ class StructureElements(Stage):
 
 
 class PLLay(StructureElements):
-    """`Diagrams` to `(..., units)`: a `Landscape`, then `StructureElements`."""
+    r"""`Diagrams` to `(..., units)`: the persistence landscape layer of Definition 3.1.
+
+    It turns the bars of a diagram, however many, into a fixed number of features that can be
+    trained. Each unit is one structure element of Algorithm 1:
+
+    1. `landscape` samples the levels $\lambda_1, \dots, \lambda_K$ at its values `t`.
+    2. They are averaged with learned weights, $x = \mathrm{scale} \sum_k \omega_k \lambda_k$, in
+       each homology dimension. The dimensions are joined into `n = len(dims) * len(t)` numbers.
+    3. A learned map $g$ makes one number of them.
+
+    Gradients reach the parameters, and through the bars the data (Theorem 3.1). Build the layer
+    with `PLLay.fit`, which takes the landscape and the scale from training diagrams.
+
+    Parameters
+    ----------
+    landscape : Landscape
+        The samples `t`, the number of levels `k_max`, and the dimensions `dims`.
+    units : int
+        The number of structure elements, which is the width of the output.
+    g : "affine" or "log"
+        The map: $\sigma^\top (x - \mu)$, or $\exp(-\sigma \lVert x - \mu \rVert)$.
+    rng : int or numpy.random.Generator, optional
+        Seeds the first parameters.
+    scale : float
+        Multiplies the landscapes. The first parameters suit values of order 1, and a layer that
+        is fed far smaller ones hardly learns. With 1, this is the paper's layer as printed.
+
+    Attributes
+    ----------
+    params : mapping
+        `logits`, of shape `(units, len(dims), k_max)`, whose softmax is `omega`, and the centres
+        `mu`, `(units, n)`. The affine map has the slopes `sigma`, `(units, n)`. The log map has
+        `log_sigma`, `(units,)`, so that its rate stays positive.
+
+    Examples
+    --------
+    >>> from pllay_ref import Diagrams, Landscape, PLLay
+    >>> layer = PLLay(Landscape([1, 2, 3], k_max=2, dims=(0,)), units=1)
+    >>> layer.params["mu"], layer.params["sigma"] = [[0, 0, 0]], [[0, 1, 0]]
+    >>> diagrams = Diagrams.from_intervals([[(0, 4), (1, 3)]])
+    >>> y, pullback = layer.vjp(diagrams)
+    >>> y.tolist()  # the mean of the levels 2 and 1, at t = 2
+    [1.5]
+    >>> pullback([1]).input.tolist()  # it falls if either bar is born later
+    [[-0.5, 0.0], [-0.5, 0.0]]
+    """
 
     takes = Diagrams
 
@@ -120,7 +206,28 @@ class PLLay(StructureElements):
         rng: Seed = None,
         landscape: Landscape | None = None,
     ) -> "PLLay":
-        """A layer whose `scale`, `mu` and, by default, `landscape` suit the training `diagrams`."""
+        """A layer whose `scale`, first `mu` and `landscape` suit training diagrams, in any unit.
+
+        The scale brings the differences between the samples' landscapes to order 1, and `mu` starts
+        among them. A few outlying samples are left out. Nothing is trained yet: that is `nn.fit`.
+
+        Parameters
+        ----------
+        diagrams : Diagrams
+            The training diagrams.
+        units, g, rng
+            As for the constructor.
+        landscape : Landscape, optional
+            By default `Landscape.fit(diagrams)`, which reads every dimension that was computed.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from pllay_ref import Cubical, PLLay
+        >>> diagrams = Cubical(2)(np.random.default_rng(0).random((10, 8, 8)))
+        >>> PLLay.fit(diagrams, units=4, rng=0)(diagrams).shape
+        (10, 4)
+        """
         landscape = landscape or Landscape.fit(diagrams)
         random = np.random.default_rng(rng)
         scale, centres = _scale_and_centres(landscape(diagrams), units, g, random)

@@ -15,9 +15,27 @@ from .landscape import read_samples
 
 
 class Silhouette(Stage):
-    """`Diagrams` to `(..., len(dims), len(t))`: the mean tent, weighted by `(d - b) ** power`.
+    r"""`Diagrams` to `(..., len(dims), len(t))`: the weighted mean of the bars' tents.
 
-    Only finite bars count. Where there is none, the silhouette is 0.
+    It is $\sum_j w_j \Lambda_j(t) / \sum_j w_j$ with $w_j = (d_j - b_j)^\mathrm{power}$ (Chazal et
+    al. 2014). Only finite bars count, and where there is none it is 0. It is unscaled, as a
+    landscape is. Gradients flow through the weights too.
+
+    Parameters
+    ----------
+    t : array of shape (samples,)
+        The filtration values at which it is sampled.
+    power : float
+        At 0 all bars weigh the same. As it grows, the longest bar takes over.
+    dims : tuple of int
+        The homology dimensions, in the order of the output.
+
+    Examples
+    --------
+    >>> from pllay_ref import Diagrams, Silhouette
+    >>> diagrams = Diagrams.from_intervals([[(0, 2), (0, 6)]])
+    >>> Silhouette([1, 3], dims=(0,))(diagrams).round(6).tolist()
+    [[1.0, 2.25]]
     """
 
     takes = Diagrams
@@ -52,7 +70,11 @@ class Silhouette(Stage):
 
 @kernel
 def _mean_tents(bars: Array, spans: Index, t: Array, power: float, shares: Array, y: Array) -> None:
-    """Fill `y`, and each bar's share of its diagram's weight."""
+    """Fill `y[s]` with the silhouette of the rows `spans[s]` of `bars`. Both outputs start at 0.
+
+    `shares[row]` becomes the bar's weight over its diagram's total, and stays 0 for a bar that is
+    essential or has no length.
+    """
     for s in range(len(spans)):
         longest = total = 0.0
         for row in range(spans[s, 0], spans[s, 1]):
@@ -75,7 +97,11 @@ def _mean_tents(bars: Array, spans: Index, t: Array, power: float, shares: Array
 def _slopes(
     bars: Array, spans: Index, t: Array, power: float, shares: Array, y: Array, dy: Array
 ) -> Array:
-    """An end moves its bar's tent, and its weight: a longer bar pulls the mean to its own tent."""
+    """The gradient of the bars, from the `shares` and `y` of `_mean_tents`.
+
+    An end moves its bar's tent, and also its weight. By the quotient rule, a longer bar pulls the
+    mean toward its own tent at the rate `power * share * (tent - y) / length`.
+    """
     gradient = np.zeros(bars.shape)
     for s in range(len(spans)):
         for row in range(spans[s, 0], spans[s, 1]):

@@ -25,11 +25,39 @@ _SIGMA_NU = 0.3  # as sigma1 * nu falls below this, the slope near the diagonal 
 
 
 class SLay(Stage):
-    """`Diagrams` to `(..., units)`: each unit sums a Gaussian structure element over the bars.
+    r"""`Diagrams` to `(..., units)`: the layer of Hofer et al. 2017, a sum of Gaussians over bars.
 
-    A unit has one element for each of `dims`. `mu` and `sigma` are `(units, len(dims), 2)`, along
-    and across the diagonal, or `(units, len(dims), 1)` for the births of `bars="essential"`.
-    `scale` multiplies the bars first.
+    A bar $(b, d)$, times `scale`, lies at $x_0 = (b + d) / \sqrt2$ along the diagonal and
+    $x_1 = (d - b) / \sqrt2$ across it. A unit has one structure element for each of `dims`,
+    $\exp(-\sigma_0^2 (x_0 - \mu_0)^2 - \sigma_1^2 (T - \mu_1)^2)$, and sums it over the bars. $T$
+    is $x_1$ from $\nu$ on and $\nu \ln(x_1 / \nu) + \nu$ below, so an element vanishes on the
+    diagonal. Build it with `SLay.fit`, unless the bars lie in [0, 1].
+
+    Parameters
+    ----------
+    units : int
+        The width of the output.
+    nu : float
+        The distance from the diagonal below which the logarithm takes over.
+    dims : tuple of int
+        The homology dimensions.
+    rng : int or numpy.random.Generator, optional
+        Seeds the first parameters.
+    bars : "finite" or "essential"
+        Which bars it reads. An essential bar's element is $\exp(-\sigma^2 (b - \mu)^2)$.
+    scale : float
+        Multiplies the bars first.
+
+    Attributes
+    ----------
+    params : mapping
+        `mu` and `sigma`, of shape `(units, len(dims), 2)`. For essential bars the last axis is 1.
+
+    Examples
+    --------
+    >>> from pllay_ref import Diagrams, SLay
+    >>> SLay(3, dims=(0,), rng=0)(Diagrams.from_intervals([[(0.1, 0.5), (0.2, 0.9)]])).shape
+    (3,)
     """
 
     takes = Diagrams
@@ -64,10 +92,25 @@ class SLay(Stage):
         rng: Seed = None,
         bars: str = "finite",
     ) -> "SLay":
-        """A layer whose `scale` and elements suit the training `diagrams`, in any unit of length.
+        """A layer whose `scale` and elements suit training diagrams, in any unit of length.
 
-        Elements start on bars drawn at random, the finite ones in proportion to their length.
-        By default `dims` is all that were computed. Samples that are outliers are left out.
+        Elements start on bars drawn at random, the finite ones in proportion to their length. A few
+        outlying samples are left out.
+
+        Parameters
+        ----------
+        diagrams : Diagrams
+            The training diagrams.
+        dims : tuple of int, optional
+            By default, all dimensions that were computed.
+        units, nu, rng, bars
+            As for the constructor.
+
+        Examples
+        --------
+        >>> from pllay_ref import Diagrams, SLay
+        >>> SLay.fit(Diagrams.from_intervals([[(10, 60)]]), units=8, rng=0).scale
+        0.01
         """
         dims, kind = fitted_dims(diagrams, dims), choice(bars, "bars", ("finite", "essential"))
         rows = inlying_bars(diagrams, selected(diagrams, dims, kind))
@@ -94,7 +137,17 @@ class SLay(Stage):
         return layer
 
     def lipschitz(self) -> Array:
-        """Each unit's least `K_s`, `scale` included, for the sum over `dims` of `W_1`."""
+        """Each unit's least constant $K_s$ for the sum over `dims` of $W_1$, with `scale` included.
+
+        It explodes as `sigma[..., 1] * nu` falls below about 0.3, and bars of rounding length then
+        count. Elements start at 0.3 or more, but training does not hold them there.
+
+        Examples
+        --------
+        >>> from pllay_ref import SLay
+        >>> SLay(2, bars="essential").lipschitz().round(3).tolist()
+        [2.573, 2.573]
+        """
         params = snapshot(self)
         sigma = np.abs(params["sigma"])
         slope = _STEEPEST * sigma.max(axis=-1)
@@ -202,7 +255,11 @@ def _slope_near_diagonal(mu: Array, sigma: Array, nu: float) -> Array:
 
 @kernel
 def _exponents(points: Array, slot: Index, mu: Array, sigma: Array) -> Array:
-    """The logarithm of each unit's element at each point, `(points, units)`."""
+    """The logarithm of each unit's element at each point, `(points, units)`.
+
+    `points[row]` is a bar's `(x0, T)`, and `slot[row]` the place of its dimension in `dims`. `mu`
+    and `sigma` are `(len(dims), 2, units)`.
+    """
     exponents = np.empty((len(points), mu.shape[2]))
     for row in range(len(points)):
         k, x0, x1 = slot[row], points[row, 0], points[row, 1]
@@ -215,7 +272,7 @@ def _exponents(points: Array, slot: Index, mu: Array, sigma: Array) -> Array:
 
 @kernel
 def _add_rows(s: Array, sample: Index, y: Array) -> None:
-    """Add in row order, so that a sample's sum does not depend on its batch."""
+    """Add each row of `s` to its sample's row of `y`, in order, so that a batch changes no bit."""
     for row in range(len(s)):
         total = y[sample[row]]
         for unit in range(len(total)):
@@ -235,7 +292,11 @@ def _slopes(
     d_mu: Array,
     d_sigma: Array,
 ) -> None:
-    """Accumulate the gradients of the rows of `s`. Moving a point is moving `mu` the other way."""
+    """Write `d_points`, and add to `d_mu` and `d_sigma`, for the elements' values `s`.
+
+    `s` is the exponential of `_exponents`, whose arguments these are, and `dy[sample[row]]` is the
+    cotangent of `s[row]`. Moving a point is the same as moving `mu` the other way.
+    """
     for row in range(len(s)):
         k, i = slot[row], sample[row]
         for axis in range(2):

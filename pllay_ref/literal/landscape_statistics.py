@@ -12,6 +12,12 @@ def landscape_distance(a: ArrayLike, b: ArrayLike, p: int = 2) -> float:
     """`(sum_k integral |lambda_k - lambda'_k|^p)^(1/p)` for two diagrams of finite bars.
 
     `p` is a whole number. With `b = []` this is the norm.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.landscape_distance([(0, 2)], [], p=1)
+    1.0
     """
     a, b = np.asarray(a, float).reshape(-1, 2), np.asarray(b, float).reshape(-1, 2)
     ends = [*a.ravel(), *b.ravel()]

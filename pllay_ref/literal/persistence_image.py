@@ -12,7 +12,14 @@ from ._types import Array
 def persistence_image(
     bars: ArrayLike, births: ArrayLike, lengths: ArrayLike, sigma: float, cap: float = 1
 ) -> Array:
-    """The weighted Gaussians' mass in each pixel. Its centres are evenly spaced along each axis."""
+    """The weighted Gaussians' mass in each pixel. Its centres are evenly spaced along each axis.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.persistence_image([(0, 1)], [0.25, 0.75], [0.25, 0.75], 0.5).round(4).tolist()
+    [[0.0464, 0.1165], [0.0185, 0.0464]]
+    """
     births, lengths = np.asarray(births, float), np.asarray(lengths, float)
 
     def mass(nodes: Array, i: int, centre: float) -> float:

@@ -33,6 +33,14 @@ def perslay(
     """The features of one sample. The arguments are named as in `PersLay` and its `params`.
 
     `diagrams` holds the bars of each homology dimension that the layer reads.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import literal
+    >>> params = {"weights": np.ones((1, 1, 1)), "t": np.array([[0.25]])}
+    >>> literal.perslay([[(0, 0.5), (0, 1)]], params, [[(0, 1), (0, 1)]], "tent", "sum").tolist()
+    [0.5]
     """
     features, ranks = [], k if pool == "top" else 1
     units = params[{"linear": "bias", "tent": "t", "gaussian": "centres"}[phi]].shape[1]

@@ -10,7 +10,14 @@ from .landscape import tent
 
 
 def silhouette(bars: ArrayLike, t: ArrayLike, power: float = 1) -> Array:
-    """`sum_j w_j Lambda_j(t) / sum_j w_j` with `w_j = (d_j - b_j)^power`, over the finite bars."""
+    """`sum_j w_j Lambda_j(t) / sum_j w_j` with `w_j = (d_j - b_j)^power`, over the finite bars.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.silhouette([(0, 2), (0, 6)], t=[1, 3]).tolist()
+    [1.0, 2.25]
+    """
     t = np.asarray(t, float)
     finite = [(b, d) for b, d in np.asarray(bars, float).reshape(-1, 2) if b < d < math.inf]
     if not finite:

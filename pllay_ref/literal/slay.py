@@ -10,7 +10,14 @@ from ._types import Array
 
 
 def structure_element(birth: float, death: float, mu: Array, sigma: Array, nu: float) -> float:
-    """`s_{mu, sigma, nu}` at a finite bar, in axes turned so that the diagonal is `x1 = 0`."""
+    """`s_{mu, sigma, nu}` at a finite bar, in axes turned so that the diagonal is `x1 = 0`.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> round(literal.structure_element(-1, 1, mu=[0, 0], sigma=[1, 1], nu=0.1), 4)
+    0.1353
+    """
     x0, x1 = (birth + death) / math.sqrt(2), (death - birth) / math.sqrt(2)
     if x1 == 0:
         return 0.0
@@ -29,6 +36,14 @@ def slay(
     """Each unit's sum over the bars. `params` are named as in `SLay.params`.
 
     `diagrams` holds the bars of each homology dimension that the layer reads.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import literal
+    >>> params = {"mu": np.zeros((1, 1, 2)), "sigma": np.ones((1, 1, 2))}
+    >>> literal.slay([[(-1, 1), (-1, 1)]], params).round(4).tolist()
+    [0.2707]
     """
     y = np.zeros(len(params["mu"]))
     for unit in range(len(y)):

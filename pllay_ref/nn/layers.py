@@ -21,7 +21,23 @@ def glorot(shape: tuple[int, ...], fans: int, rng: Seed) -> Array:
 
 
 class Dense(Stage):
-    """`(..., inputs)` to `(..., units)`: `x @ weight + bias`."""
+    """`(..., inputs)` to `(..., units)`: `x @ weight + bias`.
+
+    `weight` is `(inputs, units)`, and starts uniform at Glorot's scale. `bias` starts at 0.
+
+    Parameters
+    ----------
+    inputs, units : int
+        The widths of the input and of the output.
+    rng : int or numpy.random.Generator, optional
+        Seeds the first parameters.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.Dense(2, 3, rng=0)([[1, 2], [3, 4]]).shape
+    (2, 3)
+    """
 
     def __init__(self, inputs: int, units: int, rng: Seed = None) -> None:
         self.inputs = integer(inputs, "inputs")
@@ -45,7 +61,14 @@ class Dense(Stage):
 
 
 class ReLU(Stage):
-    """`max(x, 0)`, entry by entry. The slope at 0 is 0."""
+    """`max(x, 0)`, entry by entry. The slope at 0 is 0.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.ReLU()([-1, 2]).tolist()
+    [0.0, 2.0]
+    """
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         if is_list_batch(x):

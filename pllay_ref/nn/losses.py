@@ -16,7 +16,29 @@ Loss: TypeAlias = Callable[[Any, Any], tuple[float, Array]]
 
 
 def cross_entropy(scores: Any, labels: Any) -> tuple[float, Array]:
-    """Minus the logarithm of the label's softmax probability; logistic for a single column."""
+    """Minus the logarithm of the label's softmax probability; logistic for a single column.
+
+    Parameters
+    ----------
+    scores : array of shape (samples, classes)
+        A single column stands for two classes, and is positive for class 1.
+    labels : array of shape (samples,)
+        The classes, counted from 0.
+
+    Returns
+    -------
+    value : float
+        The mean over the samples.
+    gradient : array
+        Its gradient for `scores`.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> value, gradient = nn.cross_entropy([[0, 0]], [1])
+    >>> round(value, 3), gradient.tolist()
+    (0.693, [[0.5, -0.5]])
+    """
     scores, labels = _read(scores, labels)
     logits, rows = _all_classes(scores), np.arange(len(labels))
     logits = logits - logits.max(axis=1, keepdims=True)
@@ -27,13 +49,55 @@ def cross_entropy(scores: Any, labels: Any) -> tuple[float, Array]:
 
 
 def hinge(scores: Any, labels: Any) -> tuple[float, Array]:
-    """`max(0, 1 - sign * score)`, summed over the columns; `sign` is 1 for the label, else -1."""
+    """`max(0, 1 - sign * score)`, summed over the columns; `sign` is 1 for the label, else -1.
+
+    Parameters
+    ----------
+    scores : array of shape (samples, classes)
+        A single column stands for two classes, and is positive for class 1.
+    labels : array of shape (samples,)
+        The classes, counted from 0.
+
+    Returns
+    -------
+    value : float
+        The mean over the samples.
+    gradient : array
+        Its gradient for `scores`.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.hinge([[0.5, 2]], [1])[0]
+    1.5
+    """
     shortfall, signs = _shortfall(scores, labels)
     return float(shortfall.clip(0).sum() / len(signs)), -signs * (shortfall > 0) / len(signs)
 
 
 def quadratic(scores: Any, labels: Any) -> tuple[float, Array]:
-    """`(1 - sign * score)²`, summed over the columns; `sign` is 1 for the label, else -1."""
+    """`(1 - sign * score)²`, summed over the columns; `sign` is 1 for the label, else -1.
+
+    Parameters
+    ----------
+    scores : array of shape (samples, classes)
+        A single column stands for two classes, and is positive for class 1.
+    labels : array of shape (samples,)
+        The classes, counted from 0.
+
+    Returns
+    -------
+    value : float
+        The mean over the samples.
+    gradient : array
+        Its gradient for `scores`.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.quadratic([[-1, 3]], [1])[0]
+    4.0
+    """
     shortfall, signs = _shortfall(scores, labels)
     return float(np.square(shortfall).sum() / len(signs)), -2 * signs * shortfall / len(signs)
 
@@ -48,7 +112,10 @@ def squared_error(scores: Any, targets: Any) -> tuple[float, Array]:
 
     Returns
     -------
-    The mean over the samples, and its gradient for `scores`.
+    value : float
+        The mean over the samples.
+    gradient : array
+        Its gradient for `scores`.
 
     Examples
     --------
@@ -100,7 +167,21 @@ def class_weighted(loss: Loss, class_weight: Any, labels: np.ndarray) -> Loss:
 
 
 def accuracy(scores: Any, labels: Any) -> float:
-    """The share of samples whose label has the highest score; of equal scores, the first."""
+    """The share of samples whose label has the highest score; of equal scores, the first.
+
+    Parameters
+    ----------
+    scores : array of shape (samples, classes)
+        A single column stands for two classes, and is positive for class 1.
+    labels : array of shape (samples,)
+        The classes, counted from 0.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> nn.accuracy([[0, 1], [1, 0]], [1, 1])
+    0.5
+    """
     scores, labels = _read(scores, labels)
     return float((_all_classes(scores).argmax(axis=1) == labels).mean())
 

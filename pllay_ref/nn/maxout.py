@@ -14,7 +14,25 @@ from .layers import glorot
 
 
 class Maxout(Stage):
-    """`(..., channels, n)` to `(..., n)`: the largest of `filters` affine mixes of the channels."""
+    """`(..., channels, n)` to `(..., n)`: the largest of `filters` affine mixes of the channels.
+
+    `weight` is `(filters, channels)`, and `bias` is `(filters,)`. Of equal mixes, the first counts.
+
+    Parameters
+    ----------
+    channels, filters : int
+        The numbers of channels in the input, and of mixes.
+    rng : int or numpy.random.Generator, optional
+        Seeds the first parameters.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> layer = nn.Maxout(2, 2)
+    >>> layer.params["weight"] = [[1, 0], [0, 1]]
+    >>> layer([[1, 5], [3, 2]]).tolist()
+    [3.0, 5.0]
+    """
 
     def __init__(self, channels: int, filters: int, rng: Seed = None) -> None:
         self.channels = integer(channels, "channels")
@@ -53,6 +71,7 @@ def _largest(mixes: Array, bias: Array) -> tuple[Array, Index]:
 
 @outer_kernel
 def _slopes(rows: Array, weight: Array, winners: Index, dy: Array) -> tuple[Array, Array, Array]:
+    """The gradients of the input, `weight` and `bias`. Only the filter `winners[s, i]` has any."""
     d_rows, d_weight, d_bias = np.empty(rows.shape), np.zeros(weight.shape), np.zeros(len(weight))
     for s in range(len(rows)):
         for i in range(rows.shape[2]):

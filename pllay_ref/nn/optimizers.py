@@ -23,9 +23,29 @@ _INTERVALS = {
 
 @dataclass(frozen=True)
 class Optimizer(ABC):
-    """Settings alone. The running averages belong to a `Descent`, so no run inherits another's.
+    """The base of the optimizers, which hold settings alone. A subclass writes `rule`.
 
-    Each step also shrinks the parameters by the share `rate * weight_decay`, as in AdamW.
+    The running averages belong to what `start` returns, so no run inherits another's.
+
+    Parameters
+    ----------
+    rate : float
+        The size of a step.
+    weight_decay : float
+        Each step also shrinks the parameters by the share `rate * weight_decay`, as in AdamW.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> class Signs(nn.Optimizer):
+    ...     def rule(self, shape):
+    ...         return np.sign
+    >>> x = np.array([1.0])
+    >>> step = Signs(0.25).start({"x": x})
+    >>> step({"x": [4.0]})
+    >>> x.tolist()
+    [0.75]
     """
 
     rate: float = 1e-3
@@ -36,7 +56,13 @@ class Optimizer(ABC):
             number(getattr(self, name), name, _INTERVALS[name])
 
     def start(self, params: Mapping[str, Array]) -> "Descent":
-        """A function that takes gradients, named as `params`, and moves those arrays in place."""
+        """A function that takes gradients, named as `params`, and moves those arrays in place.
+
+        Parameters
+        ----------
+        params : mapping of float arrays
+            Such as `model.params`. The function's second argument, if given, multiplies the rate.
+        """
         return Descent(self, params)
 
     @abstractmethod
@@ -81,7 +107,26 @@ def _blend(average: Array, new: Array, memory: float) -> None:
 
 @dataclass(frozen=True)
 class SGD(Optimizer):
-    """Gradient descent with heavy-ball momentum."""
+    """Gradient descent with heavy-ball momentum.
+
+    Parameters
+    ----------
+    rate : float
+        The size of a step.
+    momentum : float
+        A step follows `v = momentum * v + gradient`.
+    weight_decay : float
+        Each step also shrinks the parameters by the share `rate * weight_decay`, as in AdamW.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> x = np.array([1.0])
+    >>> nn.SGD(0.1).start({"x": x})({"x": [4.0]})
+    >>> x.round(3).tolist()
+    [0.6]
+    """
 
     rate: float = 1e-2
     momentum: float = 0.9
@@ -93,7 +138,28 @@ class SGD(Optimizer):
 
 @dataclass(frozen=True)
 class RMSprop(Optimizer):
-    """Each gradient over its running root mean square (Tieleman and Hinton, 2012)."""
+    """Each gradient over its running root mean square (Tieleman and Hinton, 2012).
+
+    Parameters
+    ----------
+    rate : float
+        The size of a step.
+    memory : float
+        The share of the mean square that a step keeps.
+    epsilon : float
+        Added to the root. Keras, which the paper trains with, has 1e-7.
+    weight_decay : float
+        Each step also shrinks the parameters by the share `rate * weight_decay`, as in AdamW.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> x = np.array([1.0])
+    >>> nn.RMSprop(0.1).start({"x": x})({"x": [4.0]})
+    >>> x.round(3).tolist()
+    [0.684]
+    """
 
     memory: float = 0.9
     epsilon: float = _EPSILON
@@ -110,7 +176,26 @@ class RMSprop(Optimizer):
 
 @dataclass(frozen=True)
 class Adam(Optimizer):
-    """Kingma and Ba (2015), whose `beta1` and `beta2` are `momentum` and `memory`."""
+    """The running mean of the gradient over its running root mean square (Kingma and Ba, 2015).
+
+    Parameters
+    ----------
+    rate : float
+        The size of a step.
+    momentum, memory : float
+        Their `beta1` and `beta2`: the shares of the mean and of the mean square that a step keeps.
+    weight_decay : float
+        Each step also shrinks the parameters by the share `rate * weight_decay`, as in AdamW.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> x = np.array([1.0])
+    >>> nn.Adam(0.1).start({"x": x})({"x": [4.0]})
+    >>> x.round(3).tolist()
+    [0.9]
+    """
 
     momentum: float = 0.9
     memory: float = 0.999

@@ -70,7 +70,24 @@ def _bytes(x: Any) -> int:
 
 @one_blas_thread()
 def predict(model: Callable[[Any], Any], x: Any, chunk: int = 64) -> Any:
-    """`model(x)`, computed `chunk` samples at a time, so that only the output is held in full."""
+    """`model(x)`, computed `chunk` samples at a time, so that only the output is held in full.
+
+    Parameters
+    ----------
+    model : Stage or callable
+        It must give one output for each sample.
+    x : array, list of arrays, Diagrams, or a tuple of these
+        The first axis runs over the samples.
+    chunk : int
+        How many samples the model sees at a time.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> nn.predict(nn.Dense(2, 3, rng=0), np.ones((1000, 2))).shape
+    (1000, 3)
+    """
     x, chunk = read(x, "x"), integer(chunk, "chunk")
     total = count(x, "x")
     parts: list[Any] = []

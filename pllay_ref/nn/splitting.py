@@ -11,6 +11,18 @@ def split(model: Stage) -> tuple[Stage, Stage]:
 
     `learnable` shares the model's arrays, so training it trains the model. Where the cut runs
     through a `Parallel`, what passes between the two is a tuple with an entry for each branch.
+
+    Parameters
+    ----------
+    model : Stage
+        The cut goes through `Sequential`, `Parallel`, and any stage that overrides `Stage.split`.
+
+    Examples
+    --------
+    >>> from pllay_ref import Landscape, PLLay, nn
+    >>> fixed, learnable = nn.split(PLLay(Landscape([1, 2], 3), units=4))
+    >>> type(fixed).__name__, type(learnable).__name__
+    ('Landscape', 'StructureElements')
     """
     if not model.params:
         return model, Sequential()
@@ -25,7 +37,7 @@ def split(model: Stage) -> tuple[Stage, Stage]:
         branches = (Sequential(Pick(i), rest) for i, rest in enumerate(rests))
         return Fork(*prefixes), Parallel(*branches)
     prefix, rest = model.split()
-    return prefix or Sequential(), rest or model
+    return Sequential() if prefix is None else prefix, model if rest is None else rest
 
 
 class Fork(Composite):

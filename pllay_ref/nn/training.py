@@ -20,7 +20,22 @@ from .splitting import split
 
 @dataclass
 class History:
-    """The mean losses of each epoch, and the epoch, from 0, whose parameters the model keeps."""
+    """What `fit` returns.
+
+    Attributes
+    ----------
+    loss, validation_loss : list of float
+        The mean losses of each epoch. Without validation, the second is empty.
+    best_epoch : int
+        The epoch, counted from 0, whose parameters the model keeps.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> history = nn.fit(nn.Dense(1, 2), [[0], [1]], [0, 1], validation=None, epochs=3)
+    >>> len(history.loss), history.best_epoch
+    (3, 2)
+    """
 
     loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
@@ -172,7 +187,24 @@ def _labelled(x: Any, labels: Any, name: str) -> tuple[Any, np.ndarray]:
 
 
 def hold_out(labels: Any, share: float, rng: Seed) -> tuple[Index, Index]:
-    """The rows that stay, and a random `share` that is held out, alike in each class."""
+    """The rows that stay, and a random `share` that is held out, alike in each class.
+
+    Parameters
+    ----------
+    labels : array of shape (samples, ...)
+        Numbers. Those of a regression are held out evenly over their range.
+    share : float
+        Between 0 and 1. At least one sample is held out.
+    rng : int or numpy.random.Generator
+        Seeds the choice.
+
+    Examples
+    --------
+    >>> from pllay_ref import nn
+    >>> kept, held = nn.hold_out([0, 0, 1, 1], 0.5, rng=0)
+    >>> (held // 2).tolist()
+    [0, 1]
+    """
     labels = as_real(labels, "labels")
     total = len(labels)
     size = max(1, round(number(share, "share", "(0, 1)") * total))
