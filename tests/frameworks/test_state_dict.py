@@ -18,6 +18,7 @@ from pllay_ref import (
     SLay,
     Stage,
     nn,
+    oracle,
 )
 
 torch = pytest.importorskip("torch")
@@ -121,3 +122,11 @@ def test_what_is_shared_stays_shared():
 def test_a_checkpoint_of_another_pipeline_is_refused():
     with pytest.raises(RuntimeError, match=r"Unexpected key.*setting_threshold"):
         StageModule(Cubical(2)).load_state_dict(StageModule(Rips()).state_dict())
+
+
+@pytest.mark.parametrize("name", oracle.RECORDS)
+def test_every_stage_takes_the_settings_of_another_of_its_kind(name):
+    cases = (oracle.RECORDS[name].case(oracle.Draw(seed)) for seed in (0, 1))
+    saved, other = (StageModule(case.stage) for case in cases)
+    other.load_state_dict(saved.state_dict())
+    torch.testing.assert_close(other.state_dict(), saved.state_dict())
