@@ -1,6 +1,5 @@
 """Shape classification from height functions along 32 directions, after Hofer et al. 2017."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -92,26 +91,10 @@ def jiggled(diagrams: Diagrams, rng: np.random.Generator) -> Diagrams:
     return diagrams[np.arange(count)[:, None], (mirror * np.arange(DIRECTIONS) + turn) % DIRECTIONS]
 
 
-def _smoothed_gradient(scores: Array, labels: Index) -> Array:
-    """The gradient of the cross-entropy against smoothed labels."""
-    classes = scores.shape[1]
-    moved = SMOOTHING * (np.eye(classes)[labels] - 1 / classes)
-    return nn.cross_entropy(scores, labels)[1] + moved / len(labels)
-
-
-def learn(
-    model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator, report: Report
-) -> Stage:
-    """A trained network. Every batch is jiggled anew, which `nn.fit` has no place for."""
-    net = network(model, diagrams, int(labels.max()) + 1, rng)
-    step, batches = OPTIMIZER.start(net.params), math.ceil(len(labels) / BATCH_SIZE)
-    for epoch in range(EPOCHS):
-        report(f"epoch {epoch + 1} of {EPOCHS}")
-        for i, rows in enumerate(np.array_split(rng.permutation(len(labels)), batches)):
-            scores, pullback = net.vjp(windows(jiggled(diagrams[rows], rng)))
-            annealed = (1 + math.cos(math.pi * (epoch + i / batches) / EPOCHS)) / 2
-            step(pullback(_smoothed_gradient(scores, labels[rows])).params, annealed)
-    return net
+def _smoothed_cross_entropy(scores: Array, labels: Index) -> tuple[float, Array]:
+    value, gradient = nn.cross_entropy(scores, labels)
+    moved = SMOOTHING * (np.eye(scores.shape[1])[labels] - 1 / scores.shape[1]) / len(labels)
+    return value + float((moved * scores).sum()), gradient + moved
 
 
 def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report) -> Run:
@@ -119,7 +102,21 @@ def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report)
     diagrams, labels = shared
     rng = np.random.default_rng(seed)
     kept, test = nn.hold_out(labels, 0.1, rng)
-    net = learn(model, diagrams[kept], labels[kept], rng, report)
+    net = network(model, diagrams[kept], int(labels.max()) + 1, rng)
+    nn.fit(
+        net,
+        diagrams[kept],
+        labels[kept],
+        validation=None,
+        loss=_smoothed_cross_entropy,
+        optimizer=OPTIMIZER,
+        epochs=EPOCHS,
+        batch_size=BATCH_SIZE,
+        anneal=True,
+        augment=lambda batch, random: windows(jiggled(batch, random)),
+        rng=rng,
+        on_epoch=lambda so_far: report(f"epoch {len(so_far.loss)} of {EPOCHS}"),
+    )
     return {"accuracy": nn.accuracy(nn.predict(net, windows(diagrams[test])), labels[test])}
 
 
