@@ -1,21 +1,25 @@
 """Every model at every noise and seed, through joblib."""
 
 import itertools
+import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import joblib
 from tqdm import tqdm
 
-from .._core.checks import choice, integer, integers, number
+from .._core.checks import choice, integers, number
+from ..nn.blas import one_blas_thread
 from .experiment import Experiment, Report, Run
+from .jobs import Jobs
 from .store import Store
 
 _Key: TypeAlias = tuple[str, float, int]  # model, noise, seed
 
 
+@one_blas_thread()  # for jobs on threads, which cannot set this themselves
 def sweep(
     experiment: Experiment,
     models: Iterable[str] | None = None,
@@ -27,29 +31,62 @@ def sweep(
     jobs: int | None = None,
     progress: bool = False,
 ) -> list[Run]:
-    """One run for each model, noise and seed, in that order; by default, the experiment's own.
+    """Train each model at each noise and seed.
 
-    Each run is written to the folder `keep` as it ends, and is not made again. `jobs` is joblib's
-    `n_jobs`, so by default an enclosing `joblib.parallel_config` decides where the runs go.
+    The models of one noise and seed share their features, which are computed once.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        From `experiments.get`, `from_clouds` or `from_images`.
+    models, noises, seeds : lists, optional
+        By default, the experiment's own.
+    data : Path, optional
+        The folder of the data set's files.
+    keep : Path, optional
+        A folder to which each run is written as it ends. A run that is found there is not made
+        again, unless the data, the settings or the package have changed.
+    jobs : int, optional
+        The number of processes, which share the threads and the memory limit; -1 is one for each
+        core. By default an enclosing `joblib.parallel_config` decides where the runs go.
+    progress : bool
+        Write to standard error: a bar on a terminal, and elsewhere a line for each run.
+
+    Returns
+    -------
+    list of dict
+        The runs, ordered by model, noise and seed. Each has those three keys, and "accuracy".
+
+    Examples
+    --------
+    >>> from pllay_ref import experiments
+    >>> from pllay_ref.experiments.sweeps import sweep
+    >>> runs = sweep(experiments.get("moons"), ["hinge"], seeds=[0, 1])
+    >>> [(run["seed"], run["accuracy"] > 0.9) for run in runs]
+    [(0, True), (1, True)]
     """
-    keys = _keys(experiment, models, noises, seeds)
+    keys, workers = _keys(experiment, models, noises, seeds), Jobs(jobs)
     loaded = experiment.load(data)
     store = Store(keep, experiment, loaded)
     runs = {key: run for key in keys if (run := store.get(*key))}
     missing = [key for key in keys if key not in runs]
     name = f"{experiment.name}, {len(runs)} kept from before" if runs else experiment.name
+    hidden = None if progress else True  # None hides the bar unless it goes to a terminal
     with tqdm(
-        desc=name, total=len(keys), initial=len(runs), unit="run", miniters=0, disable=not progress
+        desc=name, total=len(keys), initial=len(runs), unit="run", miniters=0, disable=hidden
     ) as bar:
 
         def report(text: str) -> None:
             bar.set_postfix_str(text, refresh=False)
             bar.update(0)
 
-        for run in _compute(experiment, loaded, missing, jobs, report):
+        for run in _compute(experiment, loaded, missing, workers, report):
             store.put(run)
             runs[run["model"], run["noise"], run["seed"]] = run
             bar.update()
+            if progress and bar.disable:
+                line = "{model}, noise {noise:g}, seed {seed}: {accuracy:.4f}".format_map(run)
+                print(f"{name}, {len(runs)}/{len(keys)}: {line}", file=sys.stderr, flush=True)
         bar.set_postfix_str("")
     return [runs[key] for key in keys]
 
@@ -69,44 +106,38 @@ def _keys(experiment: Experiment, models: Any, noises: Any, seeds: Any) -> list[
 
 
 def _compute(
-    experiment: Experiment, data: Any, keys: list[_Key], jobs: int | None, report: Report
+    experiment: Experiment, data: Any, keys: list[_Key], jobs: Jobs, report: Report
 ) -> Iterator[Run]:
     """The runs as they end. No more sets of features are held than there are workers."""
     groups: dict[tuple[float, int], list[_Key]] = {}
     for key in keys:
         groups.setdefault((key[1], key[2] if experiment.redraws else 0), []).append(key)
-    workers = joblib.effective_n_jobs(jobs if jobs in (None, -1) else integer(jobs, "jobs"))
-    report = report if workers == 1 else _silent  # a progress bar stays in its process
+    report = report if jobs.count == 1 else _silent  # a progress bar stays in its process
     pending = list(groups.items())
-    for first in range(0, len(pending), workers):
-        yield from _wave(experiment, data, dict(pending[first : first + workers]), workers, report)
+    for first in range(0, len(pending), jobs.count):
+        yield from _wave(experiment, data, dict(pending[first : first + jobs.count]), jobs, report)
 
 
 def _wave(
     experiment: Experiment,
     data: Any,
     groups: dict[tuple[float, int], list[_Key]],
-    workers: int,
+    jobs: Jobs,
     report: Report,
 ) -> Iterator[Run]:
-    # A batch of several tasks would hold back finished runs until its last had ended.
-    parallel = {"n_jobs": workers, "batch_size": 1}
-    features = joblib.Parallel(**parallel)(
-        joblib.delayed(experiment.prepare)(
-            data, list(dict.fromkeys(model for model, _, _ in keys)), noise, seed, report
-        )
+    preparations = [
+        (data, list(dict.fromkeys(model for model, _, _ in keys)), noise, seed, report)
         for (noise, seed), keys in groups.items()
-    )
-    yield from joblib.Parallel(**parallel, return_as="generator_unordered")(
-        joblib.delayed(_run)(experiment, shared, key, report)
-        for shared, keys in zip(features, groups.values(), strict=True)
-        for key in keys
-    )
+    ]
+    features = dict(jobs.map(experiment.prepare, preparations))
+    runs = [(features[i], key, report) for i, keys in enumerate(groups.values()) for key in keys]
+    for _, run in jobs.map(partial(_run, experiment.train), runs):
+        yield run
 
 
-def _run(experiment: Experiment, shared: Any, key: _Key, report: Report) -> Run:
+def _run(train: Callable[..., Run], shared: Any, key: _Key, report: Report) -> Run:
     (model, noise, seed), start = key, time.perf_counter()
-    result = experiment.train(shared, model, seed, lambda text: report(f"{model}: {text}"))
+    result = train(shared, model, seed, lambda text: report(f"{model}: {text}"))
     seconds = round(time.perf_counter() - start, 1)
     return {"model": model, "noise": noise, "seed": seed, **result, "training_seconds": seconds}
 

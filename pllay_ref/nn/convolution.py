@@ -18,8 +18,27 @@ from .layers import glorot
 class Conv2D(Stage):
     """`(..., channels, h, w)` to `(..., filters, h, w)`: cross-correlation, plus a bias.
 
-    `weight` is `(filters, channels, size, size)`. Images are padded with zeros; for an even `size`
-    the odd row and column go at the end, as with `padding="same"` in TensorFlow and PyTorch.
+    Images are padded with zeros. For an even `size` the odd row and column go at the end, as with
+    `padding="same"` in TensorFlow and PyTorch. The parameters are `weight`, of shape
+    `(filters, channels, size, size)`, and `bias`, of shape `(filters,)`.
+
+    Parameters
+    ----------
+    channels, filters : int
+        The numbers of maps in the input and in the output.
+    size : int
+        The side of the square window.
+    rng : int or numpy.random.Generator, optional
+        Seeds the first weights, which are Glorot's. The bias starts at 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn
+    >>> layer = nn.Conv2D(channels=1, filters=1, size=3)
+    >>> layer.params["weight"][...] = 1
+    >>> layer(np.ones((1, 2, 3))).tolist()
+    [[[4.0, 6.0, 4.0], [4.0, 6.0, 4.0]]]
     """
 
     def __init__(self, channels: int, filters: int, size: int, rng: Seed = None) -> None:

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import log_softmax, softmax
 
 from pllay_ref.cli import main
 from pllay_ref.experiments import mpeg7
@@ -86,6 +87,14 @@ def test_reversed_directions_are_those_of_the_mirror_image():
     assert_allclose(diagrams[0, -np.arange(32)].bars, diagrams[1].bars, atol=1e-14)
 
 
+def test_the_smoothed_loss_is_the_cross_entropy_of_mixed_labels():
+    scores, labels = np.random.default_rng(0).normal(size=(3, 4)), np.array([2, 0, 2])
+    mixed = 0.9 * np.eye(4)[labels] + 0.1 / 4
+    value, gradient = mpeg7.smoothed_cross_entropy(0.1, scores, labels)
+    assert_allclose(value, -(mixed * log_softmax(scores, axis=1)).sum() / 3)
+    assert_allclose(gradient, (softmax(scores, axis=1) - mixed) / 3)
+
+
 def test_faults_are_named(tmp_path):
     with pytest.raises(ValueError, match="--data"):
         mpeg7.load(None)
@@ -101,16 +110,15 @@ def test_faults_are_named(tmp_path):
         silhouette("comb", encoded(0 * GREY))
 
 
-def test_both_models_count_the_teeth_of_combs(tmp_path, capsys, monkeypatch):
+def test_both_models_count_the_teeth_of_combs(tmp_path, capsys):
     for teeth in (1, 2, 4):
         (tmp_path / str(teeth)).mkdir()
         (tmp_path / str(teeth) / "Thumbs.db").write_bytes(b"")
         for length in range(20, 30):
             file = encoded(np.pad(comb(teeth, length), 1))
             (tmp_path / str(teeth) / f"{length}.png").write_bytes(file)
-    monkeypatch.setattr(mpeg7, "EPOCHS", 10)
     command = ["experiment", "mpeg7", "--data", str(tmp_path), "--repeats=1", "--json", "--fresh"]
-    assert main(command) == 0
+    assert main([*command, "--set", "epochs=10"]) == 0
     runs = json.loads(capsys.readouterr().out)
     assert [(run["model"], run["accuracy"]) for run in runs] == [("slay", 1), ("pllay", 1)]
 

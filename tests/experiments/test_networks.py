@@ -1,16 +1,23 @@
+import functools
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
-from pllay_ref import Sequential, check_gradient, nn
+from pllay_ref import Cubical, Grid, Landscape, PointDTM, Sequential, nn
 from pllay_ref.cli import main
 from pllay_ref.experiments import NAMES, get, mnist, networks, orbit5k
 from pllay_ref.experiments.digits import Digits
+from pllay_ref.experiments.feature_map import _FeatureMap
 from pllay_ref.experiments.networks import Samples
+from pllay_ref.experiments.pointnet import _Maxima
+from pllay_ref.experiments.sources import CloudDTM
 from pllay_ref.experiments.sweeps import sweep
 
 SIZES = (6, 1000)
+MODULES = {"orbit5k": orbit5k, "mnist": mnist}
+EXPERIMENTS = [(name, protocol) for name in MODULES for protocol in ("tuned", "paper")]
 
 
 def silent(text):
@@ -25,18 +32,17 @@ def rings():
     return Digits(255 * ink.astype(np.uint8), labels)
 
 
-@pytest.fixture(scope="module")
-def splits():
-    return {
-        orbit5k: orbit5k.prepare(SIZES, list(orbit5k.NETWORKS), 0.0, 0, silent),
-        mnist: mnist.prepare((rings(), rings()), list(mnist.NETWORKS), 0.15, 0, silent),
-    }
+@functools.cache
+def prepared(name, protocol):
+    experiment = get(name, protocol)
+    data, noise = (SIZES, 0.0) if name == "orbit5k" else ((rings(), rings()), 0.15)
+    return experiment.prepare(data, experiment.models, noise, 0, silent)
 
 
-def untrained(module, name, split):
-    network = module.NETWORKS[name]
-    model = networks.build(network, split.training, np.random.default_rng(0))
-    return model, networks.inputs(network, split.training), split.training.labels
+def untrained(name, protocol, model):
+    network, training = MODULES[name].NETWORKS[protocol][model], prepared(name, protocol).training
+    stage = networks.build(network, training, np.random.default_rng(0))
+    return stage, networks.inputs(network, training), training.labels
 
 
 def gradients(model, x, labels):
@@ -45,68 +51,101 @@ def gradients(model, x, labels):
 
 
 @pytest.mark.parametrize(
-    "module, name", [(module, name) for module in (orbit5k, mnist) for name in module.NETWORKS]
+    "name, protocol, model", [(*key, model) for key in EXPERIMENTS for model in get(*key).models]
 )
-def test_every_parameter_of_every_model_learns(splits, module, name):
-    model, x, labels = untrained(module, name, splits[module])
+def test_every_parameter_of_every_model_learns(name, protocol, model):
+    model, x, labels = untrained(name, protocol, model)
     assert all(gradient.any() for gradient in gradients(model, x, labels).values())
     before = nn.cross_entropy(model(x), labels)[0]
     nn.fit(model, x, labels, validation=None, epochs=3, optimizer=nn.Adam(2e-4))
     assert nn.cross_entropy(model(x), labels)[0] < before
 
 
-@pytest.mark.parametrize("module, pixels", [(orbit5k, 1600), (mnist, 784)])
-def test_in_cnn_p_the_gradient_flows_through_persistence(splits, module, pixels):
-    model, x, labels = untrained(module, "cnn+p", splits[module])
-    joined, hidden = model.stages[:2]
-    convolutions = [f"0.0.1.{layer}.weight" for layer in (1, 3)]
+@pytest.mark.parametrize("name, protocol", EXPERIMENTS)
+def test_in_cnn_p_the_gradient_flows_through_persistence(name, protocol):
+    model, x, labels = untrained(name, protocol, "cnn+p")
+    hidden, pixels = model[1], x[0][0].size
+    convolutions = [key for key, array in model.params.items() if array.ndim == 4]
+    assert len(convolutions) == 2
 
     hidden.params["weight"][:pixels] = 0  # the feature map now counts only through its PLLay
-    assert all(gradients(model, x, labels)[name].any() for name in convolutions)
+    assert all(gradients(model, x, labels)[key].any() for key in convolutions)
     hidden.params["weight"][pixels : pixels + 64] = 0  # and now not at all
-    assert not any(gradients(model, x, labels)[name].any() for name in convolutions)
-
-    # The same path on a small image without ties, against finite differences.
-    _, *layers, readers = joined.stages[0].stages[1].stages
-    image = np.random.default_rng(0).standard_normal((1, 1, 8, 8))
-    check_gradient(Sequential(*layers, readers.stages[1]), image)
+    assert not any(gradients(model, x, labels)[key].any() for key in convolutions)
 
 
-def test_test_samples_have_no_part_in_training(splits):
-    split, network = splits[orbit5k], replace(orbit5k.NETWORKS["mlp+p"], epochs=3)
-    features = {"landscapes": 100 * split.test.features["landscapes"][:2]}
+def assert_same_gradients(ours, theirs):
+    for a, b in zip(ours.params.values(), theirs.params.values(), strict=True):
+        assert_allclose(a, b, atol=1e-12)
+
+
+@pytest.mark.parametrize("size, sides", [(3, (5, 7)), (4, (6, 3)), (4, (1, 1))])
+def test_the_fused_feature_map_is_two_convolutions(size, sides):
+    random = np.random.default_rng(0)
+    first, second = nn.Conv2D(1, 5, size, random), nn.Conv2D(5, 1, size, random)
+    first.params["bias"], second.params["bias"] = random.normal(size=5), [0.3]
+    images, dy = random.normal(size=(2, 2, *sides))
+    y, pullback = _FeatureMap(first, second, 1, 2).vjp(1 + 2 * images)
+    expected, back = Sequential(first, nn.ReLU(), second).vjp(images[:, None])
+    assert_allclose(y, expected[:, 0], atol=1e-12)
+    assert_same_gradients(pullback(dy), back(dy[:, None]))
+
+
+def test_pointnet_takes_the_maximum_over_all_points():
+    random = np.random.default_rng(0)
+    first, second = nn.Dense(2, 6, random), nn.Dense(6, 4, random)
+    first.params["bias"], second.params["bias"] = random.random(6), random.normal(size=4)
+    clouds, dy = random.normal(size=(3, 20, 2)), random.normal(size=(3, 4))
+    y, pullback = _Maxima(first, second).vjp(clouds)
+    values, back = Sequential(first, nn.ReLU(), second).vjp(clouds)
+    assert_allclose(y, values.max(axis=1))
+    winners = values.argmax(axis=1)[:, None] == np.arange(20)[:, None]
+    assert_same_gradients(pullback(dy), back(winners * dy[:, None]))
+
+
+def test_the_paper_s_model_is_three_dense_layers_on_unscaled_landscapes():
+    model, x, _ = untrained("orbit5k", "paper", "mlp+p")
+    clouds, _ = next(orbit5k.draw(SIZES, 0.0, 0))
+    diagrams = Cubical(2)(PointDTM(Grid([(0.0125, 0.9875)] * 2, (40, 40)), 0.02)(clouds))
+    y = Landscape(np.linspace(0.03, 0.10, 17), 3)(diagrams).reshape(len(clouds), -1)
+    w1, b1, w2, b2, w3, b3 = model.params.values()
+    assert [w.shape for w in (w1, w2, w3)] == [(102, 64), (64, 32), (32, 5)]
+    assert_allclose(model(x), ((y @ w1 + b1).clip(0) @ w2 + b2).clip(0) @ w3 + b3, atol=1e-8)
+
+
+def test_test_samples_have_no_part_in_training():
+    split, train = prepared("orbit5k", "tuned"), get("orbit5k", epochs=3).train
+    feature = orbit5k.NETWORKS["tuned"]["mlp+p"].branches[0].feature
+    features = {feature: 100 * split.test.features[feature][:2]}
     other = split._replace(test=Samples(features, np.array([4, 4])))
-    first, second = (networks.train(network, s, 0, silent) for s in (split, other))
+    first, second = (train(s, "mlp+p", 0, silent) for s in (split, other))
     assert first.pop("accuracy") != second.pop("accuracy")
     assert first == second
 
 
 def test_the_parts_of_orbit5k_are_stratified_and_disjoint():
-    split = orbit5k.prepare((100, 3), ["mlp"], 0.0, 0, silent)
-    assert [np.bincount(part.labels).tolist() for part in split] == [[63] * 5, [7] * 5, [30] * 5]
-    points = np.concatenate([part.features["points"] for part in split])
-    assert len(np.unique(points, axis=0)) == 500
+    clouds, labels = zip(*orbit5k.draw((100, 3), 0.0, 0), strict=True)
+    assert [np.bincount(part).tolist() for part in labels] == [[63] * 5, [7] * 5, [30] * 5]
+    assert len(np.unique(np.concatenate(clouds), axis=0)) == 500
 
 
-def test_noise_reaches_every_part_of_mnist(splits):
-    assert [len(part.labels) for part in splits[mnist]] == [27, 3, 30]
-    for part in splits[mnist]:
-        corners = part.features["images"][..., :3, :3]
-        assert corners.any()
+def test_noise_reaches_every_part_of_mnist():
+    parts = [images for images, _ in mnist.draw((rings(), rings()), 0.15, 0)]
+    assert list(map(len, parts)) == [27, 3, 30]
+    assert all(images[:, :3, :3].any() for images in parts)
 
 
 def test_a_source_that_models_share_runs_once(monkeypatch):
-    dtm, sizes = orbit5k.NETWORKS["mlp+p"].branches[0].feature.source.stages[0], []
-    vjp = dtm.vjp
-    monkeypatch.setattr(dtm, "vjp", lambda x: sizes.append(len(x)) or vjp(x))
-    orbit5k.prepare((4, 100), ["mlp+p", "mlp+s", "cnn+p"], 0.0, 0, silent)
+    call, sizes = CloudDTM.__call__, []
+    monkeypatch.setattr(CloudDTM, "__call__", lambda dtm, x: sizes.append(len(x)) or call(dtm, x))
+    get("orbit5k").prepare((4, 100), ["mlp+p", "mlp+s", "cnn+p"], 0.0, 0, silent)
     assert sum(sizes) == 20
 
 
-def test_a_run_does_not_depend_on_the_rest_of_the_sweep(splits):
-    small = replace(orbit5k.EXPERIMENT, load=lambda folder: SIZES)
+def test_a_run_does_not_depend_on_the_rest_of_the_sweep():
+    small = replace(get("orbit5k"), load=lambda folder: SIZES)
     (alone,) = sweep(small, ["mlp+p"])
-    assert orbit5k.train(splits[orbit5k], "mlp+p", 0, silent).items() <= alone.items()
+    assert small.train(prepared("orbit5k", "tuned"), "mlp+p", 0, silent).items() <= alone.items()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -1,14 +1,17 @@
 import json
 import os
+import sys
 from dataclasses import replace
 
 import joblib
 import pytest
+import threadpoolctl
+from scipy.stats import ttest_rel
 
-from pllay_ref import experiments
+from pllay_ref import experiments, get_memory_limit, get_threads, resources
 from pllay_ref.cli import main
 from pllay_ref.experiments import Experiment, store
-from pllay_ref.experiments.summary import figure4, means, table
+from pllay_ref.experiments.summary import difference_table, differences, figure4, means, table
 from pllay_ref.experiments.sweeps import sweep
 
 
@@ -54,7 +57,7 @@ def work(tmp_path):
 
 @pytest.fixture
 def command(toy, monkeypatch, tmp_path):
-    monkeypatch.setattr(experiments, "get", lambda name: toy)
+    monkeypatch.setattr(experiments, "get", lambda name, protocol: toy)
     monkeypatch.setattr(store, "cache_folder", lambda: tmp_path / "cache")
     return lambda *options: main(["experiment", "orbit5k", *map(str, options)])
 
@@ -148,6 +151,59 @@ def test_a_dask_cluster_takes_over(toy, command, work, tmp_path, capsys):
     assert len(list(tmp_path.glob("cache/runs/*/*.json"))) == 6
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
+def test_jobs_share_the_threads_and_the_memory(toy, backend, monkeypatch):
+    monkeypatch.setattr(resources, "_threads", 7)
+    monkeypatch.setattr(resources, "_memory", 2**30)
+
+    def train(*arguments):
+        pools = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
+        blas = min(pool["num_threads"] for pool in pools)
+        return {"accuracy": 1, "limits": (get_threads(), get_memory_limit(), blas)}
+
+    with threadpoolctl.threadpool_limits(2), joblib.parallel_config(backend):
+        runs = sweep(replace(toy, train=train), seeds=[0, 1, 2], jobs=2)
+    assert [run["limits"] for run in runs] == [(3, 2**29, 1)] * 6
+    assert (get_threads(), get_memory_limit()) == (7, 2**30)
+
+
+def test_paired_differences_are_those_of_student_s_test():
+    accuracies = {"a": [0.5, 0.7, 0.6, 0.1], "b": [0.61, 0.73, 0.68]}
+    runs = [
+        {"model": model, "noise": 0.1, "seed": seed, "accuracy": accuracy}
+        for model, row in accuracies.items()
+        for seed, accuracy in enumerate(row)
+    ]
+    low, high = ttest_rel(accuracies["a"][:3], accuracies["b"]).confidence_interval()
+    (row,) = differences(reversed(runs), "b")
+    assert row == pytest.approx(("a", 0.1, 3, (low + high) / 2, (high - low) / 2))
+    assert difference_table([runs[0], runs[4]], "a").split()[-5:] == [
+        "b",
+        "0.1",
+        "1",
+        "+0.1100",
+        "-",
+    ]
+
+
+def test_the_command_prints_gains_and_a_log_gets_short_lines(command, capsys):
+    assert command("--baseline", "mlp", "--repeats", 2) == 0
+    printed = capsys.readouterr()
+    assert "+0.2500 to +0.2500" in printed.out
+    assert printed.err.split("\n")[2:] == [
+        "toy, 3/4: mlp, noise 0, seed 1: 0.5100",
+        "toy, 4/4: cnn, noise 0, seed 1: 0.7600",
+        "",
+    ]
+
+
+def test_a_terminal_gets_a_bar(command, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert command() == 0
+    assert "\rtoy: 100%" in capsys.readouterr().err
+
+
 def test_means_and_standard_errors(toy):
     runs = sweep(toy, seeds=[0, 2])[1:]
     assert means(runs)[1] == ("cnn", 0, 2, pytest.approx(0.76), pytest.approx(0.01))
@@ -192,6 +248,7 @@ def test_the_command_keeps_runs_unless_fresh(command, work, capsys, tmp_path):
         (["--repeats", 10**9], "--repeats"),
         (["--seed", -1], "--seed"),
         (["--jobs", 0], "jobs"),
+        (["--models", "mlp", "--baseline", "cnn"], "--baseline"),
         (["--plot", "figure.doc"], "ending of --plot"),
         (["--plot", "nowhere/figure.png"], "no folder"),
     ],

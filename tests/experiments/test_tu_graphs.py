@@ -107,7 +107,7 @@ def test_folds_share_out_each_class():
     assert all(np.bincount(labels[fold == k]).tolist() == [3, 7] for k in range(10))
 
 
-def test_both_models_tell_cycles_by_their_essential_classes(tmp_path, capsys, monkeypatch):
+def test_both_models_tell_cycles_by_their_essential_classes(tmp_path, capsys):
     # One ring, or two. Every degree is 2, so there is no finite bar.
     edges, owners = [], []
     for graph in range(20):
@@ -119,7 +119,19 @@ def test_both_models_tell_cycles_by_their_essential_classes(tmp_path, capsys, mo
     write(
         tmp_path, A="\n".join(edges), graph_indicator="\n".join(owners), graph_labels="7\n3\n" * 10
     )
-    monkeypatch.setattr(graphs, "EPOCHS", 10)
-    assert main(["experiment", "graphs", "--data", str(tmp_path), "--json", "--fresh"]) == 0
+    assert (
+        main(
+            [
+                "experiment",
+                "graphs",
+                "--data",
+                str(tmp_path),
+                "--json",
+                "--fresh",
+                "--set=epochs=10",
+            ]
+        )
+        == 0
+    )
     runs = json.loads(capsys.readouterr().out)
     assert [(run["model"], run["accuracy"]) for run in runs] == [("slay", 1), ("pllay", 1)]

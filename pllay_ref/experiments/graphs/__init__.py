@@ -1,6 +1,8 @@
 """Graph classification from the degree filtration, after Hofer et al. 2017."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +24,16 @@ from ..levelwise import spread_over_levels
 from .tu_format import Graphs, read_graphs
 
 FOLDS = 10
-OPTIMIZER = nn.Adam(3e-3, weight_decay=0.1)
-EPOCHS = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How Adam trains each fold's network."""
+
+    rate: float = 3e-3
+    weight_decay: float = 0.1
+    epochs: int = 30
+    batch_size: int = 64
 
 
 def load(folder: Path | None) -> Graphs:
@@ -91,7 +101,9 @@ def folds(labels: Index, rng: np.random.Generator) -> Index:
     return fold
 
 
-def learn(model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator) -> Stage:
+def learn(
+    settings: Settings, model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator
+) -> Stage:
     """A network trained on these graphs, for a fixed number of epochs."""
     net = network(model, diagrams, int(labels.max()) + 1, rng)
     nn.fit(
@@ -99,23 +111,25 @@ def learn(model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generato
         diagrams,
         labels,
         validation=None,
-        optimizer=OPTIMIZER,
-        epochs=EPOCHS,
-        batch_size=64,
+        optimizer=nn.Adam(settings.rate, weight_decay=settings.weight_decay),
+        epochs=settings.epochs,
+        batch_size=settings.batch_size,
         anneal=True,
         rng=rng,
     )
     return net
 
 
-def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report) -> Run:
+def train(
+    settings: Settings, shared: tuple[Diagrams, Index], model: str, seed: int, report: Report
+) -> Run:
     """One cross-validation. Its folds depend on the seed alone, so both models get the same."""
     diagrams, labels = shared
     rng = np.random.default_rng(seed)
     fold, accuracies = folds(labels, rng), []
     for k in range(FOLDS):
         report(f"fold {k + 1} of {FOLDS}")
-        net = learn(model, diagrams[fold != k], labels[fold != k], rng)
+        net = learn(settings, model, diagrams[fold != k], labels[fold != k], rng)
         accuracies.append(nn.accuracy(net(diagrams[fold == k]), labels[fold == k]))
     return {
         "accuracy": float(np.average(accuracies, weights=np.bincount(fold))),
@@ -124,6 +138,15 @@ def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report)
 
 
 MODELS = ("slay", "pllay")
-EXPERIMENT = Experiment(
-    "graphs", load, prepare, train, MODELS, MODELS, default_noise=None, redraws=False
-)
+PROTOCOLS = {
+    "tuned": Experiment(
+        "graphs",
+        load,
+        prepare,
+        partial(train, Settings()),
+        MODELS,
+        MODELS,
+        default_noise=None,
+        redraws=False,
+    )
+}

@@ -1,6 +1,8 @@
 """Two moons with flipped labels, learned with and without the penalty of Chen et al. 2019."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +19,14 @@ from .kernel_classifier import KernelClassifier
 
 LOSSES = {"logistic": nn.cross_entropy, "hinge": nn.hinge, "quadratic": nn.quadratic}
 GRID = Grid([(-1.5, 2.5), (-1.0, 1.5)], (80, 50))
-WIDTH = 0.15  # narrow enough to fit the flipped labels
-STRENGTH = 1000.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The kernel's width, narrow enough to fit flipped labels, and the penalty's weight."""
+
+    width: float = 0.15
+    strength: float = 1000.0
 
 
 class Moons(NamedTuple):
@@ -49,49 +57,54 @@ def prepare(data: None, models: Sequence[str], noise: float, seed: int, report: 
     return Moons(points, labels ^ (rng.random(len(labels)) < noise), *moons(4000, rng))
 
 
-def learn(data: Moons, model: str) -> KernelClassifier:
+def learn(settings: Settings, data: Moons, model: str) -> KernelClassifier:
     """The classifier of that name, trained."""
     loss, _, penalised = model.partition("+")
-    classifier = KernelClassifier(data.points, WIDTH)
-    strength = STRENGTH if penalised else 0.0
+    classifier = KernelClassifier(data.points, settings.width)
+    strength = settings.strength if penalised else 0.0
     classifier.fit(data.labels, GRID.nodes, grid_edges(GRID.shape), strength, LOSSES[loss])
     return classifier
 
 
-def train(data: Moons, model: str, seed: int, report: Report) -> Run:
+def train(settings: Settings, data: Moons, model: str, seed: int, report: Report) -> Run:
     report("training")
-    classifier = learn(data, model)
+    classifier = learn(settings, data, model)
     rho = BoundaryPenalty(grid_edges(GRID.shape)).components(classifier(GRID.nodes)[:, 0]).rho
     accuracy = nn.accuracy(classifier(data.test_points), data.test_labels)
     return {"accuracy": accuracy, "spurious_components": len(rho)}
 
 
-def _first_classifiers(runs: Sequence[Run]) -> tuple[Moons, list[tuple[str, KernelClassifier]]]:
+def _first_classifiers(
+    settings: Settings, runs: Sequence[Run]
+) -> tuple[Moons, list[tuple[str, KernelClassifier]]]:
     """The first noise and seed's data, and its classifiers, titled. A run keeps no weights."""
     noise, seed = runs[0]["noise"], runs[0]["seed"]
     data = prepare(None, (), noise, seed, print)
     return data, [
-        (f"{run['model']}: {run['spurious_components']} spurious", learn(data, run["model"]))
+        (
+            f"{run['model']}: {run['spurious_components']} spurious",
+            learn(settings, data, run["model"]),
+        )
         for run in runs
         if (run["noise"], run["seed"]) == (noise, seed)
     ]
 
 
-def sketch(runs: Sequence[Run]) -> str:
+def sketch(settings: Settings, runs: Sequence[Run]) -> str:
     """Each model's two regions as text, side by side, for the first noise and seed."""
     (left, right), (bottom, top) = GRID.bounds
     cells = np.stack(np.meshgrid(np.linspace(left, right, 38), np.linspace(top, bottom, 14)), -1)
     panels = []
-    for title, classifier in _first_classifiers(runs)[1]:
+    for title, classifier in _first_classifiers(settings, runs)[1]:
         marks = np.where(classifier(cells.reshape(-1, 2)).reshape(cells.shape[:2]) > 0, "#", ".")
         panels.append(["", title.ljust(cells.shape[1]), *map("".join, marks)])
     pairs = (zip(*panels[i : i + 2], strict=True) for i in range(0, len(panels), 2))
     return "\n".join("   ".join(line).rstrip() for pair in pairs for line in pair)
 
 
-def draw(runs: Sequence[Run], path: Path) -> None:
+def draw(settings: Settings, runs: Sequence[Run], path: Path) -> None:
     """The training points and each model's boundary, for the first noise and seed."""
-    data, classifiers = _first_classifiers(runs)
+    data, classifiers = _first_classifiers(settings, runs)
     columns, rows = min(len(classifiers), 2), (len(classifiers) + 1) // 2
     size = (5.5 * columns, 3.9 * rows)
     figure = require("matplotlib.figure", "plot").Figure(figsize=size, layout="constrained")
@@ -110,6 +123,16 @@ def draw(runs: Sequence[Run], path: Path) -> None:
 
 
 MODELS = tuple(loss + penalty for loss in LOSSES for penalty in ("", "+penalty"))
-EXPERIMENT = Experiment(
-    "moons", load, prepare, train, MODELS, MODELS[:2], default_noise=0.2, draw=draw, epilogue=sketch
-)
+PROTOCOLS = {
+    "tuned": Experiment(
+        "moons",
+        load,
+        prepare,
+        partial(train, Settings()),
+        MODELS,
+        MODELS[:2],
+        default_noise=0.2,
+        draw=partial(draw, Settings()),
+        epilogue=partial(sketch, Settings()),
+    )
+}

@@ -1,11 +1,14 @@
 """Shape classification from height functions along 32 directions, after Hofer et al. 2017."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ... import nn
+from ..._core.checks import number
 from ..._core.types import Array, Index, Mask
 from ...compose import Parallel, Sequential
 from ...diagrams import Diagrams
@@ -18,12 +21,19 @@ from ..experiment import Experiment, Report, Run
 from ..levelwise import levelwise_pllay
 from .shapes import DIRECTIONS, Shapes, height_diagrams, read_shapes, silhouette
 
-ELEMENTS = 75
-LANDSCAPE = Landscape(np.linspace(-1, 1, 34)[1:-1], k_max=8, dims=(0,))
-OPTIMIZER = nn.Adam(3e-3, weight_decay=0.1)
-EPOCHS = 30
-BATCH_SIZE = 64
-SMOOTHING = 0.1  # the share of each label that is spread over all classes
+
+@dataclass(frozen=True)
+class Settings:
+    """The elements of a branch, PLLay's landscapes, and the training."""
+
+    units: int = 75
+    k_max: int = 8
+    samples: int = 32
+    rate: float = 3e-3
+    weight_decay: float = 0.1
+    epochs: int = 30
+    batch_size: int = 64
+    smoothing: float = 0.1
 
 
 def load(folder: Path | None) -> Shapes:
@@ -57,23 +67,26 @@ def windows(diagrams: Diagrams) -> tuple[Diagrams, ...]:
     return tuple(diagrams[:, [i - 1, i, (i + 1) % DIRECTIONS]] for i in range(DIRECTIONS))
 
 
-def _elements(model: str, window: Diagrams, rng: np.random.Generator) -> Stage:
+def _elements(settings: Settings, model: str, window: Diagrams, rng: np.random.Generator) -> Stage:
     """The topological layer of one branch, fitted to its training diagrams."""
     if model == "pllay":
-        return levelwise_pllay(LANDSCAPE, window, ELEMENTS, rng)
-    layer = SLay.fit(window, ELEMENTS, rng=rng)
+        t = np.linspace(-1, 1, settings.samples + 2)[1:-1]
+        return levelwise_pllay(Landscape(t, settings.k_max, dims=(0,)), window, settings.units, rng)
+    layer = SLay.fit(window, settings.units, rng=rng)
     layer.params["sigma"] *= 3  # a shape has few bars, and narrow elements tell them apart
-    return Sequential(layer, nn.Standardize.fit(layer(window).reshape(-1, ELEMENTS)))
+    return Sequential(layer, nn.Standardize.fit(layer(window).reshape(-1, settings.units)))
 
 
-def network(model: str, diagrams: Diagrams, classes: int, rng: np.random.Generator) -> Stage:
+def network(
+    settings: Settings, model: str, diagrams: Diagrams, classes: int, rng: np.random.Generator
+) -> Stage:
     """From `windows` to scores: an independent branch for each direction, and a head."""
     branches = [
         Sequential(
             Pick(i),
-            _elements(model, window, rng),
+            _elements(settings, model, window, rng),
             Maxout(3, 8, rng),
-            nn.Dense(ELEMENTS, 25, rng),
+            nn.Dense(settings.units, 25, rng),
             nn.ReLU(),
             nn.Dense(25, 25, rng),
             nn.ReLU(),
@@ -91,45 +104,51 @@ def jiggled(diagrams: Diagrams, rng: np.random.Generator) -> Diagrams:
     return diagrams[np.arange(count)[:, None], (mirror * np.arange(DIRECTIONS) + turn) % DIRECTIONS]
 
 
-def _smoothed_cross_entropy(scores: Array, labels: Index) -> tuple[float, Array]:
+def smoothed_cross_entropy(smoothing: float, scores: Array, labels: Index) -> tuple[float, Array]:
+    """The cross-entropy, with the share `smoothing` of each label spread over all classes."""
+    classes = scores.shape[1]
     value, gradient = nn.cross_entropy(scores, labels)
-    moved = SMOOTHING * (np.eye(scores.shape[1])[labels] - 1 / scores.shape[1]) / len(labels)
+    moved = smoothing * (np.eye(classes)[labels] - 1 / classes) / len(labels)
     return value + float((moved * scores).sum()), gradient + moved
 
 
-def train(shared: tuple[Diagrams, Index], model: str, seed: int, report: Report) -> Run:
+def train(
+    settings: Settings, shared: tuple[Diagrams, Index], model: str, seed: int, report: Report
+) -> Run:
     """One 90/10 split. It depends on the seed alone, so both models get the same."""
     diagrams, labels = shared
     rng = np.random.default_rng(seed)
     kept, test = nn.hold_out(labels, 0.1, rng)
-    net = network(model, diagrams[kept], int(labels.max()) + 1, rng)
+    net = network(settings, model, diagrams[kept], int(labels.max()) + 1, rng)
     nn.fit(
         net,
         diagrams[kept],
         labels[kept],
         validation=None,
-        loss=_smoothed_cross_entropy,
-        optimizer=OPTIMIZER,
-        epochs=EPOCHS,
-        batch_size=BATCH_SIZE,
+        loss=partial(smoothed_cross_entropy, number(settings.smoothing, "smoothing", "[0, 1)")),
+        optimizer=nn.Adam(settings.rate, weight_decay=settings.weight_decay),
+        epochs=settings.epochs,
+        batch_size=settings.batch_size,
         anneal=True,
         augment=lambda batch, random: windows(jiggled(batch, random)),
         rng=rng,
-        on_epoch=lambda so_far: report(f"epoch {len(so_far.loss)} of {EPOCHS}"),
+        on_epoch=lambda so_far: report(f"epoch {len(so_far.loss)} of {settings.epochs}"),
     )
     return {"accuracy": nn.accuracy(nn.predict(net, windows(diagrams[test])), labels[test])}
 
 
 MODELS = ("slay", "pllay")
-EXPERIMENT = Experiment(
-    "mpeg7",
-    load,
-    prepare,
-    train,
-    MODELS,
-    MODELS,
-    default_repeats=5,
-    default_noise=None,
-    redraws=False,
-    published={("slay", 0.0): 0.918},
-)
+PROTOCOLS = {
+    "tuned": Experiment(
+        "mpeg7",
+        load,
+        prepare,
+        partial(train, Settings()),
+        MODELS,
+        MODELS,
+        default_repeats=5,
+        default_noise=None,
+        redraws=False,
+        published={("slay", 0.0): 0.918},
+    )
+}
