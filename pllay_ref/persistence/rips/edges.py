@@ -35,9 +35,14 @@ class Edges(NamedTuple):
 
 
 def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) -> Iterator[Edges]:
-    """Ever more edges. The caller may stop at the first that leave no class of H1 alive.
+    """Ever longer beginnings of the filtration. The caller stops once no class of H1 is alive.
 
-    From the enclosing radius on, the complex is a cone (Bauer 2021), so no longer edge matters.
+    Two arguments spare the sorting of most edges. The enclosing radius is the least distance from
+    a point to its farthest point. From there on that point is next to all others, so the complex
+    is a cone and has no homology (Bauer 2021): no longer edge matters. Below it, no edge after
+    `_last_birth` starts a bar of H1 or ends one of H0, so once the loops born until then have died,
+    the later edges change neither diagram. Higher dimensions have no such bound, and get all edges
+    within the enclosing radius at once.
     """
     bits = matrix.view(np.int64)
     limit = int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
@@ -57,7 +62,10 @@ def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) ->
 
 
 def _radii(bits: Index, born: int, limit: int) -> list[int]:
-    """Radii from `born` to `limit`, each with about three times the edges of the one before."""
+    """Radii from `born` to `limit`, each with about three times the edges of the one before.
+
+    They are quantiles of a sample of the entries, and decide only how the work is divided.
+    """
     scattered = np.arange(min(bits.size // 16, 1 << 14)) * 2_654_435_761 % bits.size
     sample = np.sort(bits.ravel()[scattered])
     first, last = sample.searchsorted([born, limit], "right")
@@ -137,8 +145,18 @@ def _extremes(bits: Index, limit: int) -> tuple[int, int, int]:
 def _last_birth(bits: Index, limit: int) -> int:
     """The longest edge within `limit` that has no point strictly nearer to both of its ends.
 
-    Around each vertex, the nearest point that is left is such a point for many longer edges, which
-    it clears. A few of them clear all.
+    Such a point is in the edge's lune, however ties are ranked. So an edge longer than the result
+    neither joins two components nor gives birth to a loop.
+
+    Testing each edge against each point would take cubic time, so most edges are ruled out in
+    bulk. Around the vertex `a`, `left[b]` is the length of the edge `ab` while that edge may still
+    raise the result, and `_NEVER` afterwards. Each round takes one such neighbour `w`, and tests
+    the edge `aw` against all points, unless it is too short to matter. It then rules out each `b`
+    for which both `aw` and `wb` are shorter than `ab`, because `w` is nearer to both ends of `ab`,
+    and each `b` whose edge is no longer than the result so far.
+
+    Any choice of `w` is right, so a rough minimum will do. The nearest rules out the most: in the
+    plane, about a third of all directions, so that a few rounds are enough.
     """
     n = len(bits)
     left = np.empty(n, np.int64)

@@ -20,7 +20,7 @@ NO_APEX, NO_LUNE = -1, -2
 def survey(graph: Graph, max_dim: int, most: float, apex: Index) -> tuple[int, float]:
     """Write each lune's apex; bound the dimensions with bars, and the simplices to visit.
 
-    It gives up once the last is over `most`.
+    The second bound counts every subset of a lune that is no cone. It gives up at `most`.
     """
     words = no_edges(graph)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
@@ -47,7 +47,11 @@ def survey(graph: Graph, max_dim: int, most: float, apex: Index) -> tuple[int, f
 def _apex(
     graph: Graph, words: Index, blocks: Index, lune: Index, size: int, candidates: Index
 ) -> int:
-    """A point next to the whole lune. A point that one candidate misses rules out others too."""
+    """A point of the lune that is next to all the others, or `NO_APEX`.
+
+    `candidates` holds the points that may still be one. If a candidate is not next to the point
+    `missed`, it is no apex, and neither is any other point that is not next to `missed`.
+    """
     for i in range(size):
         candidates[i] = lune[i]
     for i in range(size):
@@ -72,8 +76,15 @@ def critical_cliques(
 ) -> list[int]:
     """The unmatched cliques with `points` vertices in a lune that is no cone, laid end to end.
 
-    The search goes depth first, each vertex before the last one. `among[depth]` holds the vertices
-    that extend the path so far, and `left[depth]` those of them that are still to be tried.
+    The search goes depth first, each vertex before the last one. `path` is the clique so far,
+    `among[depth]` holds the earlier vertices that extend its first `depth`, and `left[depth]` those
+    of them that are still to be tried.
+
+    A whole clique is matched with a larger one if some earlier vertex extends it. It is matched
+    with a smaller one if its lowest vertex is the first that extends the rest. That gives two ways
+    to prune. If the first vertex of `among[depth]` is next to all the others, it extends every
+    clique down that branch that does not end with it, so none there is critical. And at the last
+    depth, a vertex extends the cliques that end with its later neighbours, so those are skipped.
     """
     found = [0][:0]
     among, left = np.empty((points + 1, size), np.int64), np.empty((points + 1, size), np.int64)
@@ -124,7 +135,11 @@ def last_edge(graph: Graph, simplex: Index, size: int) -> int:
 
 @kernel
 def partner(graph: Graph, apex: Index, simplex: Index, size: int, edge: int) -> int:
-    """The vertex that extends `simplex[:size]`, which enters with `edge`, to its match, or -1."""
+    """The vertex that extends `simplex[:size]`, which enters with `edge`, to its match, or -1.
+
+    It is the lune's apex if there is one. Otherwise it is the first vertex that earlier edges join
+    to the whole simplex, if that comes before `stop`, the simplex's first vertex in the lune.
+    """
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]
     stop = len(graph.starts)
     for i in range(size):

@@ -12,17 +12,16 @@ from ..._core.checks import choice, integer, number
 from ..._core.jit import kernel
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams, bars_cotangent
-from ...resources import get_memory_limit, map_chunks, require_memory
+from ...resources import get_memory_limit, require_memory
 from ...stage import Gradients, Pullback, Stage
-from ..order import lexsort, sort_key
-from ..selection import ESSENTIAL
+from ..bars import BAR, ESSENTIAL, Bars, collect, record, settle
 from ..union_find import merge
 from .annotations import EMPTY_POOL, list_pairs
+from .edge_sweep import sweep_edges
 from .edges import EDGE_BYTES, Edges, matrix_edges, neighbour_edges
 from .graph import build_graph
 from .higher import sweep_simplices
 from .lengths import distance_matrix, pull_to_points
-from .loops import sweep_loops
 from .matching import survey
 from .matrices import read_matrices
 
@@ -60,21 +59,13 @@ class Rips(Stage):
         precomputed = self.metric == "precomputed"
         batch = read_matrices(x) if precomputed else read_clouds(x)
         pairs = (batch.shapes[:, 0] ** 2 / 2).tolist()
-        chunks = map_chunks(
+        diagrams = collect(
             lambda start, stop: [self._table(batch, i) for i in range(start, stop)],
-            len(batch),
+            batch,
+            batch.shapes[:, :1].repeat(2, axis=1),
+            self.max_dim,
             seconds=4e-5 * len(batch) + (5e-8, 5e-8, 3e-6, 3e-5)[min(self.max_dim, 3)] * sum(pairs),
             memory=(16 + EDGE_BYTES) * max(pairs, default=0),
-        )
-        tables = [table for chunk in chunks for table in chunk]
-        table = np.concatenate([np.empty((0, 7), np.int64), *tables])
-        diagrams = Diagrams(
-            table[:, 1:3].copy().view(np.float64),
-            np.arange(len(batch)).repeat([len(table) for table in tables]),
-            table[:, 0].copy(),
-            batch.shape,
-            self.max_dim,
-            table[:, 3:].copy().reshape(-1, 2, 2),
         )
 
         def pullback(dy: Any) -> Gradients:
@@ -93,8 +84,7 @@ class Rips(Stage):
             steps[i][...] = np.where(free, (steps[i] + steps[i].T) / 2, 0.0)
         return steps.restore(steps.values)
 
-    def _table(self, batch: Batch, sample: int) -> Index:
-        """One sample's sorted rows: dimension, the bits of birth and death, and their edges."""
+    def _table(self, batch: Batch, sample: int) -> Bars:
         n = len(batch[sample])
         max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
         room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
@@ -105,7 +95,7 @@ class Rips(Stage):
                 graph = build_graph(edges.ends, n, edges.labels)
                 unswept = np.full(len(edges.ends) - len(annotations), -1)
                 annotations = np.concatenate([annotations, unswept])
-                pool = sweep_loops(graph, ended, annotations, pool, live, room)
+                pool = sweep_edges(graph, ended, annotations, pool, live, room)
             elif max_dim > 1:
                 graph = build_graph(edges.ends, n, edges.labels, ranked=True)
                 apex = np.empty(len(edges.ends), np.int64)
@@ -117,8 +107,10 @@ class Rips(Stage):
             pairs = list_pairs(pool)
             if not (live := int(np.count_nonzero(pairs[:, 2] < 0))):
                 break
-        end = {"keep": (math.inf, -1, -1), "drop": (0.0, 0, 0), "max": edges.longest}
-        return _tabulate(n, edges.ends, edges.lengths, ended, pairs, *end[self.essential])
+        bars = np.empty(n + len(pairs), BAR)
+        _record(bars, n, edges.ends, edges.lengths, ended, pairs)
+        last, i, j = edges.longest
+        return bars[: settle(bars, sample, ESSENTIAL.index(self.essential), last, i * n + j)]
 
     def _edges(self, batch: Batch, sample: int, max_dim: int) -> Iterable[Edges]:
         """Ever longer beginnings of the filtration; only H1 may need more than the first."""
@@ -155,34 +147,23 @@ def _guard(batch: Batch, sample: int, memory: int, steps: float) -> None:
 
 
 @kernel
-def _tabulate(
-    n: int, ends: Index, lengths: Array, ended: Index, pairs: Index, end: float, i: int, j: int
-) -> Index:
-    """The sorted rows of the bars that have a length. Essential ones end at the edge `(i, j)`."""
+def _record(bars: Bars, n: int, ends: Index, lengths: Array, ended: Index, pairs: Index) -> None:
+    """Write a bar for each vertex, and then one for each of `pairs`."""
     killers = np.full(n, -1)
     for edge in range(len(ended)):
         if ended[edge] >= 0:
             killers[ended[edge]] = edge
-    table = np.empty((n + len(pairs), 7), np.int64)
-    rows = 0
-    for bar in range(len(table)):
-        row = table[rows]
-        if bar < n:
-            row[0], row[1], row[3], row[4], death = 0, 0, bar, bar, killers[bar]
+    for row in range(len(bars)):
+        if row < n:
+            dim, birth, birth_cell, death = 0, 0.0, row * n + row, killers[row]
         else:
-            row[0], birth, death = pairs[bar - n, 0], pairs[bar - n, 1], pairs[bar - n, 2]
-            row[1], row[3], row[4] = sort_key(lengths[birth]), ends[birth, 0], ends[birth, 1]
+            dim, edge, death = pairs[row - n]
+            birth, birth_cell = lengths[edge], ends[edge, 0] * n + ends[edge, 1]
         if death < 0:
-            row[2], row[5], row[6] = sort_key(end), i, j
+            record(bars, row, dim, birth, np.inf, birth_cell, -1)
         else:
-            row[2], row[5], row[6] = sort_key(lengths[death]), ends[death, 0], ends[death, 1]
-        rows += row[1] < row[2]
-    order = lexsort(table[:rows])
-    ordered = np.empty((rows, 7), np.int64)
-    for bar in range(rows):
-        for column in range(7):
-            ordered[bar, column] = table[order[bar], column]
-    return ordered
+            death_cell = ends[death, 0] * n + ends[death, 1]
+            record(bars, row, dim, birth, lengths[death], birth_cell, death_cell)
 
 
 def _rows(batch: Batch, diagrams: Diagrams) -> tuple[Index, Index]:

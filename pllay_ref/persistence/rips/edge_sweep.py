@@ -14,7 +14,7 @@ from .graph import Graph, bit, connect, find_lune, no_edges, place, slot
 
 
 @kernel
-def sweep_loops(
+def sweep_edges(
     graph: Graph, ended: Index, annotations: Index, before: Index, live: int, room: int
 ) -> Index:
     """The pool once the last loop has died or the edges have ended; empty if it outgrew `room`.
