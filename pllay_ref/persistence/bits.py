@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic, overload
 
 
@@ -15,6 +15,19 @@ def lowest_bit(word: int) -> int:
 def _compiled_lowest_bit(word: Any) -> Any:
     def compiled(word: Any) -> Any:
         return trailing_zeros(word)
+
+    return compiled
+
+
+def highest_bit(word: int) -> int:
+    """The position of the highest set bit of a word that is not zero."""
+    return (int(word) % 2**64).bit_length() - 1
+
+
+@overload(highest_bit)
+def _compiled_highest_bit(word: Any) -> Any:
+    def compiled(word: Any) -> Any:
+        return 63 - leading_zeros(word)
 
     return compiled
 

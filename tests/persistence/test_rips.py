@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import Rips, check_gradient, literal, set_memory_limit, set_threads
-from pllay_ref.persistence.rips.higher import _record
+from pllay_ref.persistence.rips.higher import Met, _number
 
 inf = np.inf
 RECTANGLE = np.array([[0, 0], [2, 0], [0, 1], [2, 1]])
@@ -106,7 +106,7 @@ def test_a_huge_max_dim_is_ordinary_on_a_small_cloud():
 
 
 @pytest.mark.parametrize("exponent", [-1000, -665, -500, 510, 665, 1000])
-@pytest.mark.parametrize(("points", "threshold"), [(30, inf), (600, 0.08)])
+@pytest.mark.parametrize(("points", "threshold"), [(30, inf), (60, inf), (600, 0.08)])
 def test_a_power_of_two_scales_the_bars_and_nothing_else(exponent, points, threshold):
     cloud, scale = np.random.default_rng(0).random((points, 2)), 2.0**exponent
     plain, scaled = Rips(threshold=threshold), Rips(threshold=threshold * scale)
@@ -194,8 +194,14 @@ def test_asymmetry_from_rounding_is_averaged(dtype):
         ("precomputed", np.zeros((0, 0)), "sample 1 .* empty"),
         ("precomputed", [[0, np.nan], [np.nan, 0]], "sample 1 holds nan"),
         ("precomputed", [[0, -1], [-1, 0]], "sample 1 .* negative"),
-        ("precomputed", [[0, 1], [1, 1e-9]], r"sample 1 holds 1e-09 at \[1, 1\].* diagonal"),
-        ("precomputed", [[0, 1], [1.00001, 0]], "sample 1 .* symmetric"),
+        ("precomputed", [[0, 1], [-1, 0]], r"sample 1 holds -1.0 at \[1, 0\].* negative"),
+        ("precomputed", [[0, 1], [1, 0.05]], r"sample 1 holds 0.05 at \[1, 1\].* diagonal"),
+        ("precomputed", [[0.01, 1], [1, 0.01]], "diagonal"),
+        ("precomputed", [[0, 1], [1, inf]], "diagonal"),
+        ("precomputed", [[1, 1e6], [1e6, 1]], "diagonal.* similarities"),
+        ("precomputed", [[0, 1], [1.001, 0]], "sample 1 .* symmetric"),
+        ("precomputed", [[0, 1, 1e9], [2, 0, 1e9], [1e9, 1e9, 0]], "symmetric"),
+        ("precomputed", [1, 2, 3], "squareform"),
         ("precomputed", [[0, 1e-200], [2e-200, 0]], "symmetric"),
         ("precomputed", [[0, inf], [1, 0]], "symmetric"),
         ("precomputed", [[0, 1], [0, 0]], "symmetric"),
@@ -233,8 +239,8 @@ def memory_limit():
 @pytest.mark.parametrize(
     ("shape", "settings", "message"),
     [
-        ((200_000, 2), {}, "GiB"),
-        ((20_000, 2), {"threshold": 0.5}, "GiB"),
+        ((200_000, 3), {}, "GiB"),
+        ((20_000, 3), {"threshold": 0.5}, "GiB"),
         ((10_000, 3), {"max_dim": 2}, "steps"),
         ((300, 16), {"max_dim": 8}, "steps"),
     ],
@@ -257,18 +263,15 @@ def test_a_sweep_stops_at_the_memory_limit(memory_limit):
 def test_a_thresholded_cloud_needs_no_table_of_all_pairs(memory_limit):
     side = 200
     memory_limit(side**4 // 64)  # an eighth of a bit for each pair
-    diagrams = Rips(threshold=1)(np.indices((side, side)).reshape(2, -1).T)
+    diagrams = Rips(threshold=1)(np.indices((side, side, 1)).reshape(3, -1).T)
     assert diagrams.intervals(1).tolist() == [[1, inf]] * (side - 1) ** 2
 
 
 def test_simplices_with_one_hash_keep_their_own_records():
-    record = getattr(_record, "py_func", _record)
-    index, cells = {}, []
+    number, met = getattr(_number, "py_func", _number), Met({}, [0], [], [])
     twins = np.array([[0, 1_000_008], [1, 5]])
-    first = [record(index, cells, simplex, 2, -1) for simplex in twins]
-    assert max(index) == min(index) + 1  # the second was moved along
-    assert first[0] != first[1]
-    assert [record(index, cells, simplex, 2, -1) for simplex in twins] == first
+    assert [number(met, simplex, 2, -1) for simplex in [*twins, *twins]] == [0, 1, 0, 1]
+    assert max(met.numbers) == min(met.numbers) + 1  # the second was moved along
 
 
 @pytest.mark.parametrize("max_dim", [1, 2])

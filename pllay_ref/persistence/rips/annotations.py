@@ -1,92 +1,206 @@
 """Annotations: the set of live classes whose cocycles are not zero on a simplex.
 
-They follow Dey, Fan and Wang (2014). When a class dies it becomes the sum of older ones. No set
-is changed then: each is brought up to date when it is next read.
+They follow Dey, Fan and Wang (2014). Classes are numbered in the order of their births. When one
+dies it becomes the sum of older ones. No set is changed then: each is brought up to date when it is
+next read, by putting that sum in the place of each dead class.
 
-All sets live in one list of integers, the pool, and are named by their place in it; 0 is the empty
-set. A record is the set's latest equal, its size, and its classes, youngest first. A class is
-named after the set that holds it alone, whose record goes on with its bar.
+Classes come in blocks of 32, and a set has one entry for each block that it meets: the block's
+number in the high half of a word, and a bit for each class in the low half. So a set of one class
+takes one word however many classes there are, and a set of thousands, as in high dimensions, takes
+two bits a class. A set is named by a number, which many simplices may share. 0 is the empty set.
+
+Sets are summed over Z/2 in one place: `add` adds a set to the pool's sum, and `store` and `kill`
+each use up that sum. It must be zero when `current` or `create` is called.
 """
 
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._core.jit import kernel
+from ..._core.jit import inline, kernel
 from ..._core.types import Index
+from ..bits import highest_bit
 
-_SIZE, _CLASSES = 1, 2
-_DIM, _BIRTH, _DEATH = 3, 4, 5
-EMPTY_POOL = np.zeros(_CLASSES, np.int64)  # it holds only the empty set
-
-
-@kernel
-def create(pool: list[int], dim: int, edge: int) -> int:
-    """A class that is born at `edge`."""
-    born = len(pool)
-    for field in (born, 1, born, dim, edge, -1):
-        pool.append(field)
-    return born
-
-
-@kernel
-def kill(pool: list[int], boundary: int, edge: int) -> None:
-    """A simplex whose boundary has this up-to-date annotation enters: its youngest class dies."""
-    youngest = pool[boundary + _CLASSES]
-    pool[youngest] = add(pool, boundary, youngest)
-    pool[youngest + _DEATH] = edge
+CLASS = np.dtype(
+    [
+        ("dim", np.int64),
+        ("birth", np.int64),  # an edge
+        ("death", np.int64),  # an edge, or -1
+        ("equal", np.int64),  # the set of this class alone; after its death, the sum that it became
+    ]
+)
+Classes: TypeAlias = NDArray[np.void]
+_SET = np.dtype([("start", np.int64), ("stop", np.int64)])
+_USED = np.dtype([("classes", np.int64), ("sets", np.int64), ("entries", np.int64)])
+_BITS = (1 << 32) - 1
 
 
-@kernel
-def add(pool: list[int], x: int, y: int) -> int:
-    """The sum of two sets over Z/2."""
-    if x == y or x == 0 or y == 0:
-        return x ^ y
-    total = len(pool)
-    pool.append(total)
-    pool.append(0)
-    i, j = x + _CLASSES, y + _CLASSES
-    x_end, y_end = i + pool[x + _SIZE], j + pool[y + _SIZE]
-    while i < x_end or j < y_end:
-        p, q = pool[i] if i < x_end else 0, pool[j] if j < y_end else 0
-        if p != q:
-            pool.append(max(p, q))
-        i += p >= q
-        j += q >= p
-    size = pool[total + _SIZE] = len(pool) - total - _CLASSES
-    if size < 2:  # such a set has a name already
-        total = pool.pop() if size else 0
-        pool.pop()
-        pool.pop()
-    return total
+class Pool(NamedTuple):
+    """All classes and sets of a sweep."""
+
+    used: NDArray[np.void]  # one record: how much of each of the next three is in use
+    classes: Classes
+    sets: NDArray[np.void]  # where the entries of each set lie
+    entries: Index  # those of one set descend; a set that is rewritten leaves its old ones behind
+    dead: Index  # for each block, the bits of the classes that have died
+    total: Index  # for each block, the bits of the sum
+    touched: Index  # a bit for each block in which the sum may not be zero
+
+    @property
+    def born(self) -> Classes:
+        return self.classes[: self.used["classes"][0]]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self)
 
 
-@kernel
-def current(pool: list[int], x: int) -> int:
-    """The set of live classes that equals `x`."""
-    latest, i = x, 0
-    while True:
-        while pool[latest] != latest:
-            latest, i = pool[latest], 0
-        if i >= pool[latest + _SIZE]:
-            pool[x] = latest
-            return latest
-        member = pool[latest + _CLASSES + i]
-        if pool[member] == member:
-            i += 1
-        else:  # only older classes change, so the first `i` stay checked
-            latest = add(pool, add(pool, latest, member), pool[member])
+def empty_pool(classes: int) -> Pool:
+    """A pool with only the empty set, and room for about so many classes."""
+    blocks = classes // 32 + 1
+    used, sets = np.zeros(1, _USED), np.zeros(64 * blocks, _SET)
+    used["sets"] = 1
+    dead, total, touched = np.zeros((3, blocks), np.int64)
+    entries = np.empty(128 * blocks, np.int64)
+    return Pool(used, np.empty(32 * blocks, CLASS), sets, entries, dead, total, touched)
+
+
+@inline
+def has_room(pool: Pool, writes: int) -> bool:
+    """Whether there is room for a new class, a new set, and so many sets' entries."""
+    used = pool.used[0]
+    return bool(
+        (used["classes"] < len(pool.classes))
+        & (used["sets"] < len(pool.sets))
+        & (used["entries"] + writes * len(pool.dead) <= len(pool.entries))
+    )
 
 
 @kernel
-def list_pairs(pool: Index) -> Index:
-    """The dimension, birth edge and death edge, or -1, of each class that outlives its edge."""
-    rows = [0][:0]
-    at = _CLASSES
-    while at < len(pool):
-        if pool[at + _SIZE] > 1:
-            at += _CLASSES + pool[at + _SIZE]
-            continue
-        if pool[at + _BIRTH] != pool[at + _DEATH]:
-            for field in range(_DIM, _DEATH + 1):
-                rows.append(pool[at + field])
-        at += _DEATH + 1
-    return np.array(rows).reshape(-1, 3)
+def enlarged(pool: Pool, writes: int) -> Pool:
+    """A copy without the entries that were left behind, and with twice the room that it needs."""
+    used, kept = pool.used[0], 0
+    for x in range(used["sets"]):
+        kept += pool.sets[x]["stop"] - pool.sets[x]["start"]
+    blocks = max(len(pool.dead), used["classes"] // 16 + 1)
+    classes, dead = np.empty(32 * blocks, CLASS), np.zeros(blocks, np.int64)
+    for c in range(used["classes"]):
+        classes[c], dead[c >> 5] = pool.classes[c], pool.dead[c >> 5]
+    sets = np.empty(max(len(pool.sets), 2 * used["sets"]), _SET)
+    entries, at = np.empty(2 * (kept + len(sets) + writes * blocks), np.int64), 0
+    for x in range(used["sets"]):
+        sets[x]["start"] = at
+        for old in range(pool.sets[x]["start"], pool.sets[x]["stop"]):
+            entries[at] = pool.entries[old]
+            at += 1
+        sets[x]["stop"] = at
+    used["entries"] = at
+    total, touched = np.zeros(blocks, np.int64), np.zeros(blocks, np.int64)
+    return Pool(pool.used, classes, sets, entries, dead, total, touched)
+
+
+@inline
+def add(pool: Pool, x: int) -> None:
+    """Add the set `x` to the sum."""
+    for at in range(pool.sets[x]["start"], pool.sets[x]["stop"]):
+        entry = pool.entries[np.uint64(at)]  # unsigned indices need no test for wrapping around
+        block = entry >> 32
+        pool.total[np.uint64(block)] ^= entry & _BITS
+        pool.touched[np.uint64(block >> 6)] |= np.int64(1) << (block & 63)
+
+
+@kernel
+def _write(pool: Pool) -> tuple[int, int]:
+    """Write the sum out in live classes, clear it, and say where its entries start and stop.
+
+    It goes from the youngest class to the eldest. A dead class gives way to older ones, so what has
+    been written stays right.
+    """
+    start = stop = pool.used[0]["entries"]
+    for word in range(pool.used[0]["classes"] >> 11, -1, -1):
+        while pool.touched[word]:
+            place = highest_bit(pool.touched[word])
+            block = 64 * word + place
+            while pool.total[block] & pool.dead[block]:
+                c = highest_bit(pool.total[block] & pool.dead[block])
+                pool.total[block] ^= 1 << c
+                add(pool, pool.classes[32 * block + c]["equal"])
+            pool.entries[stop] = block << 32 | pool.total[block]
+            stop += pool.total[block] != 0
+            pool.total[block] = 0
+            pool.touched[word] ^= np.int64(1) << place
+    pool.used[0]["entries"] = stop
+    return start, stop
+
+
+@inline
+def _shared_name(pool: Pool, start: int, stop: int) -> int:
+    """The name that is kept for an empty set or a single live class; -1 for any larger set."""
+    if start == stop:
+        return 0
+    block, bits = pool.entries[start] >> 32, pool.entries[start] & _BITS
+    if stop > start + 1 or bits & (bits - 1):
+        return -1
+    return int(pool.classes[32 * block + highest_bit(bits)]["equal"])
+
+
+@inline
+def _new_name(pool: Pool, start: int, stop: int) -> int:
+    x = int(pool.used[0]["sets"])
+    pool.sets[x]["start"], pool.sets[x]["stop"] = start, stop
+    pool.used[0]["sets"] = x + 1
+    return x
+
+
+@kernel
+def store(pool: Pool) -> int:
+    """The sum, as a set of live classes."""
+    start, stop = _write(pool)
+    x = _shared_name(pool, start, stop)
+    if x < 0:
+        return _new_name(pool, start, stop)
+    pool.used[0]["entries"] = start
+    return x
+
+
+@kernel
+def current(pool: Pool, x: int) -> int:
+    """Bring the set `x` up to date, and return its shared name if it has one, or else `x`."""
+    start, stop, stale = pool.sets[x]["start"], pool.sets[x]["stop"], 0
+    for at in range(start, stop):
+        stale |= pool.entries[at] & pool.dead[pool.entries[at] >> 32]
+    if stale:
+        add(pool, x)
+        start, stop = _write(pool)
+        pool.sets[x]["start"], pool.sets[x]["stop"] = start, stop
+    shared = _shared_name(pool, start, stop)
+    return x if shared < 0 else shared
+
+
+@kernel
+def create(pool: Pool, dim: int, edge: int) -> int:
+    """The set of a new class, which is born at `edge`."""
+    used = pool.used[0]
+    c, at = used["classes"], used["entries"]
+    used["classes"], used["entries"] = c + 1, at + 1
+    pool.entries[at] = (c >> 5) << 32 | 1 << (c & 31)
+    born, x = pool.classes[c], _new_name(pool, at, at + 1)
+    born["dim"], born["birth"], born["death"], born["equal"] = dim, edge, -1, x
+    return x
+
+
+@kernel
+def kill(pool: Pool, edge: int) -> bool:
+    """The sum becomes a boundary at `edge`. Unless it is zero, its youngest class dies."""
+    start, stop = _write(pool)
+    if start == stop:
+        return False
+    block, place = pool.entries[start] >> 32, highest_bit(pool.entries[start] & _BITS)
+    youngest = pool.classes[32 * block + place]
+    youngest["death"] = edge
+    pool.dead[block] |= 1 << place
+    pool.entries[start] ^= 1 << place
+    others = pool.sets[youngest["equal"]]
+    others["start"], others["stop"] = start + (pool.entries[start] & _BITS == 0), stop
+    return True

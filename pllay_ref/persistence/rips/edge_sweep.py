@@ -1,7 +1,14 @@
 """H1 in one sweep over the edges, with no triangle stored (after RedZeD, arXiv:2606.06310).
 
-Each point of a new edge's lune proposes the sum of the annotations of its two sides as the edge's
-own. Two proposals that differ show a loop that is now filled.
+The invariant is that the annotation of any cycle, the sum of those of its edges, names its class in
+the complex so far. The boundary of a triangle must therefore sum to zero. So each point of a new
+edge's lune proposes the sum of the annotations of its two sides as the edge's own, and two
+proposals that differ show a class that is now a boundary.
+
+Two shortcuts spare most proposals. If the points `v` and `w` of the lune of `ab` are neighbours,
+the triangles `avw` and `bvw` are in the complex, so both propose the same and one need not be
+asked. And a point whose sides both have empty annotations proposes the empty set, which is seen
+for 64 points at a time.
 """
 
 import numpy as np
@@ -9,56 +16,64 @@ import numpy as np
 from ..._core.jit import inline, kernel
 from ..._core.types import Index
 from ..bits import lowest_bit
-from .annotations import add, create, current, kill
+from .annotations import Pool, add, create, current, has_room, kill, store
 from .graph import Graph, bit, connect, find_lune, no_edges, place, slot
+
+UNSWEPT = -1
+WRITES = 3  # the most sets that one proposal writes: its two sides, and their sum
 
 
 @kernel
-def sweep_edges(
-    graph: Graph, ended: Index, annotations: Index, before: Index, live: int, room: int
-) -> Index:
-    """The pool once the last loop has died or the edges have ended; empty if it outgrew `room`.
+def sweep_edges(graph: Graph, ended: Index, annotations: Index, pool: Pool) -> bool:
+    """Sweep until the last class has died or the edges end; False if the pool fills up first.
 
     `ended[edge]` is negative unless the edge joins two components. It may stop short of the last
-    edge, if no later one has an empty lune. The sweep goes on from an earlier one over fewer edges,
-    which left the pool `before`, with `live` classes, and filled `annotations` up to the first -1.
+    edge, if no later one has an empty lune. `annotations` holds each edge's set, or `UNSWEPT`. So a
+    sweep can go on from an earlier one, with more edges or a larger pool. An edge that was left
+    half done is begun again, which is harmless: what it has killed stays dead.
     """
-    words, pool = no_edges(graph), list(before)
+    words, live = no_edges(graph), 0
+    for c in range(pool.used[0]["classes"]):
+        live += pool.classes[c]["death"] < 0
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
-    # An edge whose annotation may not be empty is marked at each end, and its annotation kept.
-    marked, sides = np.zeros(len(words), np.int64), np.empty(2 * len(graph.ends), np.int64)
-    marks = np.zeros(len(graph.starts), np.int64)  # at each vertex
+    marked = np.zeros(len(words), np.int64)  # the edges whose annotations may not be empty
+    marks = np.zeros(len(graph.starts), np.int64)  # their number at each vertex
+    sides = np.empty(2 * len(graph.ends), np.int64)  # their annotations, by `place`
     for edge in range(len(graph.ends)):
         if edge >= len(ended) and not live:
             break
+        if not has_room(pool, WRITES):
+            return False
         a, b = graph.ends[edge, 0], graph.ends[edge, 1]
-        own, size = -1, 0  # no proposal yet
-        if annotations[edge] >= 0:
-            own = current(pool, annotations[edge]) if annotations[edge] else 0
-        elif edge < len(ended) or marks[a] or marks[b]:
+        own, size = annotations[edge], 0
+        if own > 0:
+            own = current(pool, own)
+        elif own == UNSWEPT and (edge < len(ended) or marks[a] or marks[b]):
             size = find_lune(graph, words, edge, blocks, lune)
             if size == 0 and ended[edge] < 0:
                 own = create(pool, 1, edge)
                 live += 1
-        for i in range(size):  # a point with no marked side proposes the empty set
+        for i in range(size):
             either = marked[slot(graph, a, blocks[i])] | marked[slot(graph, b, blocks[i])]
             own = 0 if lune[i] & ~either else own
             lune[i] &= either
         for i in range(size):
             while lune[i]:
+                if not has_room(pool, WRITES):
+                    return False
                 w = 64 * blocks[i] + lowest_bit(lune[i])
-                for j in range(i, size):  # its neighbours would propose the same
+                for j in range(i, size):
                     lune[j] &= ~words[slot(graph, w, blocks[j])]
                 x = _side(graph, pool, sides, marked, marks, a, w)
                 y = _side(graph, pool, sides, marked, marks, b, w)
-                proposal = add(pool, x, y)
-                if own >= 0 and proposal != own:
-                    loop = add(pool, proposal, own)
-                    if loop:
-                        kill(pool, loop, edge)
-                        live -= 1
-                        proposal = current(pool, proposal)
-                own = proposal
+                # The sum of two names is plain if they are equal, or one is the empty set.
+                proposal = x ^ y if x == y or x == 0 or y == 0 else UNSWEPT
+                if own == UNSWEPT and proposal != UNSWEPT:
+                    own = proposal
+                elif own == UNSWEPT:
+                    own = _sum(pool, x, y)
+                elif own != proposal:
+                    live -= _equate(pool, x, y, own, edge)
         connect(graph, words, edge)
         annotations[edge] = max(own, 0)
         if own > 0:
@@ -66,14 +81,27 @@ def sweep_edges(
             sides[place(graph, a, b)] = sides[place(graph, b, a)] = own
             marks[a] += 1
             marks[b] += 1
-        if len(pool) > room:
-            return np.empty(0, np.int64)
-    return np.array(pool)
+    return True
+
+
+@kernel
+def _sum(pool: Pool, x: int, y: int) -> int:
+    for side in (x, y):
+        add(pool, side)
+    return store(pool)
+
+
+@kernel
+def _equate(pool: Pool, x: int, y: int, own: int, edge: int) -> bool:
+    """Let a triangle with these three sides enter with `edge`, and say whether a class died."""
+    for side in (x, y, own):
+        add(pool, side)
+    return kill(pool, edge)
 
 
 @inline
 def _side(
-    graph: Graph, pool: list[int], sides: Index, marked: Index, marks: Index, v: int, w: int
+    graph: Graph, pool: Pool, sides: Index, marked: Index, marks: Index, v: int, w: int
 ) -> int:
     """The annotation of the edge from `v` to `w`, which loses its mark if that has become empty."""
     at, annotation = slot(graph, v, w >> 6), 0

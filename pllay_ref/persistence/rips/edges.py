@@ -5,36 +5,50 @@ whose minima and maxima vectorise.
 """
 
 import sys
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.jit import kernel
 from ..._core.types import Array, Index
+from ..order import ranks
+from .budget import Budget
 from .lengths import edge_lengths
 
 EDGE_BYTES = 96  # for sorting an edge, and for its place in a dense graph
-_NEIGHBOUR_BYTES = 160  # the same in a sparse graph
+SPARSE_EDGE_BYTES = 160  # the same in a sparse graph
 _NEVER = 2**63 - 1
 _VERTEX = (1 << 24) - 1  # last bits of a length that give way to a vertex, in a rough minimum
-_FEW = 32  # for no more points than this, it is quickest to sort all edges at once
-
-# Takes a number of edges and of bytes, and refuses them if they are too many.
-Guard: TypeAlias = Callable[[int, int], None]
 
 
 class Edges(NamedTuple):
-    """The first edges of a filtration."""
+    """The first edges of the filtrations of one sample, or of several side by side."""
 
-    ends: Index  # (m, 2), by length and then in C order
+    starts: Index  # sample `s` has the vertices from `starts[s]` to `starts[s + 1]`
+    ends: Index  # (m, 2), by sample, by length, and then in C order
     lengths: Array
-    births: int  # no edge of the whole filtration has an empty lune after this many
-    longest: tuple[float, int, int]  # the last edge of the whole filtration; (0, 0, 0) for none
+    births: int  # no edge of a whole filtration has an empty lune after this many
+    last: Array  # the length of the last edge of each whole filtration, or 0 if it has none
+    last_cell: Index  # the flat index of that edge in the sample's distance matrix
     labels: Index | None = None  # new numbers for the vertices, which keep neighbours close
 
 
-def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) -> Iterator[Edges]:
+def whole(n: int, ends: Index, lengths: Array, threshold: float) -> Edges:
+    """The filtration of a graph on `n` vertices, whose edges are given in C order."""
+    ends, lengths = in_order(ends, lengths)
+    count = int(lengths.searchsorted(min(threshold, sys.float_info.max), "right"))
+    last, (i, j) = (lengths[count - 1], ends[count - 1]) if count else (0.0, (0, 0))
+    ends, lengths = ends[:count], lengths[:count]
+    return Edges(np.array([0, n]), ends, lengths, count, np.array([last]), np.array([i * n + j]))
+
+
+def threshold_bits(threshold: float) -> int:
+    """The bits of the longest finite length within `threshold`."""
+    return int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
+
+
+def matrix_edges(matrix: Array, threshold: float, held: int, budget: Budget) -> Iterator[Edges]:
     """Ever longer beginnings of the filtration. The caller stops once no class of H1 is alive.
 
     Two arguments spare the sorting of most edges. The enclosing radius is the least distance from
@@ -42,23 +56,23 @@ def matrix_edges(matrix: Array, threshold: float, max_dim: int, guard: Guard) ->
     is a cone and has no homology (Bauer 2021): no longer edge matters. Below it, no edge after
     `_last_birth` starts a bar of H1 or ends one of H0, so once the loops born until then have died,
     the later edges change neither diagram. Higher dimensions have no such bound, and get all edges
-    within the enclosing radius at once.
+    within the enclosing radius at once. `held` is the bytes of the matrix, if they count.
     """
-    bits = matrix.view(np.int64)
-    limit = int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
-    enclosing, i, j = _extremes(bits, limit)
-    limit = min(limit, enclosing)
-    born = _last_birth(bits, limit) if max_dim < 2 and len(bits) > _FEW else limit
+    n, bits, limit = len(matrix), matrix.view(np.int64), threshold_bits(threshold)
+    enclosing, cell = extremes(bits, limit)
+    last = matrix.ravel()[cell : cell + 1].copy(), np.array([cell])
+    limit, max_dim = min(limit, enclosing), budget.max_dim
+    born = _last_birth(bits, limit) if max_dim < 2 else limit
     ends, lengths, reached = np.empty((0, 2), np.int64), np.empty(0), -1
     for radius in _radii(bits, born, limit) if max_dim and born < limit else [born]:
         count = _count_within(bits, radius)
-        guard(count, matrix.nbytes + EDGE_BYTES * count)
+        budget.hold(held + EDGE_BYTES * count, count)
         band = _band(bits, reached, radius, count - len(ends))
         if reached >= 0:
             band = np.concatenate([ends, band[0]]), np.concatenate([lengths, band[1]])
         (ends, lengths), reached = band, radius
         births = int(lengths.view(np.int64).searchsorted(born, "right"))
-        yield Edges(ends, lengths, births, (matrix[i, j], i, j))
+        yield Edges(np.array([0, n]), ends, lengths, births, *last)
 
 
 def _radii(bits: Index, born: int, limit: int) -> list[int]:
@@ -69,18 +83,18 @@ def _radii(bits: Index, born: int, limit: int) -> list[int]:
     scattered = np.arange(min(bits.size // 16, 1 << 14)) * 2_654_435_761 % bits.size
     sample = np.sort(bits.ravel()[scattered])
     first, last = sample.searchsorted([born, limit], "right")
-    ranks = (first + 1) * 3 ** np.arange(1, 10)
-    return sorted({*sample[ranks[3 * ranks < 2 * last]].tolist(), limit})
+    places = (first + 1) * 3 ** np.arange(1, 10)
+    return sorted({*sample[places[3 * places < 2 * last]].tolist(), limit})
 
 
 def _band(bits: Index, low: int, high: int, count: int) -> tuple[Index, Array]:
     """The `count` edges over `low` and within `high`, in order."""
     ends, lengths = np.empty((count + 1, 2), np.int64), np.empty(count + 1)
-    _between(bits, low, high, ends, lengths.view(np.int64))
-    return _in_order(ends[:count], lengths[:count])
+    between(bits, low, high, ends, lengths.view(np.int64))
+    return in_order(ends[:count], lengths[:count])
 
 
-def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | None:
+def neighbour_edges(points: Array, threshold: float, budget: Budget) -> Edges | None:
     """All edges, with no table of all pairs; None if such a table would be smaller."""
     from scipy.spatial import KDTree  # slow to import
 
@@ -92,21 +106,18 @@ def neighbour_edges(points: Array, threshold: float, guard: Guard) -> Edges | No
     # Counting a hopeless graph is slow, so a quarter of an estimate is held to the limits first.
     probes = tree.data[tree.indices[:: n // 64 + 1]]
     count = int(n * tree.query_ball_point(probes, radius, return_length=True).mean()) // 8
-    guard(count, min(_NEIGHBOUR_BYTES * count, 8 * n * n))
+    budget.hold(min(SPARSE_EDGE_BYTES * count, 8 * n * n), count)
     count = (int(tree.count_neighbors(tree, radius)) - n) // 2
-    if _NEIGHBOUR_BYTES * count > 8 * n * n:
-        guard(count, 0)
+    budget.hold(min(SPARSE_EDGE_BYTES * count, 8 * n * n), count)
+    if SPARSE_EDGE_BYTES * count > 8 * n * n:
         return None
-    guard(count, _NEIGHBOUR_BYTES * count)
     places = np.sort(tree.query_pairs(radius, output_type="ndarray") @ [n, 1])
     ends = np.column_stack(np.divmod(places, n))
-    ends, lengths = _in_order(ends, edge_lengths(points, ends))
-    count = int(lengths.searchsorted(threshold, "right"))
-    longest = (lengths[count - 1], *ends[count - 1].tolist()) if count else (0.0, 0, 0)
-    return Edges(ends[:count], lengths[:count], count, longest, np.argsort(tree.indices))
+    edges = whole(n, ends, edge_lengths(points, ends), threshold)
+    return edges._replace(labels=ranks(tree.indices))
 
 
-def _in_order(ends: Index, lengths: Array) -> tuple[Index, Array]:
+def in_order(ends: Index, lengths: Array) -> tuple[Index, Array]:
     """A stable sort by length."""
     if len(lengths) > 1000:
         # NumPy is far quicker to sort integers than to rank them, so positions replace the last
@@ -123,8 +134,8 @@ def _in_order(ends: Index, lengths: Array) -> tuple[Index, Array]:
 
 
 @kernel
-def _extremes(bits: Index, limit: int) -> tuple[int, int, int]:
-    """The enclosing radius, and the ends of the last edge within `limit`."""
+def extremes(bits: Index, limit: int) -> tuple[int, int]:
+    """The enclosing radius, and the flat index of the last edge within `limit`, or else 0."""
     n = len(bits)
     enclosing, longest, a = _NEVER, 0, 0
     for i in range(n):
@@ -138,7 +149,7 @@ def _extremes(bits: Index, limit: int) -> tuple[int, int, int]:
     b = n - 1 if longest else 0
     while bits[a, b] != longest:
         b -= 1
-    return enclosing, a, b
+    return enclosing, a * n + b
 
 
 @kernel
@@ -190,10 +201,14 @@ def _count_within(bits: Index, radius: int) -> int:
 
 
 @kernel
-def _between(bits: Index, low: int, high: int, ends: Index, lengths: Index) -> None:
-    """Write the edges over `low` and within `high`, in C order. One row after them is scratch."""
+def between(bits: Index, low: int, high: int, ends: Index, lengths: Index) -> int:
+    """Write the edges over `low` and within `high` in C order, and count them.
+
+    The row after them is overwritten too.
+    """
     edge = 0
     for i in range(len(bits)):
         for j in range(i + 1, len(bits)):
             ends[edge, 0], ends[edge, 1], lengths[edge] = i, j, bits[i, j]
             edge += (low < bits[i, j]) & (bits[i, j] <= high)
+    return edge

@@ -34,7 +34,8 @@ def build_graph(ends: Index, vertices: int, labels: Index | None, ranked: bool =
         keys = np.arange(vertices * width)
     else:
         own = np.arange(vertices)
-        keys = np.concatenate([ends * width + (ends[:, ::-1] >> 6), own * width + (own >> 6)], None)
+        far = ends.compress((ends[:, 0] ^ ends[:, 1]) >> 6, axis=0)  # the edges between two blocks
+        keys = np.concatenate([far * width + (far[:, ::-1] >> 6), own * width + (own >> 6)], None)
         keys.sort()
         keys = keys[np.diff(keys, prepend=-1) > 0]
     starts = keys.searchsorted(np.arange(0, (vertices + 1) * width, width))

@@ -59,18 +59,17 @@ def distance_matrix(points: Array) -> Array:
 
 
 @kernel
-def pull_to_points(values: Array, rows: Index, widths: Index, bars: Array, weights: Array) -> Array:
-    """The gradient of `sum(weights * bars)`, for clouds laid end to end in `values`.
+def pull_to_points(
+    values: Array, rows: Index, widths: Index, lengths: Array, weights: Array, gradient: Array
+) -> None:
+    """Add the gradient of `sum(weights * lengths)`, for clouds laid end to end in `values`.
 
-    `bars[r, side]` is the distance between the two points that start at `rows[r, side]`.
+    Edge `e` joins the two points of `widths[e]` coordinates that start at `rows[e]`.
     """
-    gradient = np.zeros(len(values))
-    for r in range(len(bars)):
-        for side in range(2):
-            if weights[r, side] != 0 and bars[r, side] > 0:
-                i, j = rows[r, side, 0], rows[r, side, 1]
-                for k in range(widths[r]):
-                    pull = weights[r, side] * ((values[i + k] - values[j + k]) / bars[r, side])
-                    gradient[i + k] += pull
-                    gradient[j + k] -= pull
-    return gradient
+    for e in range(len(lengths)):
+        if weights[e] != 0 and lengths[e] > 0:
+            i, j = rows[e, 0], rows[e, 1]
+            for k in range(widths[e]):
+                pull = weights[e] * ((values[i + k] - values[j + k]) / lengths[e])
+                gradient[i + k] += pull
+                gradient[j + k] -= pull

@@ -1,50 +1,105 @@
-"""The checks of distance matrices."""
+"""Distance matrices as they come: symmetric, and 0 on the diagonal, but for rounding."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..._core.batch import Batch
+from ..._core.batch import Batch, is_sequence_batch
+from ..._core.checks import as_real
 from ..._core.jit import kernel
-from ..._core.types import Array
+from ..._core.types import Array, Index
 
-_ROUNDING = 2.0**-21  # a few units in the last place of a float32
+# Both are shares of a typical distance, and were chosen by experiment. The first lets the fifth
+# digit of a printed number differ. The second is for x.x + y.y - 2 x.y in float32, whose error is
+# in the square, so that its root is large where the distance is 0.
+_ROUNDING = 2e-4
+_CANCELLATION = 2e-2
 
 
 def read_matrices(x: Any) -> Batch:
-    """Distance matrices, in which entries `(i, j)` and `(j, i)` have become their mean."""
+    """Dense distance matrices, with the errors of rounding taken out."""
+    for item in x if is_sequence_batch(x, 2) else [x]:
+        if (array := as_real(item, "matrices")).ndim == 1 and len(array):
+            raise ValueError(
+                f"matrices has a sample of shape {array.shape}, but a sample needs 2 axes: for a "
+                "condensed vector from pdist, pass scipy.spatial.distance.squareform(vector)"
+            )
     batch = Batch.read(x, 2, "matrices", allow_inf=True)
     rows, columns = batch.shapes.T
     batch.refuse_samples(rows != columns, 'it must be square, or points with metric="euclidean"')
     batch.refuse_samples(rows == 0, "an empty matrix needs a point")
-    batch.refuse_entries(batch.values < 0, "a distance cannot be negative")
+    for sample in np.flatnonzero(~_are_exact(batch.values, batch.starts, rows.copy())):
+        _mend(batch, sample)
     np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
-    for sample in range(len(batch)):
-        matrix = batch[sample]
-        if matrix.diagonal().any():
-            i = int(matrix.diagonal().argmax())
-            batch.refuse(sample, f"holds {matrix[i, i]} at [{i}, {i}]: set the diagonal to 0")
-        if not np.array_equal(matrix, matrix.T):
-            # Near 0, rounding errors are those of the larger numbers that cancelled.
-            slack = 2.0**-48 * np.quantile(matrix[matrix < np.inf], 0.75, method="lower")
-            i, j = _symmetrise(matrix, slack)
-            if i >= 0:
-                batch.refuse(
-                    sample,
-                    f"holds {matrix[i, j]} at [{i}, {j}] but {matrix[j, i]} at [{j}, {i}]: "
-                    "make it symmetric, by m + m.T if one triangle is empty, else (m + m.T) / 2",
-                )
     return batch
 
 
 @kernel
-def _symmetrise(matrix: Array, slack: float) -> tuple[int, int]:
-    """Average the two triangles, up to the first pair that differs by more than rounding."""
-    for i in range(len(matrix)):
-        for j in range(i + 1, len(matrix)):
-            low, high = min(matrix[i, j], matrix[j, i]), max(matrix[i, j], matrix[j, i])
-            if low < high:
-                if high - low > _ROUNDING * low + slack:
-                    return i, j
-                matrix[i, j] = matrix[j, i] = low + (high - low) / 2
-    return -1, -1
+def _are_exact(values: Array, starts: Index, sizes: Index) -> np.ndarray:
+    """Whether each matrix is symmetric, nowhere negative, and 0 on the diagonal."""
+    exact = np.empty(len(sizes), np.bool_)
+    for s in range(len(sizes)):
+        at, n, faults = starts[s], sizes[s], 0
+        for i in range(n):
+            faults += values[at + i * n + i] != 0
+            for j in range(i):
+                entry = values[at + i * n + j]
+                faults += (entry < 0) | (entry != values[at + j * n + i])
+        exact[s] = not faults
+    return exact
+
+
+def _mend(batch: Batch, sample: int) -> None:
+    matrix = batch[sample]
+    n = len(matrix)
+    rounding = Rounding(
+        matrix[:: n // 64 + 1], matrix.diagonal(), lambda p: batch.refuse(sample, p)
+    )
+    np.fill_diagonal(matrix, 0)
+    for start in range(0, n, 64):  # a few rows at a time, which needs no second matrix
+        rows, columns = matrix[start : start + 64, start:], matrix[start:, start : start + 64].T
+        places = np.broadcast_arrays(*np.ogrid[start : start + len(rows), start:n])
+        rows[...] = columns[...] = rounding.mean(rows, columns, *places)
+
+
+class Rounding:
+    """How far rounding may have moved the entries of one matrix, judged from some of them.
+
+    It refuses a `diagonal` that is more than rounding. `refuse` takes the problem, and raises.
+    """
+
+    def __init__(self, entries: Array, diagonal: Array, refuse: Callable[[str], None]) -> None:
+        # Equal entries count once, so that a large number that stands for "no edge" is not typical.
+        distinct = np.unique(entries[(entries > 0) & (entries < np.inf)])
+        typical = np.quantile(distinct, 0.75, method="lower") if len(distinct) else 0.0
+        self.slack, self.refuse = _ROUNDING * typical, refuse
+        i = int(np.abs(diagonal).argmax())
+        self.noise = abs(diagonal[i])
+        # Cancellation errs either way and is clipped at 0, so it leaves some of the diagonal at 0.
+        allowed = _CANCELLATION * typical if diagonal.min() == 0 else self.slack
+        if self.noise > allowed or (diagonal == 1).all():
+            refuse(
+                f"holds {diagonal[i]} at [{i}, {i}]: set the diagonal to 0; "
+                "if these are similarities, turn them into distances first"
+            )
+
+    def mean(self, forth: Array, back: Array, i: Index, j: Index) -> Array:
+        """The lengths of the edges whose entries are `forth` at `[i, j]` and `back` at `[j, i]`."""
+        low, high = np.minimum(forth, back), np.maximum(forth, back)
+        if (negative := low < -self.slack).any():
+            k = int(negative.argmax())
+            place = [int(i.flat[k]), int(j.flat[k])][:: 1 if forth.flat[k] < 0 else -1]
+            self.refuse(f"holds {low.flat[k]} at {place}: a distance cannot be negative")
+        low, high = np.maximum(low, 0), np.maximum(high, 0)
+        # The diagonal shows the error of a square. Elsewhere it may be a few times as large.
+        with np.errstate(over="ignore"):
+            most = np.hypot(low, 2 * self.noise) + np.maximum(_ROUNDING * low, self.slack)
+        if (apart := high > most).any():
+            k = int(apart.argmax())
+            a, b = i.flat[k], j.flat[k]
+            self.refuse(
+                f"holds {forth.flat[k]} at [{a}, {b}] but {back.flat[k]} at [{b}, {a}]: "
+                "make it symmetric, by m + m.T if one triangle is empty, else (m + m.T) / 2"
+            )
+        return np.where(low == high, low, low / 2 + high / 2)

@@ -1,47 +1,66 @@
 """Vietoris-Rips persistence of point clouds and distance matrices."""
 
 import math
-import sys
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..._core.batch import Batch, read_clouds, sample_name
-from ..._core.checks import choice, integer, number
-from ..._core.jit import kernel
-from ..._core.types import Array, Index
-from ...diagrams import Diagrams, bars_cotangent
-from ...resources import get_memory_limit, require_memory
-from ...stage import Gradients, Pullback, Stage
-from ..bars import BAR, ESSENTIAL, Bars, collect, record, settle
-from ..union_find import merge
-from .annotations import EMPTY_POOL, list_pairs
-from .edge_sweep import sweep_edges
-from .edges import EDGE_BYTES, Edges, matrix_edges, neighbour_edges
-from .graph import build_graph
-from .higher import sweep_simplices
-from .lengths import distance_matrix, pull_to_points
-from .matching import survey
+from ..._core.batch import Batch, read_clouds
+from ..._core.checks import choice
+from .dense import Clouds, Matrices
+from .flag import FlagStage, Graphs
 from .matrices import read_matrices
-
-MOST_STEPS = 1e9  # above H1: several minutes, as a step is a simplex that needs a visit
-_TRIANGLES_A_STEP = 20  # all other triangles are dismissed in words of 64
-_SEARCH_FROM = 512  # fewer points than this are quicker with a matrix than with a tree
-_WORD_BYTES = 16  # a growing list may take twice its length
-_REMEDY = "set a lower threshold or max_dim, or use fewer points"
+from .sparse import SparseMatrices, is_sparse
 
 
-class Rips(Stage):
-    """Points `(..., n, d)`, or matrices `(..., n, n)` if `metric="precomputed"`, to `Diagrams`.
+class Rips(FlagStage):
+    r"""Point clouds or distance matrices to the `Diagrams` of their Vietoris-Rips filtrations.
 
-    A simplex enters with its longest edge, if that is at most `threshold`. In a matrix, 0 is an
-    edge and `inf` is none. The critical cells are edges `(i, j)` with `i < j`; the vertex `i` is
-    `(i, i)`. `essential` is "keep" (death `inf`), "drop", or "max" to close essential bars at the
-    longest edge within the threshold.
+    Points are joined in the order of their distances, and a simplex $\sigma$ enters with its
+    longest edge, at $\max_{i, j \in \sigma} d_{ij}$. Homology is over Z/2. Every birth and death is
+    the length of one edge, and its gradient moves the two ends of that edge.
+
+    The critical cells are edges `(i, j)` with `i < j`, and `(i, i)` for the vertex `i`. Edges of
+    equal length enter in the order of `(i, j)`.
+
+    Parameters
+    ----------
+    max_dim : int
+        The highest dimension of homology: 0 for components, 1 for loops, 2 for voids.
+    threshold : float
+        Longer edges never enter, so a bar that is alive there is essential. A low threshold saves
+        much time and memory, most of all above dimension 1.
+    metric : {"euclidean", "precomputed"}
+        The input is points `(..., n, d)`, or distance matrices `(..., n, n)`. A list of either may
+        hold samples of different sizes.
+    essential : {"keep", "drop", "max"}
+        A bar that never dies gets the death `inf`, is left out, or ends at the longest edge within
+        the threshold.
+
+    Notes
+    -----
+    A distance matrix need not be a metric. An entry of 0 is an edge, and `inf` is none. The entries
+    `[i, j]` and `[j, i]` count by their mean, and each gets half of the gradient. They may differ
+    by rounding, which is taken as 0.02% of the entry or of a typical one. The diagonal counts as 0,
+    and may be off by as much. If some of it is exactly 0, the rest may reach 2% of a typical entry,
+    as it does when `torch.cdist` works in float32. Anything more is an error.
+
+    A SciPy sparse matrix, or a list of them, is a graph: each stored entry is an edge, a stored 0
+    too, and a missing entry is none. An edge may be stored in one triangle or in both. The gradient
+    is a sparse matrix of the same format, with the same stored entries.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Rips
+    >>> rectangle = np.array([[0, 0], [4, 0], [4, 3], [0, 3]])
+    >>> diagrams = Rips()(rectangle)
+    >>> diagrams.intervals(1)  # the long sides close a loop, and a diagonal fills it
+    array([[4., 5.]])
+    >>> Rips(metric="precomputed")([[0, 3], [3, 0]]).intervals(0)
+    array([[ 0.,  3.],
+           [ 0., inf]])
     """
-
-    gives = Diagrams
 
     def __init__(
         self,
@@ -50,32 +69,16 @@ class Rips(Stage):
         metric: str = "euclidean",
         essential: str = "keep",
     ) -> None:
-        self.max_dim = integer(max_dim, "max_dim", least=0)
-        self.threshold = number(threshold, "threshold", "[0, inf]")
+        super().__init__(max_dim, threshold, essential)
         self.metric = choice(metric, "metric", ("euclidean", "precomputed"))
-        self.essential = choice(essential, "essential", ESSENTIAL)
 
-    def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
-        precomputed = self.metric == "precomputed"
-        batch = read_matrices(x) if precomputed else read_clouds(x)
-        pairs = (batch.shapes[:, 0] ** 2 / 2).tolist()
-        diagrams = collect(
-            lambda start, stop: [self._table(batch, i) for i in range(start, stop)],
-            batch,
-            batch.shapes[:, :1].repeat(2, axis=1),
-            self.max_dim,
-            seconds=4e-5 * len(batch) + (5e-8, 5e-8, 3e-6, 3e-5)[min(self.max_dim, 3)] * sum(pairs),
-            memory=(16 + EDGE_BYTES) * max(pairs, default=0),
-        )
-
-        def pullback(dy: Any) -> Gradients:
-            pull = _pull_to_matrices if precomputed else _pull_to_clouds
-            return Gradients(batch.restore(pull(batch, diagrams, bars_cotangent(dy, diagrams))), {})
-
-        return diagrams, pullback
+    def _read(self, x: Any) -> Graphs:
+        if self.metric == "euclidean":
+            return Clouds(read_clouds(x))
+        return SparseMatrices(x) if is_sparse(x) else Matrices(read_matrices(x))
 
     def tangent(self, x: Any, direction: Any) -> Any:
-        """For matrices: symmetric, and 0 wherever the matrix is 0 or `inf`."""
+        """For matrices, `direction` made symmetric, and 0 wherever the matrix is 0 or `inf`."""
         if self.metric != "precomputed":
             return direction
         matrices, steps = read_matrices(x), Batch.read(direction, 2, "direction")
@@ -83,105 +86,3 @@ class Rips(Stage):
             free = (matrices[i] > 0) & (matrices[i] < np.inf)
             steps[i][...] = np.where(free, (steps[i] + steps[i].T) / 2, 0.0)
         return steps.restore(steps.values)
-
-    def _table(self, batch: Batch, sample: int) -> Bars:
-        n = len(batch[sample])
-        max_dim = min(self.max_dim, n // 2)  # H_k of a flag complex needs 2k + 2 vertices
-        room = min(get_memory_limit() // _WORD_BYTES, sys.maxsize)
-        pool, annotations, live = EMPTY_POOL, np.empty(0, np.int64), 0
-        for edges in self._edges(batch, sample, max_dim):
-            ended = merge(edges.ends[: edges.births], n)
-            if max_dim == 1:
-                graph = build_graph(edges.ends, n, edges.labels)
-                unswept = np.full(len(edges.ends) - len(annotations), -1)
-                annotations = np.concatenate([annotations, unswept])
-                pool = sweep_edges(graph, ended, annotations, pool, live, room)
-            elif max_dim > 1:
-                graph = build_graph(edges.ends, n, edges.labels, ranked=True)
-                apex = np.empty(len(edges.ends), np.int64)
-                top, steps = survey(graph, max_dim, MOST_STEPS, apex)
-                _guard(batch, sample, 0, steps)
-                pool = sweep_simplices(graph, ended, apex, top, room)
-            if not len(pool):
-                batch.refuse(sample, f"ran out of memory: {_REMEDY}, or call set_memory_limit")
-            pairs = list_pairs(pool)
-            if not (live := int(np.count_nonzero(pairs[:, 2] < 0))):
-                break
-        bars = np.empty(n + len(pairs), BAR)
-        _record(bars, n, edges.ends, edges.lengths, ended, pairs)
-        last, i, j = edges.longest
-        return bars[: settle(bars, sample, ESSENTIAL.index(self.essential), last, i * n + j)]
-
-    def _edges(self, batch: Batch, sample: int, max_dim: int) -> Iterable[Edges]:
-        """Ever longer beginnings of the filtration; only H1 may need more than the first."""
-        x = batch[sample]
-        n = len(x)
-
-        def guard(edges: int, memory: int) -> None:
-            triangles = 2 * edges**2 / (3 * n) if max_dim > 1 else 0  # if the graph is dense
-            _guard(batch, sample, memory, triangles / _TRIANGLES_A_STEP)
-
-        if self.metric == "euclidean":
-            search = self.threshold < math.inf and n >= _SEARCH_FROM
-            if search and (edges := neighbour_edges(x, self.threshold, guard)):
-                return [edges]
-            # About half of all pairs, or more, lie within the enclosing radius.
-            guard(n * n // 4 if self.threshold == math.inf else 0, 8 * n * n)
-            huge = self.threshold == math.inf and np.abs(x).max() > 1e300
-            x = distance_matrix(x)
-            if huge and x.max() == math.inf:
-                batch.refuse(sample, "has a distance that overflows float64: scale the points down")
-        return matrix_edges(x, self.threshold, max_dim, guard)
-
-
-def _guard(batch: Batch, sample: int, memory: int, steps: float) -> None:
-    """Refuse a sample that needs too many bytes or too many steps."""
-    if memory > get_memory_limit() or steps > MOST_STEPS:
-        points = batch.shapes[sample, 0]
-        work = f"{batch.name}: Rips of {sample_name(sample, batch.shape)}, with {points} points,"
-        require_memory(memory, work, _REMEDY)
-        raise ValueError(
-            f"{work} may take {steps:.2g} steps or more, "
-            f"over the limit of {MOST_STEPS:.0g}: {_REMEDY}"
-        )
-
-
-@kernel
-def _record(bars: Bars, n: int, ends: Index, lengths: Array, ended: Index, pairs: Index) -> None:
-    """Write a bar for each vertex, and then one for each of `pairs`."""
-    killers = np.full(n, -1)
-    for edge in range(len(ended)):
-        if ended[edge] >= 0:
-            killers[ended[edge]] = edge
-    for row in range(len(bars)):
-        if row < n:
-            dim, birth, birth_cell, death = 0, 0.0, row * n + row, killers[row]
-        else:
-            dim, edge, death = pairs[row - n]
-            birth, birth_cell = lengths[edge], ends[edge, 0] * n + ends[edge, 1]
-        if death < 0:
-            record(bars, row, dim, birth, np.inf, birth_cell, -1)
-        else:
-            death_cell = ends[death, 0] * n + ends[death, 1]
-            record(bars, row, dim, birth, lengths[death], birth_cell, death_cell)
-
-
-def _rows(batch: Batch, diagrams: Diagrams) -> tuple[Index, Index]:
-    """Where the rows of each critical edge's two vertices start in the batch, and their widths."""
-    assert diagrams.cells is not None
-    starts, widths = batch.starts[diagrams.sample], batch.shapes[diagrams.sample, 1]
-    return starts[:, None, None] + diagrams.cells * widths[:, None, None], widths
-
-
-def _pull_to_clouds(batch: Batch, diagrams: Diagrams, weights: Array) -> Array:
-    return pull_to_points(batch.values, *_rows(batch, diagrams), diagrams.bars, weights)
-
-
-def _pull_to_matrices(batch: Batch, diagrams: Diagrams, weights: Array) -> Array:
-    cells = diagrams.cells
-    assert cells is not None
-    moves = (weights != 0) & (cells[..., 0] != cells[..., 1])  # the diagonal stays 0
-    entries = (_rows(batch, diagrams)[0] + cells[..., ::-1])[moves]
-    gradient = np.zeros(len(batch.values))
-    np.add.at(gradient, entries.ravel(), weights[moves].repeat(2) / 2)
-    return gradient

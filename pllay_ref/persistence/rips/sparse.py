@@ -1,0 +1,108 @@
+"""SciPy's sparse matrices as graphs: a stored entry is an edge, and a missing one is none."""
+
+import sys
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..._core.batch import Batch
+from ..._core.checks import as_real
+from ..._core.types import Array, Index
+from ...diagrams import Diagrams
+from .budget import Budget
+from .edges import SPARSE_EDGE_BYTES, whole
+from .flag import Graphs
+from .matrices import Rounding
+from .pairs import Pairs, find_pairs
+
+
+def is_sparse(x: Any) -> bool:
+    """Whether `x` is a sparse matrix, or a list or tuple that holds one."""
+    sparse = sys.modules.get("scipy.sparse")  # slow to import, and whoever has such a matrix has it
+    items = x if isinstance(x, list | tuple) else [x]
+    return sparse is not None and any(map(sparse.issparse, items))
+
+
+class SparseMatrices(Graphs):
+    """One sparse distance matrix or a list of them, checked and copied.
+
+    `batch` holds the stored values, and `sizes` the numbers of vertices. For each sample, `cells`
+    has the flat indices of the edges `i < j` in ascending order, and `lengths` their lengths.
+    """
+
+    def __init__(self, x: Any) -> None:
+        listed = isinstance(x, list | tuple)
+        self._restore = type(x) if listed else lambda matrices: matrices[0]
+        self._formats = [getattr(matrix, "format", "") for matrix in (x if listed else [x])]
+        self._patterns = [_pattern(matrix) for matrix in (x if listed else [x])]
+        self._entries = [matrix.tocoo() for matrix in self._patterns]
+        batch = Batch.read([np.zeros(m.nnz) for m in self._entries], 1, "matrices")
+        self.batch = batch if listed else replace(batch, shape=())
+        self.sizes = np.array([matrix.shape[0] for matrix in self._entries])
+        self.cells, self.lengths = zip(*map(self._graph, range(len(batch))), strict=True)
+
+    def _cells(self, sample: int) -> Index:
+        """The flat index of the edge of each stored entry."""
+        entries = self._entries[sample]
+        low, high = np.minimum(entries.row, entries.col), np.maximum(entries.row, entries.col)
+        return low * self.sizes[sample] + high.astype(np.int64)
+
+    def _graph(self, sample: int) -> tuple[Index, Array]:
+        entries, refuse = self._entries[sample], partial(self.batch.refuse, sample)
+        i, j, values = entries.row, entries.col, entries.data
+        if entries.shape[0] != entries.shape[1] or not entries.shape[0]:
+            refuse(f"has shape {entries.shape}: it must be square, and not empty")
+        if len(bad := np.flatnonzero(~(values > -np.inf))):
+            k = bad[0]
+            refuse(f"holds {values[k]} at [{i[k]}, {j[k]}]: use finite values, or store none")
+        rounding = Rounding(values[:: len(values) // 2**16 + 1], entries.diagonal(), refuse)
+        cells = self._cells(sample)
+        order = np.flatnonzero(i != j)
+        order = order[cells[order].argsort()]
+        # An edge has one stored entry, or two that are now side by side.
+        forth = order[np.diff(cells[order], prepend=-1) != 0]
+        back = order[np.diff(cells[order], append=-1) != 0]
+        return cells[forth], rounding.mean(values[forth], values[back], i[forth], j[forth]) + 0.0
+
+    def memory(self, threshold: float, max_dim: int) -> int:
+        return SPARSE_EDGE_BYTES * max(map(len, self.cells))
+
+    def pairs(self, threshold: float, last: bool, budget: Budget) -> Pairs:
+        n, cells = budget.vertices, self.cells[budget.samples.start]
+        lengths = self.lengths[budget.samples.start]
+        budget.hold(SPARSE_EDGE_BYTES * (n + len(cells)), np.count_nonzero(lengths <= threshold))
+        edges = whole(n, np.column_stack(np.divmod(cells, n)), lengths, threshold)
+        return find_pairs([edges], budget.max_dim, budget)
+
+    def gradient(self, diagrams: Diagrams, weights: Array) -> Any:
+        """The stored entries of an edge share its gradient equally."""
+        assert diagrams.cells is not None
+        gradients, rows = [], diagrams.sample.searchsorted(np.arange(len(self.sizes) + 1))
+        for sample, (start, stop) in enumerate(pairwise(rows)):
+            i, j = diagrams.cells[start:stop].reshape(-1, 2).T
+            edges, entries = self.cells[sample], self._entries[sample]
+            critical = edges.searchsorted((i * self.sizes[sample] + j)[i != j])
+            total = np.bincount(critical, weights[start:stop].ravel()[i != j], len(edges))
+            off_diagonal = entries.row != entries.col
+            edge = edges.searchsorted(self._cells(sample)[off_diagonal])
+            gradient = self._patterns[sample].copy()
+            gradient.data[:] = 0
+            gradient.data[off_diagonal] = total[edge] / np.bincount(edge)[edge]
+            gradients.append(gradient.asformat(self._formats[sample]))
+        return self._restore(gradients)
+
+
+def _pattern(matrix: Any) -> Any:
+    """A float64 copy whose `data` has each entry once, in the order given if there is one."""
+    if not is_sparse(matrix) or getattr(matrix, "ndim", 0) != 2:
+        raise TypeError("matrices must be all sparse and of two axes, or all dense: convert them")
+    copy = matrix.copy() if matrix.format in ("csr", "csc", "coo") else matrix.tocoo(copy=True)
+    copy.data = as_real(copy.data, "matrices").astype(np.float64)
+    if matrix.format == "bsr":  # the zeros that fill its blocks are no edges
+        copy.eliminate_zeros()
+    summed = copy.copy()
+    summed.sum_duplicates()  # as SciPy reads a repeated entry
+    return summed if summed.nnz < copy.nnz else copy
