@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from .reduction import Diagram, Entry, diagrams, faces
 
 
-def _vertices_first(entry: Entry) -> tuple:
+def vertices_first(entry: Entry) -> tuple:
+    """The rank of an entry: by value, then vertices before edges, then in C order."""
     length, (i, j) = entry
     return length, i != j, i, j
 
@@ -24,6 +25,12 @@ def rips(
     """The diagrams of one cloud `(n, d)`, or of one symmetric matrix if `metric="precomputed"`.
 
     A bar is carried by edges `(i, j)` with `i < j`; the vertex `i` is written `(i, i)`.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.rips([[0, 0], [4, 0], [4, 3], [0, 3]])[1].intervals
+    array([[4., 5.]])
     """
     x = np.asarray(x, float)
     lengths = x if metric == "precomputed" else np.sqrt(((x[:, None] - x) ** 2).sum(axis=-1))
@@ -34,4 +41,4 @@ def rips(
             longest = max((float(lengths[edge]), edge) for edge in combinations(simplex, 2))
             if longest[0] <= threshold and longest[0] < math.inf:
                 entries[simplex] = longest
-    return diagrams(entries, lambda s: len(s) - 1, faces, max_dim, essential, 2, _vertices_first)
+    return diagrams(entries, lambda s: len(s) - 1, faces, max_dim, essential, 2, vertices_first)
