@@ -17,8 +17,9 @@ from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
 from ..cycles import chosen_bars
 from ..selection import last_entry, scatter
 from .loops import pixel_loops
+from .matching import count_cells
 from .plane import LINKS, Scratch, plane_pairs, plane_scratch
-from .volume import count_cells, volume_pairs
+from .volume import volume_pairs
 
 _MOST_CELLS = 2**31 - 1  # the kernels index cells with 32 bits
 
@@ -48,7 +49,7 @@ class Cubical(Stage):
         memory = self._plan(x)
         batch = Batch.read(x, self.ndim, "values", allow_inf=True)
         batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
-        seconds = len(batch.values) * 3e-8 * 8 ** max(self.ndim - 2, 0)
+        seconds = len(batch.values) * 3e-8 * 5 ** max(self.ndim - 2, 0)
         reduce = partial(self._reduce, batch)
         diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory)
         return diagrams, scatter(diagrams, batch)
@@ -91,7 +92,7 @@ class Cubical(Stage):
         for shape in {array.shape[-self.ndim :] for array in arrays if array.size}:
             axes = [n for n in shape if n > 1]
             if len(axes) > 2:
-                cells = count_cells(axes, self.construction)
+                cells = count_cells(axes)
             else:
                 cells = math.prod(n + 2 for n in [1, 1, *axes][-2:])
             size = 24 * cells

@@ -1,190 +1,73 @@
-"""Persistence pairs of an image of three or more axes, with no boundary matrix stored.
+"""Persistence pairs of an image of three or more axes, from its Morse complex.
 
-Cells are the entries of a grid of twice the size, ordered by the rank of the pixel that brings
-them in, then by index. Nearly all are in apparent pairs (Bauer 2021), of length zero. Of the rest,
-H0 and the top dimension go to a union-find, and those between to a reduction of coboundaries.
+Blocks (see `matching`) enter upward in the V construction. In the T construction they are swept
+downward, where by duality they have the same pairs with birth and death exchanged (Bleile et al.
+2021, arXiv:2102.11397). So one procedure pairs the blocks that are long on `k` axes with those that
+are long on `k + 1`. For the first and the last `k` the matrix is a graph, and goes to the
+union-find. Those between are reduced without the rows and columns that are paired already.
 """
-
-import heapq
-import math
 
 import numpy as np
 
-from ..._core.jit import inline, kernel
 from ..._core.types import Array, Index
 from ..bars import NO_CELL, Bars, tabulate
-from ..order import ascending
-from ..union_find import find
-
-_ABSENT = np.iinfo(np.int32).max  # the rank of the frame around the complex
-_UNPAIRED = -1
-_CLEARED = 0  # in `link`: paired in another dimension. Cell 0 is in the frame.
-
-
-def count_cells(shape: list[int], construction: str) -> int:
-    """The size of the doubled grid, frame included."""
-    return math.prod(2 * n + (3 if construction == "T" else 1) for n in shape)
+from ..order import ascending, ranks
+from ..simplicial.reduction import reduce_columns
+from ..union_find import merge
+from .flow import GROW, SHRINK, morse_matrix
+from .matching import CRITICAL, Matching, match
 
 
 def volume_pairs(image: Array, construction: str, max_dim: int) -> Bars:
-    """The pairs of one image."""
-    pixels = ascending(image.ravel())
-    grid, extents = _cells(pixels, image.shape, construction)
-    ranks, steps = grid.ravel(), np.array(grid.strides) // grid.itemsize
-    link = _apparent_pairs(ranks, extents, steps)
+    """The pairs of one image. Masked pixels enter last, at `inf`."""
+    values, on_top, top = image.ravel(), construction == "T", image.ndim - 1
+    pixels = ascending(values)
+    matching = match(ranks(pixels).reshape(image.shape), on_top)
+    critical = np.flatnonzero(matching.partner == CRITICAL)
+    critical = critical[_order(matching, critical, on_top)]
+    long_axes = np.bitwise_count(critical // matching.size)
+    unpaired = [critical[long_axes == k] for k in range(top + 2)]
 
-    cells = np.flatnonzero((link == _UNPAIRED) & (ranks != _ABSENT))
-    cells = np.sort(ranks[cells].astype(np.int64) << 32 | cells) & 0xFFFF_FFFF
-    dims, top = np.bitwise_count(extents[cells]), image.ndim - 1
+    pairs = {}
+    if max_dim or not on_top:
+        pairs[0], unpaired[1] = _merged(matching, unpaired[1], unpaired[0], SHRINK)
+    if max_dim or on_top:  # backward, through the dual graph
+        found, left = _merged(matching, unpaired[top][::-1], unpaired[top + 1][::-1], GROW)
+        pairs[top], unpaired[top] = found[:, ::-1], left[::-1]
+    for k in range(1, top if max_dim else 0):
+        columns = unpaired[k][~np.isin(unpaired[k], pairs[k - 1])] if k > 1 else unpaired[k]
+        pairs[k] = _reduced(matching, columns, unpaired[k + 1], on_top)
 
-    found = {0: _merge(cells[dims == 1], ranks, extents, steps, link, False)}
-    if max_dim >= top - 1:  # H(top - 1) is the faster for knowing these
-        found[top] = _merge(cells[dims == top][::-1].copy(), ranks, extents, steps, link, True)
-    for dim in range(1, min(max_dim, top - 1) + 1):
-        found[dim] = _reduce(cells[dims == dim][::-1].copy(), ranks, extents, steps, link)
-    ends = [pixels[ranks[found[dim]]] for dim in range(min(max_dim, top) + 1)]
+    if on_top:
+        pairs = {top - k: blocks[:, ::-1] for k, blocks in pairs.items()}
+    ends = [pixels[matching.ranks[pairs[dim]]] for dim in range(min(max_dim, top) + 1)]
     ends[0] = np.append(ends[0], [[pixels[0], NO_CELL]], axis=0)
     dim, cells = np.arange(len(ends)).repeat([*map(len, ends)]), np.concatenate(ends)
-    return tabulate(dim, np.where(cells < 0, np.inf, image.ravel()[cells]), cells)
+    return tabulate(dim, np.where(cells == NO_CELL, np.inf, values[cells]), cells)
 
 
-def _cells(pixels: Index, shape: tuple[int, ...], construction: str) -> tuple[np.ndarray, ...]:
-    """Each cell's rank, and the bitmask of the axes along which it extends."""
-    ranks = np.empty(len(pixels), np.int32)
-    ranks[pixels] = np.arange(len(pixels))
-    grid, extents = ranks.reshape(shape), np.zeros((), np.uint16)
-    on_top = construction == "T"
-    if on_top:
-        grid = np.pad(grid, 1, constant_values=_ABSENT)
-    for axis in reversed(range(len(shape))):
-        coarse = np.moveaxis(grid, axis, 0)
-        grid = np.empty(
-            (*grid.shape[:axis], 2 * len(coarse) - 1, *grid.shape[axis + 1 :]), np.int32
-        )
-        fine = np.moveaxis(grid, axis, 0)
-        fine[::2] = coarse
-        (np.minimum if on_top else np.maximum)(coarse[:-1], coarse[1:], out=fine[1::2])
-    if not on_top:
-        grid = np.pad(grid, 1, constant_values=_ABSENT)
-    for axis, n in enumerate(grid.shape):
-        extents = extents[..., None] | np.where(np.arange(n) % 2, 0, 1 << axis).astype(np.uint16)
-    return grid, extents.ravel()
+def _order(matching: Matching, blocks: Index, downward: bool) -> Index:
+    """The order in which the sweep meets `blocks`. Those of one pixel keep the order given."""
+    rank = matching.ranks[blocks].astype(np.int64)
+    return np.sort((-rank if downward else rank) << 32 | np.arange(len(blocks))) & 0xFFFF_FFFF
 
 
-@inline
-def _place(ranks: np.ndarray, cell: int) -> int:
-    """The cell's place in the order of its dimension, with the cell in the low 32 bits."""
-    return int(np.int64(ranks[cell]) << 32 | np.int64(cell))
+def _merged(matching: Matching, edges: Index, nodes: Index, way: int) -> tuple[Index, Index]:
+    """The pairs of a node and the edge that ends its component; and the other edges.
 
-
-@kernel
-def _apparent_pairs(ranks: np.ndarray, extents: np.ndarray, steps: Index) -> np.ndarray:
-    """Links each cell with its oldest cofacet, if it is that cofacet's youngest facet."""
-    link = np.full(len(ranks), _UNPAIRED, np.int32)
-    oldest = np.zeros(len(ranks), np.int32)
-    youngest = np.zeros(len(ranks), np.int32)
-    for cell in range(len(ranks)):
-        if ranks[cell] != _ABSENT:
-            first, last = _ABSENT << 32, 0
-            for axis in range(len(steps)):
-                a, b = _place(ranks, cell - steps[axis]), _place(ranks, cell + steps[axis])
-                along = extents[cell] >> axis & 1
-                last = max(last, max(a, b) if along else 0)
-                first = min(first, first if along else min(a, b))
-            oldest[cell], youngest[cell] = first & 0xFFFF_FFFF, last & 0xFFFF_FFFF
-    for cell in range(len(ranks)):
-        cofacet = oldest[cell]
-        if cofacet and youngest[cofacet] == cell:
-            link[cell], link[cofacet] = cofacet, cell
-    return link
-
-
-@kernel
-def _merge(
-    edges: Index, ranks: np.ndarray, extents: np.ndarray, steps: Index, link: np.ndarray, dual: bool
-) -> Index:
-    """The pairs of H0 or, if `dual`, of the top dimension: nodes are then top cells, downward.
-
-    A node's entry in `link` becomes its parent: at first the node across its apparent partner.
+    An end that flows to no node is at the outside, which is the eldest, and has the number 0.
     """
-    node = (1 << len(steps)) - 1 if dual else 0
-    for cell in range(len(link)):
-        if extents[cell] == node:
-            if ranks[cell] == _ABSENT:
-                link[cell] = 0  # the outside is one node, and the eldest
-            else:
-                link[cell] = cell if link[cell] == _UNPAIRED else 2 * link[cell] - cell
-    pairs = np.empty((len(edges), 2), np.int64)
-    found = 0
-    for edge in edges:
-        axis = 0
-        while (extents[edge] ^ node) != 1 << axis:
-            axis += 1
-        elder, other = find(link, edge - steps[axis]), find(link, edge + steps[axis])
-        if elder != other:
-            if (_place(ranks, other) < _place(ranks, elder)) != dual:
-                elder, other = other, elder
-            link[other], link[edge] = elder, _CLEARED
-            pairs[found, int(dual)], pairs[found, 1 - int(dual)] = other, edge
-            found += 1
-    return pairs[:found]
+    matrix = morse_matrix(matching, edges, nodes, way)
+    numbers, ends = np.append(matrix.entries + 1, 0), matrix.starts[:-1, None] + (0, 1)
+    ended = merge(numbers[np.where(ends < matrix.starts[1:, None], ends, -1)], len(nodes) + 1)
+    merging = np.flatnonzero(ended >= 0)
+    return np.column_stack([nodes[ended[merging] - 1], edges[merging]]), edges[ended < 0]
 
 
-@kernel
-def _reduce(
-    columns: Index, ranks: np.ndarray, extents: np.ndarray, steps: Index, link: np.ndarray
-) -> Index:
-    """Reduce the coboundaries of `columns`, youngest first. The complex has no essential class.
-
-    A row's `link` is its apparent partner, or `-2 - j` once it is the pivot of pair `j`, whose
-    other rows are `stored[starts[j]:starts[j + 1]]`.
-    """
-    pairs = np.empty((len(columns), 2), np.int64)
-    starts = np.zeros(len(columns) + 1, np.int64)
-    stored, heap = [0][:0], [0][:0]
-    found = 0
-    for column in columns:
-        if link[column] != _UNPAIRED:
-            continue
-        partner, row = column, 0
-        while partner != _UNPAIRED:
-            if partner < 0:
-                for i in range(starts[-2 - partner], starts[-1 - partner]):
-                    heapq.heappush(heap, stored[i])
-            else:
-                for axis in range(len(steps)):
-                    if not extents[partner] >> axis & 1:
-                        for cofacet in (partner - steps[axis], partner + steps[axis]):
-                            if cofacet != row and _may_kill(cofacet, ranks, extents, link):
-                                heapq.heappush(heap, _place(ranks, cofacet))
-            row = _pop(heap) & 0xFFFF_FFFF
-            partner = link[row]
-        place = _pop(heap)
-        while place:
-            stored.append(place)
-            place = _pop(heap)
-        pairs[found, 0], pairs[found, 1] = column, row
-        link[row] = -2 - found
-        found += 1
-        starts[found] = len(stored)
-    return pairs[:found]
-
-
-@kernel
-def _may_kill(cell: int, ranks: np.ndarray, extents: np.ndarray, link: np.ndarray) -> bool:
-    """A row that is known to give birth is never a pivot, and can be left out."""
-    partner = link[cell]
-    if ranks[cell] == _ABSENT or partner == _CLEARED:
-        return False
-    return partner < 0 or extents[partner] < extents[cell]
-
-
-@kernel
-def _pop(heap: list[int]) -> int:
-    """The first row that is in the heap an odd number of times, or 0."""
-    while heap:
-        place = heapq.heappop(heap)
-        if not heap or heap[0] != place:
-            return place
-        heapq.heappop(heap)
-    return 0
+def _reduced(matching: Matching, columns: Index, rows: Index, downward: bool) -> Index:
+    """The column and the row of each pair. Every column has a pivot, as the whole is a cube."""
+    matrix = morse_matrix(matching, columns, rows, GROW)
+    column_order, row_order = (_order(matching, b, downward) for b in (matrix.columns, matrix.rows))
+    spans = matrix.starts[column_order], matrix.starts[column_order + 1]
+    pivots = reduce_columns(*spans, ranks(row_order)[matrix.entries], len(row_order))
+    return np.column_stack([matrix.columns[column_order], matrix.rows[row_order[pivots]]])

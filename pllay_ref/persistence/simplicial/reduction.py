@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._core.jit import kernel, outer_kernel
 from ..._core.types import Index, Mask
+from ...resources import require_memory
 from ..bits import lowest_bit
 from ..union_find import merge
 
@@ -36,7 +37,8 @@ def pair_cells(vertices: int, facets: list[Index], max_dim: int) -> list[tuple[I
         else:
             known = k + 1 == top and top_killers is not None
             rows = np.less(top_killers, 0) if known else np.ones(counts[k + 1], dtype=bool)  # type: ignore[arg-type]
-            killers = _reduce(*_coboundaries(facets[k], positive, rows), counts[k + 1])
+            starts, entries = _coboundaries(facets[k], positive, rows)
+            killers = reduce_columns(starts[:-1], starts[1:], entries, counts[k + 1])
         births = np.flatnonzero(positive)
         pairs.append((births, killers[births]))
         if k <= top:
@@ -95,40 +97,68 @@ def _coboundaries(facets: Index, columns: Mask, rows: Mask) -> tuple[Index, Inde
     return starts[:-1], entries
 
 
-@kernel
-def _reduce(starts: Index, entries: Index, rows: int) -> Index:
-    """Each column's pivot, its first row, or -1, once later columns have been added to it."""
-    columns = len(starts) - 1
-    pivots = np.full(columns, -1)
-    owned = np.zeros((rows, 2), np.int64)  # where the reduced column with this pivot is stored
-    used = len(entries)
+def reduce_columns(starts: Index, stops: Index, entries: Index, rows: int) -> Index:
+    """Each column's pivot, its first row, or -1, once later columns have been added to it.
+
+    Column `c` holds the rows `entries[starts[c]:stops[c]]`, in any order.
+    """
+    pivots, owned = np.full(len(starts), -1), np.zeros((rows, 2), np.int64)
     work = np.zeros((3, rows // 64 + 1), np.int64)
-    for column in range(columns - 1, -1, -1):
-        start, stop = starts[column], starts[column + 1]
-        if start < stop and owned[entries[start], 1]:
-            size = _toggle(work, entries, start, stop)
-            pivot = entries[start]
-            while size and owned[pivot, 1]:
-                size += _toggle(work, entries, owned[pivot, 0], owned[pivot, 1])
-                pivot = _first(work, pivot) if size else -1
-            if used + size > len(entries):
-                entries = np.concatenate((entries, np.empty(used + size, np.int64)))
-            start, stop = used, used + size
-            for used in range(start, stop):
-                pivot = entries[used] = _first(work, pivot)
-                _toggle(work, entries, used, used + 1)
-            used = stop
-        if start < stop:
-            pivots[column] = entries[start]
-            owned[entries[start], 0], owned[entries[start], 1] = start, stop
+    starts, stops = np.ascontiguousarray(starts), np.ascontiguousarray(stops)
+    left, used, stored = len(starts), len(entries), entries
+    while left:
+        room = 2 * (used + rows)
+        require_memory(4 * (used + room), "reducing this complex", "pass a smaller one")
+        entries, stored = stored[:used], np.empty(room, np.int32)
+        stored[:used] = entries
+        left, used = _reduce(starts[:left], stops, stored, used, pivots, owned, work)
     return pivots
 
 
 @kernel
-def _toggle(work: Index, entries: Index, start: int, stop: int) -> int:
+def _reduce(
+    starts: Index,
+    stops: Index,
+    stored: np.ndarray,
+    used: int,
+    pivots: Index,
+    owned: Index,
+    work: Index,
+) -> tuple[int, int]:
+    """Reduce the columns from the last, while `stored` has room after its `used` entries.
+
+    Returns the number of columns that are left, and the new `used`. `owned[row]` is the start and
+    the stop in `stored` of the reduced column with that pivot, or zeros. `work` is the working
+    column, as `_toggle` describes, and is empty between columns.
+    """
+    rows = len(owned)
+    for column in range(len(starts) - 1, -1, -1):
+        start, stop, pivot = starts[column], stops[column], rows
+        for i in range(start, stop):
+            pivot = min(pivot, stored[i])
+        if start < stop and owned[pivot, 1]:
+            if used + rows > len(stored):
+                return column + 1, used
+            size, row = _toggle(work, stored, start, stop), pivot
+            while size and owned[pivot, 1]:
+                size += _toggle(work, stored, owned[pivot, 0], owned[pivot, 1])
+                row = pivot = _first(work, pivot) if size else -1
+            start, stop = used, used + size
+            for i in range(start, stop):
+                row = stored[i] = _first(work, row)
+                _toggle(work, stored, i, i + 1)
+            used = stop
+        if start < stop:
+            pivots[column], owned[pivot, 0], owned[pivot, 1] = pivot, start, stop
+    return 0, used
+
+
+@kernel
+def _toggle(work: Index, entries: np.ndarray, start: int, stop: int) -> int:
     """Add a column to the working one, and return the change in its size.
 
-    `work[0]` is a bitset of rows. A bit of each further level says that a word below is not zero.
+    `work[0]` is a bitset of rows. A bit of each further level says that a word below is not zero
+    (the bit tree of Bauer, Kerber, Reininghaus and Wagner 2017).
     """
     change = 0
     for i in range(start, stop):

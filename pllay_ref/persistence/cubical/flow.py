@@ -1,0 +1,134 @@
+"""The matrices of the Morse complex: which critical blocks each critical block flows to.
+
+A block is incident to its neighbours: the blocks that it grows into by one move. If a neighbour is
+matched with another block of the first size, the flow goes on from that one. The critical
+neighbours at which an odd number of paths end are the incidences in the Morse complex (Forman
+1998). The same holds for shrinking, and gives the transposed matrix. Where a neighbour flows to is
+found once, when it is first needed, and is kept as a set.
+
+On noise with wide plateaus these sets would grow without bound. So a pair whose set is too long is
+unmatched, and becomes a row and a column. Any part of a matching is a matching, so no bar changes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.jit import inline, kernel
+from ..._core.types import Index
+from ...resources import require_memory
+from .matching import ABSENT, Matching
+
+GROW, SHRINK = 1, -1
+_LONGEST = 16
+_MOST = 2**31 - 1  # places of sets have 32 bits
+_UNSEEN, _EMPTY = 0, 1  # as the place of a set
+
+
+class Matrix(NamedTuple):
+    """Column `j` holds the rows `entries[starts[j]:starts[j + 1]]`, as places in `rows`."""
+
+    columns: Index  # blocks
+    rows: Index  # blocks that are long on one axis more, or one less
+    starts: Index
+    entries: Index
+
+
+def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> Matrix:
+    """The incidences between these critical blocks. Unmatched pairs are appended to both."""
+    blocks, room = len(matching.partner), len(matching.partner) + 2 * len(rows) + 1024
+    while True:
+        flows = np.zeros(blocks, np.int32)
+        sets = np.empty(min(room, _MOST), np.int32)
+        stack, unmatched = np.empty((2, blocks // 2), np.int32)
+        # The columns are taken in the order of memory, which suits the cache.
+        moves = matching.partner, matching.moves, matching.size, way
+        count = _follow(*moves, np.sort(columns), rows, flows, sets, stack, unmatched, _LONGEST)
+        if count >= 0:
+            break
+        if room >= _MOST:
+            raise ValueError("this volume has too many critical cells: crop or downsample it")
+        room *= 2
+        require_memory(4 * room + 16 * blocks, "this volume", "crop or downsample it")
+    extra = unmatched[:count]
+    columns = np.append(columns, extra)
+    rows = np.append(rows, extra + way * matching.moves[way * matching.partner[extra]])
+    lengths = sets[flows[columns]]
+    starts = np.append(0, lengths.cumsum())
+    entries = sets[np.arange(starts[-1]) + (flows[columns] + 1 - starts[:-1]).repeat(lengths)]
+    return Matrix(columns, rows, starts, entries.astype(np.int64))
+
+
+@kernel
+def _follow(
+    partner: np.ndarray,
+    moves: Index,
+    size: int,
+    way: int,
+    columns: Index,
+    rows: Index,
+    flows: np.ndarray,
+    sets: np.ndarray,
+    stack: np.ndarray,
+    unmatched: np.ndarray,
+    longest: int,
+) -> int:
+    """Find the set of each column. Returns the number of `unmatched`, or -1 if `sets` is too short.
+
+    A set is its length and then its rows, ascending, at some place in `sets`. `flows` holds that
+    place for each column, and for each neighbour that has been passed. `stack` is the path of
+    blocks being followed, each of which waits for the set of the next one's partner.
+    """
+    sets[_EMPTY], used, count = 0, _EMPTY + 1, 0
+    for row in range(len(rows)):
+        flows[rows[row]], sets[used], sets[used + 1] = used, 1, row
+        used += 2
+    for column in columns:
+        stack[0], depth = column, 1
+        while depth:
+            block = stack[depth - 1]
+            axes = np.int64(np.uint32(block) // np.uint32(size))
+            movable, own = ~axes if way == GROW else axes, way * partner[block]
+            for move in range(1, len(moves)):
+                if movable >> ((move - 1) >> 1) & 1 and move != own:
+                    neighbour = block + way * moves[move]
+                    back = -way * partner[np.uint64(neighbour)]
+                    if 0 < back < ABSENT and flows[np.uint64(neighbour)] == _UNSEEN:
+                        stack[depth] = neighbour - way * moves[back]
+                        depth += 1
+                        break
+            else:
+                if used + (longest + 1) * len(moves) ** 2 > len(sets):
+                    return -1
+                total = _EMPTY
+                for move in range(1, len(moves)):
+                    if movable >> ((move - 1) >> 1) & 1 and move != own:
+                        term = flows[np.uint64(block + way * moves[move])]
+                        if term > _EMPTY:
+                            total, used = _add(sets, total, term, used)
+                if own and sets[total] > longest:
+                    single, sets[used], sets[used + 1] = used, 1, len(rows) + count
+                    flows[block], used = _add(sets, total, single, used + 2)
+                    total, unmatched[count] = single, block
+                    count += 1
+                flows[block + way * moves[own]] = total
+                depth -= 1
+    return count
+
+
+@inline
+def _add(sets: np.ndarray, a: int, b: int, used: int) -> tuple[int, int]:
+    """The place of the sum of two sets over Z/2, and how much of `sets` is used after that."""
+    if a == _EMPTY:
+        return b, used
+    if a == b:
+        return _EMPTY, used
+    i, j, k = a + 1, b + 1, used + 1
+    i_end, j_end = i + sets[a], j + sets[b]
+    while i < i_end or j < j_end:
+        x = sets[np.uint64(i)] if i < i_end else 1 << 31
+        y = sets[np.uint64(j)] if j < j_end else 1 << 31
+        sets[np.uint64(k)] = min(x, y)
+        i, j, k = i + (x <= y), j + (y <= x), k + (x != y)
+    sets[used] = k - used - 1
+    return (used, k) if sets[used] else (_EMPTY, used)
