@@ -27,21 +27,21 @@ def scatter(diagrams: Diagrams, batch: Batch) -> Pullback:
 
     def pullback(dy: Any) -> Gradients:
         assert diagrams.cells is not None
-        weights, total = bars_cotangent(dy, diagrams), np.zeros(len(batch.values))
-        _add(weights, diagrams.sample, diagrams.cells, batch.starts, batch.shapes, total)
-        return Gradients(batch.restore(total), {})
+        weights = bars_cotangent(dy, diagrams).ravel()
+        sources = np.empty(len(weights), np.int64)
+        _locate(diagrams.sample, diagrams.cells, batch.starts, batch.shapes, sources)
+        total = np.bincount(sources, weights, minlength=len(batch.values))
+        return Gradients(batch.restore(total.astype(np.float64, copy=False)), {})
 
     return pullback
 
 
 @kernel
-def _add(
-    weights: Array, sample: Index, cells: Index, starts: Index, shapes: Index, total: Array
-) -> None:
-    for row in range(len(weights)):
-        for end in range(2):
-            if cells[row, end, 0] != NO_CELL:
-                index = 0
-                for axis in range(shapes.shape[1]):
-                    index = index * shapes[sample[row], axis] + cells[row, end, axis]
-                total[starts[sample[row]] + index] += weights[row, end]
+def _locate(sample: Index, cells: Index, starts: Index, shapes: Index, sources: Index) -> None:
+    """Each cell's index in the batch. An essential bar's death has the weight 0, so any will do."""
+    for row in range(len(sample)):
+        i, birth, death = np.uint64(sample[row]), 0, 0
+        for axis in range(shapes.shape[1]):
+            birth = birth * shapes[i, axis] + cells[row, 0, axis]
+            death = death * shapes[i, axis] + cells[row, 1, axis]
+        sources[2 * row], sources[2 * row + 1] = starts[i] + birth, starts[i] + max(death, 0)

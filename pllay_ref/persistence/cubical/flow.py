@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import kernel
 from ..._core.types import Index
 from ...resources import require_memory
+from ..bits import lowest_bit
 from .matching import ABSENT, Matching
 
 GROW, SHRINK = 1, -1
@@ -37,13 +38,16 @@ class Matrix(NamedTuple):
 def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> Matrix:
     """The incidences between these critical blocks. Unmatched pairs are appended to both."""
     blocks, room = len(matching.partner), len(matching.partner) + 2 * len(rows) + 1024
+    blocks_of = matching.partner, matching.moves, matching.size
+    # Axis `a` has the moves `2a + 1` and `2a + 2`. A block grows where it is short.
+    allowed = np.array([2 * int(f"{axes:b}", 4) * 3 for axes in range(blocks // matching.size)])
+    allowed = allowed[::-way].copy()
+    given = np.sort(columns), np.ascontiguousarray(rows)  # the order of memory suits the cache
     while True:
         flows = np.zeros(blocks, np.int32)
         sets = np.empty(min(room, _MOST), np.int32)
         stack, unmatched = np.empty((2, blocks // 2), np.int32)
-        # The columns are taken in the order of memory, which suits the cache.
-        moves = matching.partner, matching.moves, matching.size, way
-        count = _follow(*moves, np.sort(columns), rows, flows, sets, stack, unmatched, _LONGEST)
+        count = _follow(*blocks_of, way, allowed, *given, flows, sets, stack, unmatched)
         if count >= 0:
             break
         if room >= _MOST:
@@ -65,15 +69,17 @@ def _follow(
     moves: Index,
     size: int,
     way: int,
+    allowed: Index,
     columns: Index,
     rows: Index,
     flows: np.ndarray,
     sets: np.ndarray,
     stack: np.ndarray,
     unmatched: np.ndarray,
-    longest: int,
 ) -> int:
     """Find the set of each column. Returns the number of `unmatched`, or -1 if `sets` is too short.
+
+    Bit `m` of `allowed[axes]` says that a block which is long on `axes` can take move `m`.
 
     A set is its length and then its rows, ascending, at some place in `sets`. `flows` holds that
     place for each column, and for each neighbour that has been passed. `stack` is the path of
@@ -87,40 +93,41 @@ def _follow(
         stack[0], depth = column, 1
         while depth:
             block = stack[depth - 1]
-            axes = np.int64(np.uint32(block) // np.uint32(size))
-            movable, own = ~axes if way == GROW else axes, way * partner[block]
-            for move in range(1, len(moves)):
-                if movable >> ((move - 1) >> 1) & 1 and move != own:
-                    neighbour = block + way * moves[move]
-                    back = -way * partner[np.uint64(neighbour)]
-                    if 0 < back < ABSENT and flows[np.uint64(neighbour)] == _UNSEEN:
-                        stack[depth] = neighbour - way * moves[back]
-                        depth += 1
-                        break
-            else:
-                if used + (longest + 1) * len(moves) ** 2 > len(sets):
-                    return -1
-                total = _EMPTY
-                for move in range(1, len(moves)):
-                    if movable >> ((move - 1) >> 1) & 1 and move != own:
-                        term = flows[np.uint64(block + way * moves[move])]
-                        if term > _EMPTY:
-                            total, used = _add(sets, total, term, used)
-                if own and sets[total] > longest:
-                    single, sets[used], sets[used + 1] = used, 1, len(rows) + count
-                    flows[block], used = _add(sets, total, single, used + 2)
-                    total, unmatched[count] = single, block
-                    count += 1
-                flows[block + way * moves[own]] = total
-                depth -= 1
+            own = way * partner[np.uint64(block)]  # 0 for a column
+            others = left = allowed[np.uint32(block) // np.uint32(size)] & ~(np.int64(1) << own)
+            while left:
+                neighbour = block + way * moves[np.uint64(lowest_bit(left))]
+                back = -way * partner[np.uint64(neighbour)]
+                if (back > 0) & (back < ABSENT) & (flows[np.uint64(neighbour)] == _UNSEEN):
+                    stack[depth] = neighbour - way * moves[back]
+                    depth += 1
+                    break
+                left &= left - 1
+            if left:
+                continue
+            if used + (_LONGEST + 1) * len(moves) ** 2 > len(sets):
+                return -1
+            total = _EMPTY
+            while others:
+                term = flows[np.uint64(block + way * moves[np.uint64(lowest_bit(others))])]
+                if (total > _EMPTY) & (term > _EMPTY):
+                    total, used = _add(sets, total, term, used)
+                else:
+                    total = max(total, term)
+                others &= others - 1
+            if own and sets[total] > _LONGEST:
+                single, sets[used], sets[used + 1] = used, 1, len(rows) + count
+                flows[block], used = _add(sets, total, single, used + 2)
+                total, unmatched[count] = single, block
+                count += 1
+            flows[np.uint64(block + way * moves[own])] = total
+            depth -= 1
     return count
 
 
-@inline
+@kernel
 def _add(sets: np.ndarray, a: int, b: int, used: int) -> tuple[int, int]:
     """The place of the sum of two sets over Z/2, and how much of `sets` is used after that."""
-    if a == _EMPTY:
-        return b, used
     if a == b:
         return _EMPTY, used
     i, j, k = a + 1, b + 1, used + 1
