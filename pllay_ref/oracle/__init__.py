@@ -1,5 +1,6 @@
 """Check another implementation of any stage against this one. See docs/oracle.md."""
 
+from .answers import Unsupported
 from .backends import chain, load_backend, offer, reference
 from .comparison import compare
 from .contract import check_stage
@@ -20,6 +21,7 @@ __all__ = [
     "Record",
     "Report",
     "Result",
+    "Unsupported",
     "chain",
     "check",
     "check_stage",

@@ -20,11 +20,33 @@ class Fault(Exception):
     """The candidate's answer cannot be compared at all. The arguments are a check and a message."""
 
 
+class Unsupported(Exception):
+    """Raised by a candidate, with a reason, to decline one input.
+
+    Declined cases are counted and listed by reason. They neither fail nor count as passed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Negate, oracle
+    >>> def candidate(x):
+    ...     if np.isinf(x).any():
+    ...         raise oracle.Unsupported("no masks")
+    ...     return -x, lambda dy: -dy
+    >>> oracle.compare(Negate(), candidate, [0, np.inf]).declined
+    'no masks'
+    """
+
+
+class NotOffered(Unsupported):
+    """As `NotImplemented`, for a backend that learns only in the call that it lacks a stage."""
+
+
 def call(function: Callable[..., Any], argument: Any, what: str) -> Any:
     """`function(argument)`, whose exception is a finding."""
     try:
         return function(argument)
-    except Fault:
+    except (Fault, Unsupported):
         raise
     except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]

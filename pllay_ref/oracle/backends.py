@@ -1,6 +1,8 @@
 """Backends: objects that give a candidate for each stage that they have."""
 
+import difflib
 import importlib
+import inspect
 import os
 import pkgutil
 import sys
@@ -19,12 +21,39 @@ from .record import RECORDS
 
 
 def reference(stage: Stage, diagrams: bool | None = None) -> Candidate:
-    """`stage` itself as a candidate. `diagrams=True` stands in for `stage.takes = Diagrams`."""
+    """`stage` itself as a candidate, to wrap or to fill a gap in a backend with.
+
+    Parameters
+    ----------
+    stage
+        Any stage.
+    diagrams
+        True for a stage of your own that takes `Diagrams`, and does not say so in `takes`.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical, oracle
+    >>> bars, pullback = oracle.reference(Cubical(1))([0.0, 2.0, 1.0])
+    >>> bars.tolist()
+    [[[0.0, inf], [1.0, 2.0]]]
+    """
     return lambda x: padded_vjp(stage, x, Diagrams if diagrams else None)
 
 
 def load_backend(name: str) -> Any:
-    """The backend `"module:attribute"`, from the current folder or the path. A class is called."""
+    """A backend by its name, from the current folder or the path. A class is instantiated.
+
+    Parameters
+    ----------
+    name
+        "module:attribute", "file.py:attribute", or a module that is itself the backend.
+
+    Examples
+    --------
+    >>> from pllay_ref import oracle
+    >>> oracle.load_backend("types:SimpleNamespace")
+    namespace()
+    """
     if os.getcwd() not in sys.path and "" not in sys.path:
         sys.path.insert(0, os.getcwd())
     importlib.invalidate_caches()
@@ -45,7 +74,27 @@ def load_backend(name: str) -> Any:
         ) from error
 
 
-def name_of(backend: Any) -> str | None:
+def loader_of(backend: Any, name: str | None) -> str | None:
+    """An expression that gives `backend`, which was loaded as `name`, in another process."""
+    if type(backend).__module__.startswith(f"{__package__}."):
+        return f"oracle.{backend!r}"
+    name = name or _name_of(backend)
+    return name and f"oracle.load_backend({name!r})"
+
+
+def refuse_misspellings(backend: Any) -> None:
+    """A function whose name is almost that of a stage that `backend` lacks would go unchecked."""
+    lacking = {name.lower(): name for name in RECORDS if not hasattr(backend, name)}
+    for name in sorted(set(dir(backend)) - set(RECORDS)):
+        close = difflib.get_close_matches(name.lower(), lacking, 1, 0.8)
+        if close and name[0].isupper() and inspect.isroutine(getattr(backend, name)):
+            raise ValueError(
+                f"the backend has {name}, which is no stage: rename it to {lacking[close[0]]}, or "
+                "if it is a helper, start its name in lower case"
+            )
+
+
+def _name_of(backend: Any) -> str | None:
     """A name under which `load_backend` finds `backend` in another process, if it has one."""
     for key, module in sys.modules.copy().items():
         members = getattr(module, "__dict__", {})
@@ -83,9 +132,24 @@ def shape_of(backend: Any, name: str) -> tuple[int | None, ...] | None:
     return tuple(shape)
 
 
-def offer(backend: Any, stage: Stage) -> Candidate | None:
-    """The candidate that `backend` has for `stage`, or `None`. Diagrams get its fixed rows."""
-    name = type(stage).__name__
+def offer(backend: Any, stage: Stage, name: str | None = None) -> Candidate | None:
+    """The candidate that the suite gets from `backend` for `stage`, or `None`.
+
+    Parameters
+    ----------
+    backend, stage
+        A backend, and the reference stage. Diagrams get the rows that its `shapes` declare.
+    name
+        The backend's attribute, if it is not the name of the stage's class, as for a fused row.
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> from pllay_ref import Rips, oracle
+    >>> oracle.offer(SimpleNamespace(Cubical=oracle.reference), Rips()) is None
+    True
+    """
+    name = name or type(stage).__name__
     if (make := getattr(backend, name, None)) in (None, NotImplemented):
         return None
     try:
@@ -116,13 +180,14 @@ def _with_rows(candidate: Candidate, rows: int) -> Candidate:
         return np.pad(padded, [*[(0, 0)] * (padded.ndim - 2), (0, rows - padded.shape[-2]), (0, 0)])
 
     def fixed(x: Any) -> Any:
+        back: Any
         y, back = candidate(map_parts(filled, x))
 
         def pullback(dy: Any) -> Gradients:
             dx, params = as_gradients(back(dy))
             return Gradients(map_parts(lambda p, g: g[..., : p.shape[-2], :], x, dx), params)
 
-        return y, pullback
+        return y, back and pullback
 
     return fixed
 
@@ -133,13 +198,28 @@ def as_gradients(result: Any) -> Gradients:
 
 
 def chain(backend: Any, pipeline: Sequential) -> Any:
-    """A candidate for `pipeline` made of the backend's own stages, or `NotImplemented`."""
+    """A candidate made of a backend's own stages in turn, or `NotImplemented` if it lacks one.
+
+    Parameters
+    ----------
+    backend, pipeline
+        A backend, and the reference `Sequential`.
+
+    Examples
+    --------
+    >>> from pllay_ref import oracle
+    >>> class Backend:
+    ...     Cubical = Landscape = staticmethod(oracle.reference)
+    ...     def CubicalLandscape(self, stage):
+    ...         return oracle.chain(self, stage)
+    >>> oracle.check(Backend, ["CubicalLandscape"], cases=2).require()
+    """
     candidates = [offer(backend, stage) for stage in pipeline.stages]
     if any(part is None for part in candidates):
         return NotImplemented
 
     def candidate(x: Any) -> Any:
-        pullbacks = []
+        pullbacks: list[Any] = []
         for part in filter(None, candidates):
             x, back = part(x)
             pullbacks.append(back)
@@ -151,6 +231,6 @@ def chain(backend: Any, pipeline: Sequential) -> Any:
                 params.append(own)
             return Gradients(dy, prefixed(params[::-1]))
 
-        return x, pullback
+        return x, pullback if all(pullbacks) else None
 
     return candidate

@@ -20,7 +20,26 @@ from .record import RECORDS, Case, Record
 
 KINDS = ("generic", "ties", "edge")
 FULL = 40  # from this many `cases` on, every trait meets every option
-TOGETHER = [("masks", "ties"), ("thin", "ties")]  # traits that show more as a pair
+# Traits that show more as a pair. `torch.cdist`, for one, cancels only in a large cloud.
+TOGETHER = [
+    ("masks", "ties"),
+    ("thin", "ties"),
+    ("translated", "large"),
+    ("on-query", "one-neighbour"),
+]
+# What is usually wrong with a backend that fails only with a trait.
+CAUSES = {
+    "translated": "cancellation far from the origin, as in x·x + y·y - 2 x·y: subtract first",
+    "near-ties": "float32 inside, or a tolerance: values 1e-9 apart are taken for equal",
+    "torsion": "homology over another field than Z/2, such as GUDHI's default Z/11",
+    "apex": "a sample on a tent's apex: the slopes of its two sides must share the cotangent",
+    "on-query": "a point on a query: the slope of a distance of 0 must be finite",
+    "tiny": "an absolute epsilon or cut-off",
+    "huge": "a large finite number that stands in for inf, or an overflow",
+    "large": "a fixed buffer, or another algorithm past some size",
+    "negative": "0 is taken for the least value, or for filling",
+    "wide": "a cloud with more coordinates than points is transposed",
+}
 _PATIENCE = 20  # cases drawn for each one wanted, as a backend may decline most
 _USUAL, _BLOCK = 7, 20  # the size of most cases, and how many in a row share a size
 
@@ -34,6 +53,7 @@ class Drawn:
     traits: tuple[str, ...]  # its traits, then "name=option" for each of its settings
     unusual: tuple[str, ...]  # those of them in which it departs from the usual generic case
     source: Draw
+    smaller: Callable[[], Iterator[Case]]  # draws small cases of the same description
     declined: bool = False
 
 
@@ -75,7 +95,12 @@ def draw_cases(
         taken = {f"{k}={d.setting(k, *v)}": d.setting(k, *v) != v[0] for k, v in d.options.items()}
         kind = {(): "generic", ("ties",): "ties"}.get(traits, "edge")
         unusual = (*traits, *(word for word in taken if taken[word]))
-        return Drawn(case, kind, (*(traits or ["generic"]), *taken), unusual, d)
+
+        def smaller() -> Iterator[Case]:
+            kept = tuple(trait for trait in traits if trait != "large")
+            return (make(kept, chosen, n, 1 + n // 6).case for n in range(24))
+
+        return Drawn(case, kind, (*(traits or ["generic"]), *taken), unusual, d, smaller)
 
     if not (yield from _cycle(make, (), cases, seed)):
         return
@@ -85,6 +110,12 @@ def draw_cases(
     plan += [pair for pair in TOGETHER if set(pair) <= set(asked)]
     covers = [_cover(make, traits, n) for n in range(max(cases // FULL, 1)) for traits in plan]
     yield from itertools.islice(_in_turn(covers), 3 * cases if cases < FULL else None)
+
+
+def words_of(record: Record) -> list[str]:
+    """All the traits and options that the cases of `record` can have."""
+    found = {word for drawn in draw_cases(record, ragged=True) for word in drawn.traits}
+    return sorted(found, key=lambda word: ("=" in word, word))
 
 
 def _choices(queue: deque[dict[str, Any]], chosen: dict[str, Any], d: Draw) -> None:

@@ -1,14 +1,13 @@
 """`compare`: a candidate judged at the given input, and at a nearby one without its ties."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._core.types import Array, Seed
 from ..stage import Stage
-from .answers import Candidate
+from .answers import Candidate, NotOffered
 from .conventions import explain
 from .report import Report, name_samples
 from .tolerances import CLEAR, NEARBY, rounding_of
@@ -33,8 +32,36 @@ def compare(
 ) -> Report:
     """Judge `candidate` against `stage` at `x`, rounded to `dtype`, the candidate's precision.
 
-    `candidate(x)` returns `(y, pullback)`, and `pullback(dy)` returns `dx`, or `Gradients` to have
-    the parameters' checked too. All are NumPy arrays, with diagrams in the padded form.
+    Values are compared sample by sample, and gradients under three cotangents. At a tie, every
+    convex combination of the branches passes; a nearby input without the tie is judged too.
+
+    Parameters
+    ----------
+    stage
+        The reference.
+    candidate
+        `candidate(x)` returns `(y, pullback)`, or `(y, None)` to have only its values judged.
+        `pullback(dy)` returns `dx`, or `Gradients` to have the parameters' checked too. All are
+        NumPy arrays, with diagrams padded: `(..., dimensions, rows, 2)`. It may raise
+        `Unsupported`; any other exception is a finding.
+    x
+        What `stage` takes. The candidate gets its own copy. Input that `stage` refuses raises.
+    dtype
+        `np.float64` or `np.float32`.
+    rng
+        Seeds the cotangents and the nearby input.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import nn, oracle
+    >>> def relu(x):
+    ...     return x.clip(0), lambda dy: dy * np.heaviside(x, 0.5)
+    >>> oracle.compare(nn.ReLU(), relu, [-1.0, 0.0, 2.0]).require()
     """
     if not isinstance(stage, Stage):
         raise TypeError(f"stage must be the reference Stage, not {type(stage).__name__}")
@@ -43,22 +70,16 @@ def compare(
     dtype, random = read_dtype(dtype), np.random.default_rng(rng)
     trials = [Trial(stage, rounded(x, dtype), dtype, reverse=True).run(candidate, random)]
     pending = {*range(len(trials[0].inputs)), PARAMETERS}
-    if not len(flat(trials[0].x)):  # nothing to move
+    if trials[0].declined or not len(flat(trials[0].x)):  # there is nothing to move
         return summarise(trials, alone=True)
     nearby = _nearby(trials[0], random)
     while pending and not trials[-1].findings and (trial := next(nearby, None)):
-        trials.append(trial.run(candidate, random, pending))
+        if trial.run(candidate, random, pending).declined:
+            continue
+        trials.append(trial)
         # Ties that outlast two nearby inputs are part of the input, as are its masks and zeros.
         pending &= set(trial.undecided) | (trial.tied if len(trials) < 3 else set())
     return summarise(trials)
-
-
-def compare_values(stage: Stage, candidate: Candidate, x: Any, dtype: np.dtype) -> Report:
-    """As `compare`, for a candidate whose pullback is already known to be wrong."""
-    report = summarise(
-        [Trial(stage, rounded(x, dtype), dtype, reverse=True).run(candidate, None)], alone=True
-    )
-    return replace(report, unoffered=())
 
 
 def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
@@ -90,8 +111,12 @@ def summarise(trials: list[Trial], alone: bool = False) -> Report:
     given, last = trials[0], trials[-1]
     count = len(given.inputs)
     title = f"{type(given.stage).__name__} in {given.dtype}, {count} sample{'s' * (count != 1)}"
+    if (refusal := given.declined) is not None:
+        offered = not isinstance(refusal, NotOffered)
+        return Report(title, declined=str(refusal) or "no reason given", offered=offered)
     if last.findings:
-        return Report(title, tuple(last.findings), hints=tuple(explain(last)))
+        hints = tuple(explain(last))
+        return Report(title, tuple(last.findings), hints=hints, values_only=given.values_only)
 
     def name(numbers: Any) -> str:
         samples = [given.inputs[i].index for i in sorted(numbers) if i != PARAMETERS]
@@ -111,8 +136,11 @@ def summarise(trials: list[Trial], alone: bool = False) -> Report:
     unjudged = by_reason(never, "{}: {}") if nearby else []
     notes = by_reason(given.undecided, "{} could not be judged in full at the given input: {}")
     if not nearby and not alone:
-        notes.append("no nearby input is valid: give the stage a `tangent` that keeps it so")
+        notes.append("no nearby input was judged: it was declined, or the stage needs a `tangent`")
         unjudged = by_reason(given.undecided, "{}: {}")
+    if given.values_only:
+        deferred = len(given.undecided)
+        return Report(title, (), tuple(unjudged), tuple(notes), deferred=deferred, values_only=True)
     if given.tied:
         notes.append(f"{name(given.tied)} took other branches at ties than the reference, rightly")
     if nearby and last.tied:

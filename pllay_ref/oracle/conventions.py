@@ -10,11 +10,14 @@ from ..compose import Sequential
 from ..diagrams import Diagrams
 from ..stage import Pullback, Stage
 from .record import changed, record_of
-from .tolerances import BETTER, HINT
+from .tolerances import BETTER, HINT, rounding_of
 from .trees import distance, flat, largest
 from .trial import Trial
 
 Variants: TypeAlias = Iterator[tuple[str, Stage]]  # a misreading, and what it would compute
+
+# The hints that begin so describe an error, which varies from case to case, and name no convention.
+GUESSES = ("the error is", "the gradient is")
 
 
 class _Then(Stage):
@@ -65,7 +68,7 @@ def explain(trial: Trial) -> Iterator[str]:
     """The conventions under which a failed trial's candidate would have been right."""
     near = HINT * trial.rounding
     if trial.findings[0].check == "values" and trial.output is not None:
-        seen = set()
+        seen: set[str] = set()
         for text, variant in record_of(trial.stage).hints(trial.stage):
             try:
                 with np.errstate(all="ignore"):
@@ -79,6 +82,12 @@ def explain(trial: Trial) -> Iterator[str]:
             if gap <= allowed and text not in seen:
                 seen.add(text)
                 yield text
+        single = rounding_of(np.float32) * largest(flat(trial.y))
+        if trial.dtype == np.float64 and not seen and distance(trial.y, trial.output) <= single:
+            yield (
+                "the error is no more than float32's: is there float32 inside, an epsilon, or "
+                "cancellation? If the backend works in float32, declare that dtype"
+            )
     if trial.gradients is not None and trial.gradients[0].any():
         ours, theirs = trial.gradients
         factor = theirs.flat[np.abs(ours).argmax()] / ours.flat[np.abs(ours).argmax()]
@@ -86,7 +95,12 @@ def explain(trial: Trial) -> Iterator[str]:
         if not theirs.any():
             yield "the gradient is 0: is the output cut off from the input?"
         elif fits and abs(factor - 1) > near and np.count_nonzero(ours) > 1:
-            yield f"the gradient is {factor:.6g} times the reference's"
+            told = (
+                f"1 {'-+'[int(factor > 1)]} {abs(factor - 1):.1g}"
+                if abs(factor - 1) < 1e-4
+                else None
+            )
+            yield f"the gradient is {told or f'{factor:.6g}'} times the reference's"
         for reorder in FORTRAN_ORDERS if ours.ndim > 1 else ():
             turned = reorder(ours, ours.ndim)
             if largest(theirs - turned) <= near * largest(ours) < largest(ours - turned):

@@ -1,8 +1,7 @@
-"""The source of one case: its random numbers, its settings and its traits."""
+"""The inputs and settings that records build their cases from, each with its traits."""
 
 import itertools
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,15 +11,15 @@ from .._core.types import Array, Mask
 from ..diagrams import Diagrams
 from ..grid import Grid
 from ..stage import Stage
+from . import torsion
+from .choices import Choices
 
-T = TypeVar("T")
 S = TypeVar("S", bound=Stage)
 
 ESSENTIAL, POWERS = ("keep", "drop", "max"), (2, 1, 3, 1.5)
-_LARGE = 40  # past a fixed buffer of 32 bars, a block of 32 threads, or the 25 of `torch.cdist`
 
 
-class Draw:
+class Draw(Choices):
     """What a record builds a case from.
 
     A record asks for each choice with `setting`, and about each hard kind of input with `has`. The
@@ -45,107 +44,23 @@ class Draw:
     {'dimension': (2, 1, 3)}
     """
 
-    def __init__(
-        self,
-        rng: Any = 0,
-        traits: Collection[str] = (),
-        chosen: Mapping[str, Any] | None = None,
-        size: int = 7,
-        shape: tuple[int | None, ...] | None = None,
-        dtype: Any = np.float64,
-    ) -> None:
-        self.rng, self.size, self.dtype = np.random.default_rng(rng), size, np.dtype(dtype)
-        self._traits, self._chosen = traits, chosen or {}
-        self._batch, self.fixed = (shape[0], shape[1:]) if shape else (None, None)
-        self._lengths = itertools.cycle([0, 1, 2])  # axes differ, so that a swap shows
-        self._sample = 0  # the number of the sample that `batch` is making
-        self.asked: dict[str, None] = {}  # the traits, in order
-        self.options: dict[str, tuple[Any, ...]] = {}
-
-    def has(self, trait: str) -> bool:
-        """Whether this case has `trait`, which is any word."""
-        self.asked[trait] = None
-        return trait in self._traits
-
-    def setting(self, name: str, *options: T) -> T:
-        """One of `options`: numbers or words. The first is the usual one, which hides no fault."""
-        self.options[name] = options
-        return self._chosen[name] if self._chosen.get(name, ...) in options else options[0]
-
-    def pick(self, *options: T) -> T:
-        """One of `options`, by chance."""
-        return options[self.between(0, len(options) - 1)]
-
-    def between(self, low: int, high: int) -> int:
-        """A whole number by chance, which may be `high`. For a shape, use `count`."""
-        return int(self.rng.integers(low, high, endpoint=True))
-
-    def count(self, low: int, high: int) -> int:
-        """The length of a short axis, the same in all cases of one size."""
-        return low + self.size % (high - low + 1)
-
-    def length(self) -> int:
-        """The length of a long axis."""
-        return max((_LARGE if self.has("large") else self.size) - next(self._lengths), 1)
-
-    def axes(self, *free: int) -> tuple[int, ...]:
-        """The backend's fixed shape of a sample, with `free` where that leaves an axis open."""
-        if self.fixed is not None and len(self.fixed) != len(free):
-            raise ValueError(f"a sample has {len(free)} axes, after the one batch axis")
-        return tuple(n or m for n, m in zip(self.fixed or free, free, strict=True))
-
-    @property
-    def tied(self) -> bool:
-        """Whether numbers are quarters, which tie exactly."""
-        return self.has("ties")
-
-    @property
-    def distinct(self) -> bool:
-        """Whether numbers are in general position."""
-        return not (self.tied | self.has("constant"))
-
-    @property
-    def scale(self) -> float:
-        """The unit of all values and lengths."""
-        return 2.0 ** (20 * (self.has("huge") - self.has("tiny")))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The batch axes."""
-        n = self._batch or self.count(1, 3)
-        others = {} if self.fixed else {"unbatched": (), "channels": (3, n), "empty": (0,)}
-        return next((shape for trait, shape in others.items() if self.has(trait)), (n,))
-
-    def batch(self, sample: Callable[[], Array], ragged: bool = False) -> Any:
-        """A batch of what `sample` makes. In a list, `ragged` ones lose some of axis 0."""
-        shape, samples = self.shape, []
-        for self._sample in range(max(math.prod(shape), 1)):
-            samples.append(sample())
-        self._sample = 0
-        if self.fixed is None and self.has("ragged"):
-            return [s[: max(len(s) - i * ragged, 1)] for i, s in enumerate(samples)]
-        return np.array(samples)[: math.prod(shape)].reshape(*shape, *samples[0].shape)
-
-    def values(self, shape: Sequence[int]) -> Array:
-        """Numbers between 0 and `scale`, with no batch axes."""
-        if self.has("constant"):
-            return np.full(shape, self._sample % 2 * self.scale / 2)
-        quarters = self.rng.integers(0, self.between(3, 5), shape) / 4
-        return self.scale * np.asarray(quarters if self.tied else self.rng.random(shape))
-
     def arrays(self, *shape: int) -> Any:
         """A batch of `values`."""
         return self.batch(lambda: self.values(self.axes(*shape)))
 
     def masked(self, values: Array) -> Array:
         """`values`, some of which may be `inf`. In the first sample they leave two parts."""
-        if self.has("all-masked") | (not self.has("masks")):
-            return values + (np.inf if self.has("all-masked") and not self._sample else 0)
-        hidden = self.rng.random(values.shape) < 0.25 * bool(self._sample)
-        if not self._sample:
+        hidden = np.full(values.shape, self.has("all-masked") and not self._sample)
+        if self.has("masks") and self._sample:
+            hidden = self.rng.random(values.shape) < 0.25
+        elif self.has("masks"):
             hidden[max(len(values) - 2, 0)] = True
             hidden[tuple(min(n - 1, 1) for n in values.shape)] = True  # a hole
         return np.where(hidden, np.inf, values)
+
+    def levels(self, shape: Sequence[int]) -> Array:
+        """The values of a filtration, which may be negative or masked."""
+        return self.masked(self.values(shape) - self.has("negative") * self.scale / 2)
 
     def support(self, shape: Sequence[int]) -> Mask:
         """Some of the entries, and at least one."""
@@ -159,24 +74,56 @@ class Draw:
         shape = [self.length() + 1 for _ in range(ndim)]
         if ndim > 2:
             shape = [n // 4 if n > 16 else (n + 2) // 2 for n in shape]
-        if not all(self.fixed or [0]) and self.has("thin"):
+        if self.free and self.has("thin"):
             shape[self.setting("axis", -1, 0)] = 1
         return self.axes(*shape)
 
     def images(self, shape: Sequence[int]) -> Any:
         """A batch of images, which may have masks."""
-        shift = self.has("negative") * self.scale / 2
-        return self.batch(lambda: self.masked(self.values(shape) - shift), ragged=True)
+        return self.batch(lambda: self.levels(shape), ragged=True)
 
     def _points(self) -> int:
-        n = (self.length() + 1) * (1 + self.has("large"))
-        return 1 if not (self.fixed or [0])[0] and self.has("thin") else n
+        n = self.length() + 1
+        if self.free:
+            n = 1 if self.has("thin") else n * (1 + self.has("large"))
+        return n
 
-    def clouds(self) -> Any:
-        """A batch of clouds in the unit cube. It sets `points` and `width`, a sample's shape."""
-        width = (self.fixed or [0])[-1] or self.setting("dimension", 2, 1, 3)
-        self.points, self.width = self.axes(self._points(), width)
-        return self.batch(lambda: self.values((self.points, self.width)), ragged=True)
+    def clouds(self, *widths: int) -> Any:
+        """A batch of clouds in a unit cube, of any of `widths` coordinates: by default 2, 1 or 3.
+
+        It sets `points` and `width`, a sample's shape. The first sample has a loop or a void.
+        """
+        width = (self.fixed or [0])[-1] or self.setting("dimension", *widths or (2, 1, 3))
+        n, width = self.points, self.width = self.axes(self._points(), width)
+
+        def cloud() -> Array:
+            x = self.values((n, width))
+            if width > 1 and self.has("collinear"):
+                x = x[:, :1] * np.linspace(1, 0.3, width)
+            elif width > 1 and not self._sample and not self.has("constant"):
+                x = self.scale * self._sphere(x / self.scale)
+            if self.has("repeated"):
+                x[-1] = x[0]
+            return x + self.offset
+
+        return self.batch(cloud, ragged=True)
+
+    def _sphere(self, x: Array) -> Array:
+        """`x`, moved near the sphere that touches the cube's faces, with a point at each."""
+        rays = self.rng.normal(size=x.shape)
+        rays = np.sign(rays) if self.tied else rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        poles = np.kron(np.eye(x.shape[1]), [[1], [-1]])[: len(x)]
+        rays[: len(poles)] = poles
+        return 0.5 + rays / 2 + (x % 0.25 if self.tied else (x - 0.5) / 25)
+
+    def twisted(self) -> bool:
+        """Whether the case has torsion, which no fixed shape leaves room for."""
+        return self.fixed is None and self.has("torsion")
+
+    def rims(self) -> Any:
+        """A batch of clouds with torsion, for a case that is `twisted`."""
+        self.points, self.width = 29, self.setting("dimension", 3)
+        return self.batch(lambda: torsion.rim(29) / 2 + self.values((29, 3)) / 200)
 
     def matrices(self) -> Any:
         """A batch of distance matrices, which need not be metric and may lack edges."""
@@ -190,8 +137,10 @@ class Draw:
         return self.batch(matrix)
 
     def threshold(self) -> float:
-        """A length that some edges of `clouds` and `matrices` exceed."""
-        return self.scale * (self.pick(0.25, 0.5) if self.tied else self.rng.uniform(0.25, 0.8))
+        """A length at which the loop of `clouds` is open."""
+        if self.has("disconnected"):
+            return self.scale * self.rng.uniform(0.2, 0.3)
+        return self.scale * (self.pick(0.5, 0.75) if self.tied else self.rng.uniform(0.77, 0.8))
 
     def masses(self, shape: Sequence[int], ndim: int) -> Array:
         """Weights with some mass in each sample of `ndim` axes."""
@@ -209,13 +158,18 @@ class Draw:
 
     def diagrams(self, essential: bool = True) -> Diagrams:
         """A batch of diagrams in dimensions 0 and 1, by default with some essential bars."""
-        rows = 1 if self.has("thin") else self.length() * (1 + 7 * self.has("large"))
+        rows = self.length() * (1 + 7 * (self.free and self.has("large")))
         dims, rows, _ = self.axes(2, rows, 2)
         bars = np.sort(self.values((*self.shape, dims, rows, 2)))
         share = essential and (0.6 if self.has("essential") else 0.1)
         bars[self.rng.random(bars.shape[:-1]) < share, 1] = np.inf
         bars[self.rng.random(bars.shape[:-1]) < 0.1] = 0
-        return Diagrams.from_padded(bars)
+        if self.has("repeated"):
+            bars[..., 1::2, :] = bars[..., : rows - 1 : 2, :]
+        if self.has("apex"):
+            bars[..., 0, :] = 0, self.scale
+        bars -= self.has("negative") * self.scale / 2
+        return Diagrams.from_padded(np.zeros_like(bars) if self.has("no-bars") else bars)
 
     def complex(self, vertices: int | None = None, simplices: int | None = None) -> list[Any]:
         """Vertices, edges and triangles in any order: on `vertices`, or `simplices` in all."""
@@ -228,6 +182,9 @@ class Draw:
             for c in range(b + 1, n)
             if (a, c) in edges and (b, c) in edges and self.between(0, 2)
         ]
+        if n >= 6 and self.twisted():
+            edges = {e for e in edges if e[0] >= 6} | set(itertools.combinations(range(6), 2))
+            triangles = [t for t in triangles if t[0] >= 6] + torsion.PROJECTIVE_PLANE
         listed: list[Any] = [*((v,) for v in range(n)), *sorted(edges), *triangles][:simplices]
         listed += [(n + v,) for v in range((simplices or 0) - len(listed))]
         return [listed[i] for i in self.rng.permutation(len(listed))]
@@ -240,19 +197,31 @@ class Draw:
         ]
         lows = [0.0 if self.tied else self.rng.uniform(-0.1, 0.1) for _ in shape]
         bounds = [(low, low + h * (n - 1)) for low, h, n in zip(lows, steps, shape, strict=True)]
+        if clouds is not None and self.offset:  # float32 holds these nodes exactly
+            bounds = [(self.offset, self.offset + (n - 1) / 4) for n in shape]
         return Grid(self.scale * np.array(bounds), shape)
 
     def queries(self, clouds: Any) -> Any:
         """A grid or some points, among `clouds`."""
-        width = parts(clouds)[0].shape[-1]
-        if width <= 3 and self.setting("at", "grid", "points") == "grid":
-            return self.grid([min(self.length(), 5 - axis) for axis in range(width)], clouds)
-        return self.values((self.length(), width))
+        at: Any
+        if self.width <= 3 and self.setting("at", "grid", "points") == "grid":
+            at = self.grid([min(self.length(), 5 - axis) for axis in range(self.width)], clouds)
+        else:
+            at = self.values((self.length(), self.width)) + self.offset
+            at = at.astype(self.dtype).astype(np.float64)
+        for cloud in parts(clouds) if self.has("on-query") else []:
+            cloud[..., 0, :] = getattr(at, "nodes", at)[0]
+        return at
 
     def m0(self, points: int | None = None) -> float:
         """A DTM's share of the mass. Of `points` equal weights, it may be a whole number."""
+        if self.has("all-mass"):
+            return 1.0
+        if points and self.setting("neighbours", "fractional", "whole") == "whole":
+            most = 1 if self.has("one-neighbour") else max(points * 2 // 3, 1)
+            return self.between(min(2, most), most) / points
         if self.tied:
-            return self.pick(0.25, 0.5, 0.1, 1.0)
+            return self.pick(0.1, 0.3) if points else self.pick(0.25, 0.5, 0.1, 1.0)
         return round(self.rng.uniform(0.05, 0.7), 3)
 
     def essential(self) -> str:
@@ -262,7 +231,7 @@ class Draw:
     def t(self, diagrams: Diagrams | None = None) -> Array:
         """Rising samples among the bars of `diagrams`, or of the unit interval."""
         count = self.length() + 1
-        if self.tied:
+        if self.tied or (diagrams is not None and self.has("apex")):
             return self.scale * np.arange(count) / self.pick(4, 8)
         return self.scale * np.linspace(self.rng.uniform(0, 0.3), self.rng.uniform(0.5, 1), count)
 

@@ -10,14 +10,36 @@ _SHOWN = 4
 
 @dataclass(frozen=True)
 class Finding:
-    """One way in which the candidate is wrong."""
+    """One way in which the candidate is wrong.
 
-    check: str  # "exception", "shape", "finite", "values", "gradient" or "parameters"
+    Attributes
+    ----------
+    check
+        "exception", "timeout", "shape", "finite", "values", "gradient" or "parameters".
+    message
+        What differs, where, and by how much.
+    sample
+        The sample's index in the batch; empty for the whole input.
+    nearby
+        Whether it showed at the nearby input, and not at the given one.
+    backward
+        Whether it showed in the pullback.
+    input
+        The batch on which it showed.
+
+    Examples
+    --------
+    >>> from pllay_ref import Negate, oracle
+    >>> oracle.compare(Negate(), lambda x: (x, None), [1.0]).findings[0].check
+    'values'
+    """
+
+    check: str
     message: str
-    sample: tuple[int, ...] = ()  # empty for the whole input
-    nearby: bool = False  # it showed at the nearby input, not at the given one
-    backward: bool = False  # it showed in the pullback
-    input: Any = field(default=None, repr=False, compare=False)  # the batch on which it showed
+    sample: tuple[int, ...] = ()
+    nearby: bool = False
+    backward: bool = False
+    input: Any = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         places = [name_samples([self.sample])] * bool(self.sample) + ["nearby input"] * self.nearby
@@ -29,7 +51,8 @@ class Verdict(ABC):
 
     @property
     @abstractmethod
-    def ok(self) -> bool: ...
+    def ok(self) -> bool:
+        """Whether it is a pass."""
 
     def __bool__(self) -> bool:
         return self.ok
@@ -43,24 +66,67 @@ class Verdict(ABC):
 
 @dataclass(frozen=True, repr=False)
 class Report(Verdict):
-    """The result of `compare`. It is `ok` if nothing was wrong and every sample was judged."""
+    """What `compare` returns. It is `ok` if nothing was wrong and every sample was judged.
+
+    Attributes
+    ----------
+    title
+        The stage, the precision and the number of samples.
+    findings
+        Each `Finding`. Judging stops after 20.
+    unjudged
+        What could be judged at no input.
+    notes
+        The limits of a pass, such as a gradient that is 0.
+    hints
+        The known conventions that explain the findings.
+    unoffered
+        The parameters for which the candidate gave no gradient.
+    tied
+        The number of samples whose gradient is right by another branch than the reference's.
+    deferred
+        The number of samples that were left, in whole or in part, to the nearby input.
+    values_only
+        Whether the candidate gave `None` for its pullback.
+    declined
+        The reason in the candidate's `Unsupported`, if it raised one.
+    offered
+        False if the backend has nothing for a stage with these settings.
+
+    Examples
+    --------
+    >>> from pllay_ref import Negate, oracle
+    >>> oracle.compare(Negate(), lambda x: (-x, None), [1.0, 2.0])
+    <Negate in float64, 1 sample: ok, values only>
+    """
 
     title: str
     findings: tuple[Finding, ...] = ()
-    unjudged: tuple[str, ...] = ()  # what could be judged at no input
-    notes: tuple[str, ...] = ()  # the limits of what was judged
-    hints: tuple[str, ...] = ()  # known conventions that explain the findings
-    unoffered: tuple[str, ...] = ()  # parameters for which the candidate gave no gradient
-    tied: int = 0  # samples whose gradient is right, but by another branch than the reference's
-    deferred: int = 0  # samples that were left, in whole or in part, to the nearby input
+    unjudged: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
+    unoffered: tuple[str, ...] = ()
+    tied: int = 0
+    deferred: int = 0
+    values_only: bool = False
+    declined: str = ""
+    offered: bool = True
 
     @property
     def ok(self) -> bool:
-        return not self.findings and not self.unjudged
+        return not (self.findings or self.unjudged or self.declined)
+
+    @property
+    def aspect(self) -> str:
+        """What did not pass: "values", or if those are right, "gradients"."""
+        forward = self.values_only or not all(finding.backward for finding in self.findings)
+        return "values" if forward else "gradients"
 
     def _head(self) -> str:
+        if self.declined:
+            return f"{self.title}: DECLINED ({self.declined})"
         verdict = "WRONG" if self.findings else "NOT JUDGED" if self.unjudged else "ok"
-        return f"{self.title}: {verdict}"
+        return f"{self.title}: {verdict}" + ", values only" * (self.ok and self.values_only)
 
     def __str__(self) -> str:
         lines = [str(finding) for finding in self.findings[:_SHOWN]]

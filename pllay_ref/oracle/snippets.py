@@ -15,22 +15,23 @@ from ..stage import Stage
 from .record import Case
 
 
-def snippet(case: Case, dtype: np.dtype, backend: str | None) -> str:
-    """A script that fails as `case` did. `backend` is a name for `load_backend`, if any."""
+def snippet(case: Case, dtype: np.dtype, loader: str | None, row: str = "") -> str:
+    """A script that fails as `case` did. `loader` is an expression for the backend, if any."""
     names = {("pllay_ref", "oracle")}
     lines = [f"stage = {_source(case.stage, names)}"]
     lines += [f"stage.params[{k!r}] = {_source(a, names)}" for k, a in case.stage.params.items()]
     lines.append(f"x = {_source(case.x, names)}")
-    loading = f"backend = oracle.load_backend({backend!r})"
+    loading = f"backend = {loader}"
+    named = f", {row!r}" * (row not in ("", type(case.stage).__name__))
     return "\n".join(
         [
             "import numpy as np",
             *["from numpy import inf"] * any("inf" in line for line in lines),
             *_imports(names),
             "",
-            loading if backend else "# Your backend has no importable name: bind it to `backend`.",
+            loading if loader else "# Your backend has no importable name: bind it to `backend`.",
             *lines,
-            f"oracle.compare(stage, oracle.offer(backend, stage), x, np.{dtype}).require()",
+            f"oracle.compare(stage, oracle.offer(backend, stage{named}), x, np.{dtype}).require()",
         ]
     )
 

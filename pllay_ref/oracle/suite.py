@@ -1,111 +1,218 @@
 """The conformance suite: every stage that a backend offers, on generated cases."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from .._core.checks import integer
-from .answers import Candidate
-from .backends import dtype_of, load_backend, name_of, offer, shape_of
-from .cases import KINDS, draw_cases, read_stages
-from .comparison import compare, compare_values
-from .record import Case, record_of
+from .backends import dtype_of, load_backend, loader_of, refuse_misspellings, shape_of
+from .cases import CAUSES, FULL, Drawn, draw_cases, read_stages, words_of
+from .conventions import GUESSES
+from .narrowing import Narrowed, judge, narrow
+from .record import RECORDS
 from .report import Report
 from .results import Failure, Result
-from .shrinking import shrink
 from .snippets import snippet
+
+_ENOUGH = 1 / 4  # the share of the generic cases asked for that must be judged
+_SHRUNK = 6  # failures of one stage that get a small input and a script
 
 
 def check(
     backend: Any,
     stages: Iterable[str] | None = None,
-    cases: int = 40,
+    cases: int = FULL,
     seed: int = 0,
     progress: bool = False,
+    known_failures: Mapping[str, Iterable[str]] | None = None,
 ) -> Result:
-    """Judge `backend`, an object or "module:attribute", on `cases` cases of each kind a stage."""
+    """Judge each stage that `backend` offers on generated cases, and shrink what fails.
+
+    Parameters
+    ----------
+    backend
+        An object, a class or "module:attribute". It has an attribute for each of its stages, which
+        takes the reference stage and returns a candidate or `NotImplemented`. It may declare
+        `dtype`, `shapes`, `ragged` and `known_failures`.
+    stages
+        The names of the rows to run; by default all of `RECORDS`.
+    cases
+        The number of generic cases for each stage, and of those with ties. From 40 on, the edge
+        cases have every trait with every setting; below that they are a sample.
+    seed
+        Chooses the numbers in the cases.
+    progress
+        Whether to show a progress bar, if the standard error is a terminal.
+    known_failures
+        In place of the backend's own: for each stage, a list of entries such as
+        "masks essential=drop". A failing case is known if it has all the words of an entry.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> from pllay_ref import oracle
+    >>> class Backend:
+    ...     def ReLU(self, stage):
+    ...         return lambda x: (x.clip(0), lambda dy: dy * (x > 0))
+    >>> oracle.check(Backend, cases=4).require()
+    """
     cases, seed = integer(cases, "cases"), integer(seed, "seed", 0)
     source = backend if isinstance(backend, str) else None
     backend = (
         load_backend(source) if source else backend() if isinstance(backend, type) else backend
     )
     names, dtype = read_stages(stages), dtype_of(backend)  # loading may register records
-    result = Result(f"{source or 'the backend'} in {dtype}", {name: {} for name in names})
+    refuse_misspellings(backend)
+    listed = getattr(backend, "known_failures", {}) if known_failures is None else known_failures
+    known = _read_known(listed)
+    title = source or getattr(backend, "command", "the backend")
+    result = Result(f"{title} in {dtype}", {name: {} for name in names})
     offered = [name for name in names if getattr(backend, name, None) is not None]
     for name in tqdm(offered, unit="stage", leave=False, disable=None if progress else True):
-        for kind in KINDS:
-            for column, case, report in _failures(backend, name, kind, cases, seed, result):
-                stage, case, report = _narrow(backend, case, report)
-                script = snippet(case, dtype, source or name_of(backend))
-                result.failures.append(Failure(name, column, stage, report, script))
+        misses = _run(backend, name, cases, seed, known.get(name, []), result)
+        for number, (traits, group) in enumerate(_groups(misses)):
+            result.failures.append(_failure(backend, source, name, traits, group, number))
     return result
 
 
-def _judge(backend: Any, case: Case) -> Report | None:
-    candidate = offer(backend, case.stage)
-    return None if candidate is None else compare(case.stage, candidate, case.x, dtype_of(backend))
+class _Miss(NamedTuple):
+    """A case that did not pass."""
+
+    drawn: Drawn
+    report: Report
+    column: str
+    entry: str | None  # the known failure that it matches
+
+    @property
+    def check(self) -> str:
+        return self.report.findings[0].check if self.report.findings else "not judged"
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        return *self.drawn.unusual, self.report.aspect
+
+    def explains(self, other: "_Miss") -> bool:
+        """Whether `other` may show the same fault. It does not if a convention fits only this."""
+        mine, its = (
+            {h for h in m.report.hints if not h.startswith(GUESSES)} for m in (self, other)
+        )
+        alike = self.check == other.check and (not mine or bool(mine & its))
+        return alike and set(self.traits) <= set(other.traits)
 
 
-def _offered(
-    backend: Any, name: str, kind: str, cases: int, seed: int
-) -> Iterator[tuple[Case, Candidate]]:
+def _read_known(listed: Any) -> dict[str, list[str]]:
+    if not isinstance(listed, Mapping) or not all(
+        isinstance(own, list | tuple | set) and all(isinstance(e, str) and e.split() for e in own)
+        for own in listed.values()
+    ):
+        raise ValueError(f'known_failures is {listed!r}: write it as {{"Rips": ["translated"]}}')
+    for row in read_stages(listed) if listed else []:
+        words = [*words_of(RECORDS[row]), "values", "gradients"]
+        if strange := set(" ".join(listed[row]).split()) - set(words):
+            raise ValueError(
+                f"known_failures[{row!r}] has {sorted(strange)}: choose among {', '.join(words)}"
+            )
+    return {row: list(own) for row, own in listed.items()}
+
+
+def _drawn(backend: Any, name: str, cases: int, seed: int) -> Iterator[Drawn]:
     shape, ragged = shape_of(backend, name), bool(getattr(backend, "ragged", False))
     try:
         for drawn in draw_cases(name, cases, seed, dtype_of(backend), shape, ragged):
-            drawn.case.stage(drawn.case.x)
-            candidate = offer(backend, drawn.case.stage)
-            drawn.declined = candidate is None
-            if candidate is not None and drawn.kind == kind:
-                yield drawn.case, candidate
+            if shape is not None:
+                drawn.case.stage(drawn.case.x)
+            yield drawn
     except ValueError as error:
         if shape is None:
             raise
         raise ValueError(f"backend.shapes[{name!r}] is {shape}, but {error}") from error
 
 
-def _failures(
-    backend: Any, name: str, kind: str, cases: int, seed: int, result: Result
-) -> list[tuple[str, Case, Report]]:
-    """For each column that fails, one case. Those that pass are counted in `result`."""
-    found: dict[str, tuple[str, Case, Report]] = {}
-    for case, candidate in _offered(backend, name, kind, cases, seed):
-        judge = compare_values if "gradients" in found else compare
-        report = judge(case.stage, candidate, case.x, dtype_of(backend))
-        if not (column := result.record(name, kind, report)):
+def _run(
+    backend: Any, name: str, cases: int, seed: int, known: list[str], result: Result
+) -> list[_Miss]:
+    """Judge one row, and count its cases in `result`."""
+    misses: list[_Miss] = []
+    tried, generic, unjudged = set(), 0, 0
+    for drawn in _drawn(backend, name, cases, seed):
+        report = judge(backend, name, drawn.case)
+        drawn.declined = bool(report.declined)
+        if not report.offered:
             continue
-        # Several conventions can fit one small case: look for a case that tells them apart.
-        if column not in found or 0 < len(report.hints) < len(found[column][2].hints):
-            found[column] = column, case, report
-        if column != "gradients" and len(found[column][2].hints) < 2:
-            break
-    return list(found.values())
+        if drawn.kind == "edge" and report.unjudged:  # the input is past the precision's reach
+            unjudged += 1
+            continue
+        column = result.record(name, drawn.kind, report)
+        if drawn.declined:
+            continue
+        generic += drawn.kind == "generic"
+        tried |= {e for e in known if set(e.split()) <= {*drawn.traits, "values", "gradients"}}
+        if column:
+            entries = [e for e in known if set(e.split()) <= {*drawn.traits, report.aspect}]
+            misses += [_Miss(drawn, report, column, entry) for entry in entries or [None]]  # type: ignore[list-item]
+            if misses[-1].check == "timeout" and not entries:
+                result.notes.append(f"{name} hung, so its other cases were not run")
+                return misses
+    met = {miss.entry for miss in misses}
+    result.mended += [(name, e) for e in known if e not in met and (e in tried or cases >= FULL)]
+    if unjudged:
+        result.notes.append(
+            f"{unjudged} edge cases of {name} could not be judged, and do not count"
+        )
+    if generic < (least := math.ceil(_ENOUGH * cases)) and (generic or name in result.declined):
+        why = f"only {generic} generic cases were not declined, and a pass needs {least}"
+        result.failures.append(Failure(name, "values", name, Report(name, (), (why,)), ""))
+    return misses
 
 
-def _narrow(backend: Any, case: Case, report: Report) -> tuple[str, Case, Report]:
-    """The first stage that goes wrong, and a small case that shows it."""
-    if not report.findings:
-        return type(case.stage).__name__, case, report
-    name, case, report = _first_wrong(backend, Case(case.stage, report.findings[0].input), report)
+def _groups(misses: list[_Miss]) -> list[tuple[tuple[str, ...], list[_Miss]]]:
+    """The failing cases by what sets them apart, so that one fault is told once in each column.
 
-    def fails(other: Case) -> bool:
-        found = _judge(backend, other)
-        if found is None or not found.findings or found.findings[0].nearby:
-            return False
-        # A smaller case fits more conventions by chance, so the hints must stay as they are.
-        return (found.findings[0].check, found.hints) == (report.findings[0].check, report.hints)
+    A case is like an earlier one that fails in the same way, and has no trait that this one lacks.
+    """
+    firsts: list[_Miss] = []
+    groups: dict[tuple[Any, ...], tuple[tuple[str, ...], list[_Miss]]] = {}
+    for miss in sorted(misses, key=lambda miss: (bool(miss.entry), len(miss.drawn.unusual))):
+        if miss.entry:
+            key, traits = miss.entry, tuple(miss.entry.split())
+        else:
+            firsts.append(miss)
+            first = next(first for first in firsts if first.explains(miss))
+            if first is not miss:
+                firsts.pop()
+            key, traits = str(id(first)), first.traits
+        groups.setdefault((key, miss.column), (traits, []))[1].append(miss)
+    return list(groups.values())
 
-    case = shrink(case, fails, resize=shape_of(backend, type(case.stage).__name__) is None)
-    small = _judge(backend, case)
-    return name, case, small if small is not None and small.findings else report
 
-
-def _first_wrong(backend: Any, case: Case, report: Report) -> tuple[str, Case, Report]:
-    for name, part in record_of(case.stage).parts(case):
-        fixed = shape_of(backend, type(part.stage).__name__)
-        if fixed is None and (found := _judge(backend, part)) is not None and found.findings:
-            part = Case(part.stage, found.findings[0].input)
-            if name != type(part.stage).__name__:  # a beginning of the pipeline
-                return name, part, found
-            return _first_wrong(backend, part, found)
-    return type(case.stage).__name__, case, report
+def _failure(
+    backend: Any, source: str | None, row: str, traits: tuple[str, ...], group: list[_Miss], n: int
+) -> Failure:
+    """Failure number `n` of its row."""
+    # Several conventions can fit one case: take one that tells them apart.
+    miss = min(group, key=lambda miss: len(miss.report.hints) or math.inf)
+    found, script = Narrowed(row, row, miss.drawn.case, miss.report), ""
+    if n < _SHRUNK and not miss.entry:
+        if miss.check not in ("timeout", "not judged"):
+            found = narrow(backend, row, miss.drawn, miss.report)
+        script = snippet(found.case, dtype_of(backend), loader_of(backend, source), found.row)
+    cause = next((CAUSES[trait] for trait in traits if trait in CAUSES), "")
+    cases = tuple(member.drawn.traits for member in group)
+    known = miss.entry is not None
+    return Failure(
+        row,
+        miss.column,
+        found.blamed,
+        found.report,
+        script,
+        traits,
+        known,
+        found.case,
+        cause,
+        cases,
+    )

@@ -12,9 +12,10 @@ from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Stage
 from . import cotangents
-from .answers import Candidate, Fault, call, read_gradients, read_output
+from .answers import Candidate, Fault, Unsupported, call, read_gradients, read_output
 from .branches import Branches, total
 from .membership import excess
+from .messages import wrong_gradient, wrong_values
 from .record import enclose
 from .report import Finding
 from .tolerances import COARSEST, NOISE, rounding_of
@@ -43,13 +44,15 @@ class Trial:
         self.tied: set[int] = set()  # samples that are right by another branch than ours
         self.nonzero: set[int] = set()  # samples with a gradient that is not 0
         self.offered: set[str] = set()  # parameters
+        self.values_only = False
+        self.declined: Unsupported | None = None
         self.output: Any = None  # the candidate's, once it could be read
         self.gradients: tuple[Array, Array] | None = None  # ours and theirs, of a wrong sample
 
     def run(
         self, candidate: Candidate, source: Any, only: Collection[int] | None = None
     ) -> "Trial":
-        """`source` of the cotangents: a generator, what `cotangents.draw` gave, or `None`."""
+        """`source` of the cotangents: a generator, or what `cotangents.draw` gave."""
         chosen = [i for i in range(len(self.inputs)) if only is None or i in only]
         backward = False
         try:
@@ -58,16 +61,22 @@ class Trial:
                 x = map_parts(_reversed_rows, self.x, x) if self.reverse else x
                 result = call(candidate, x, "the candidate")
                 is_pair = isinstance(result, tuple | list) and len(result) == 2
-                if not is_pair or not callable(result[1]):
-                    raise Fault("shape", "the candidate must return the pair (y, pullback)")
+                if not is_pair or not (result[1] is None or callable(result[1])):
+                    raise Fault(
+                        "shape", "the candidate must return the pair (y, pullback), or (y, None)"
+                    )
                 arrays, theirs = read_output(self.y, result[0], self.rounding)
                 self.output = rebuild(self.y, theirs, gradient=True)
                 apart = [gaps(*pair) for pair in zip(parts(self.y), theirs, strict=True)]
                 self._values(chosen, apart)
-                backward = True
-                if not self.findings and source is not None:
+                backward, self.values_only = True, result[1] is None
+                if not self.findings and not self.values_only:
+                    # Another process answers all cotangents at once, so it brings its own.
+                    source = getattr(result[1], "cotangents", source)
                     shared = only is None or PARAMETERS in only
                     self._backward(result[1], arrays, apart, source, chosen, shared)
+        except Unsupported as refusal:
+            self.declined = None if self.findings else refusal
         except Fault as fault:
             check, message = fault.args
             self.findings.append(Finding(check, message, (), self.nearby, backward, self.x))
@@ -93,7 +102,9 @@ class Trial:
                 self.undecided[i] = "rounding can make the reference's output jump"
             elif gap > allowed:
                 theirs = pieces(self.output, self.depth)[i].value
-                self._find("values", i, f"{_worst(ours, theirs)}, where {allowed:.2g} is allowed")
+                self._find(
+                    "values", i, f"{wrong_values(ours, theirs)}, where {allowed:.2g} is allowed"
+                )
             elif gap > COARSEST * largest(flat(ours)) > 0:
                 self.undecided[i] = f"the output is too ill-conditioned for {self.dtype}"
 
@@ -204,20 +215,7 @@ class Trial:
             elif (off > allowed).any():
                 self.tied.add(i)
             return ""
-        entry = int(np.lexsort((np.abs(left), np.abs(left) / np.maximum(size, 1e-300)))[-1])
-        low, high = (bound[entry] for bound in right.reach)
-        told = f"{_place(like, entry)} is {theirs[entry]:.9g}"
-        if low == high:
-            return (
-                f"{told}, not {right.centre[entry]:.9g}: off by {off[entry]:.2g}, where "
-                f"{allowed[entry]:.2g} is allowed; {np.count_nonzero(left)} of {len(left)} are off"
-            )
-        return (
-            f"no convex combination of the branches at this tie gives the gradient: {told} (the "
-            f"reference has {right.centre[entry]:.9g}), and the nearest is {abs(left[entry]):.2g} "
-            f"away. The tied entries total {theirs[np.not_equal(*right.reach)].sum():.9g}, and "
-            f"the reference's {right.centre[np.not_equal(*right.reach)].sum():.9g}"
-        )
+        return wrong_gradient(like, right, theirs, left, allowed)
 
 
 def _reversed_rows(part: Any, padded: Array) -> Array:
@@ -235,43 +233,3 @@ def _cotangent(part: Any, array: Array, gap: Array, drawn: Array) -> tuple[Array
     ours = rows_of(part, cotangents.on_bars(drawn, part.padded()))
     by_row = tolerance.reshape(part.size, part.max_dim + 1)[part.sample, part.dim]
     return cotangents.on_bars(drawn, array), ours, by_row.repeat(2)
-
-
-def _place(like: Any, entry: int) -> str:
-    """Where an entry of the flat vector lies in a sample."""
-    for n, (part, leaf) in enumerate(zip(parts(like), cut(like, flat(like)), strict=True)):
-        if entry < leaf.size:
-            index = [int(i) for i in np.unravel_index(entry, leaf.shape)]
-            place = f"entry {index}"
-            if isinstance(part, Diagrams):
-                bar = tuple(leaf[index[0]].tolist())
-                place = f"the {('birth', 'death')[index[1]]} of the H{part.dim[index[0]]} bar {bar}"
-            return place + f" of part {n}" * isinstance(like, list | tuple)
-        entry -= leaf.size
-    raise IndexError(entry)
-
-
-def _worst(ours: Any, theirs: Any) -> str:
-    """The largest difference between two outputs of one sample."""
-    table = [(gaps(a, b), a, b) for a, b in zip(parts(ours), parts(theirs), strict=True)]
-    gap, a, b = max(table, key=lambda row: row[0].max(initial=0.0))
-    index = tuple(int(i) for i in np.unravel_index(gap.argmax(), gap.shape))
-    if not isinstance(a, Diagrams):
-        entry = f"entry {list(index)}" if index else "the output"
-        return f"{entry} is {b[index]:.9g}, not {np.asarray(a)[index]:.9g}: off by {gap[index]:.2g}"
-    *inner, dim = index
-    mine, its = (d[tuple(inner)].bars[d[tuple(inner)].dim == dim] for d in (a, b))
-    return (
-        f"H{dim}{f' of {inner}' * bool(inner)} {_unmatched(its, mine, 'has')} and "
-        f"{_unmatched(mine, its, 'lacks')}: the bottleneck distance is {gap[index]:.2g}"
-    )
-
-
-def _unmatched(bars: Array, others: Array, verb: str) -> str:
-    """The longest of `bars` that are not among `others`, to the digits that are shown."""
-    rest = [f"({b:.7g}, {d:.7g})" for b, d in bars[np.argsort(bars[:, 0] - bars[:, 1])]]
-    for name in (f"({b:.7g}, {d:.7g})" for b, d in others):
-        if name in rest:
-            rest.remove(name)
-    listed = ", ".join(rest[:3]) + f" and {len(rest) - 3} more" * (len(rest) > 3)
-    return f"{verb} {listed or ('no extra bar' if verb == 'has' else 'none')}"

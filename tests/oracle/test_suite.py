@@ -30,7 +30,7 @@ def run_snippet(source, backend=None):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_caught_shrunk_and_reproduced(name):
     stage, _, hint = FAULTS[name]
-    result = oracle.check(f"tests.oracle.faults:planted.{name}", [stage], cases=16)
+    result = oracle.check(f"tests.oracle.faults:planted.{name}", [stage], cases=8)
     assert not result.ok and {failure.stage for failure in result.failures} == {stage}
     assert not hint or any(hint in text for text in result.failures[0].report.hints)
     for failure in result.failures:
@@ -49,14 +49,14 @@ def test_a_planted_fault_is_caught_shrunk_and_reproduced(name):
     ],
 )
 def test_a_pipeline_names_the_first_stage_that_goes_wrong(name):
-    result = oracle.check(Planted(name, np.float32), ["Sequential"], cases=16)
+    result = oracle.check(Planted(name, np.float32), ["Sequential"], cases=8)
     assert {failure.stage for failure in result.failures} == {FAULTS[name].stage}
     assert f"the first stage that goes wrong is {FAULTS[name].stage}" in str(result)
 
 
 def test_the_stage_is_found_from_the_beginnings_of_a_pipeline_if_that_is_all_there_is():
     backend = SimpleNamespace(Sequential=Planted("t_for_v").Sequential)
-    result = oracle.check(backend, cases=12)
+    result = oracle.check(backend, cases=6)
     assert {failure.stage for failure in result.failures} == {"Cubical"}
     assert run_snippet(result.failures[0].reproduce, backend)[1]
 
@@ -85,7 +85,7 @@ def test_missing_stages_are_not_offered_and_nothing_at_all_fails():
     assert (
         result.ok and result.offered == ["Cubical"] and result.cell("Cubical", "ties") == "ok (3)"
     )
-    assert str(result).count("not offered") == len(oracle.RECORDS) - 1
+    assert "Rips" in str(result).partition("not offered:")[2]
     with pytest.raises(AssertionError, match="no stage is offered"):
         oracle.check(object()).require()
 

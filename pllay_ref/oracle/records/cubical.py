@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from ... import Cubical, Negate, Sequential, literal
+from .. import torsion
 from ..conventions import FORTRAN_ORDERS, Variants, essential_policies, first
 from ..draw import Draw
 from ..record import Case, Record, changed, register
@@ -13,9 +14,14 @@ from ..selecting import Selecting
 
 
 def _cubical(d: Draw) -> Case:
-    shape = d.image_shape()
+    twisted = d.twisted()
+    shape = torsion.volume().shape if twisted else d.image_shape()
+    if twisted:
+        d.setting("dimension", 3)
     max_dim = None if d.setting("max_dim", "all", "fewer") == "all" else max(len(shape) - 2, 0)
     stage = Cubical(len(shape), max_dim, d.setting("construction", "T", "V"), d.essential())
+    if twisted:
+        return Case(stage, d.batch(lambda: torsion.volume() + d.values(shape) / 8))
     return Case(stage, d.images(shape))
 
 

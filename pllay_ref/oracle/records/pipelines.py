@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,25 +31,36 @@ from ..shrinking import without
 from ..trees import flat
 
 
-def _filtration(d: Draw, way: str | None = None) -> tuple[list[Stage], Any]:
-    """The stages that lead to diagrams in dimensions 0 and 1, and an input for them.
-
-    Their own rows cover their settings, so here those are left to chance.
-    """
-    cloud = d.fixed is None or (len(d.fixed) == 2 and (d.fixed[1] or 2) <= 3)
-    way = way or d.setting("input", "weights", "values", "superlevel", *["points", "rips"] * cloud)
+def _filtration(d: Draw, way: str, choose: Callable[..., Any]) -> tuple[list[Stage], Any]:
+    """The stages that lead to diagrams in dimensions 0 and 1, and an input for them."""
+    essential = choose("essential", *ESSENTIAL)
     if way == "rips":
-        return [Rips(1, essential=d.pick(*ESSENTIAL))], d.clouds()
+        return [Rips(1, essential=essential)], d.clouds()
+    construction = choose("construction", "T", "V")
     if way == "points":
         x = d.clouds()
         grid = d.grid([min(d.length(), 4 if d.width > 2 else 12) + 1 for _ in range(d.width)], x)
-        return [PointDTM(grid, d.m0(), d.pick(*POWERS)), Cubical(d.width, 1)], x
+        dtm = PointDTM(grid, d.m0(d.points), choose("r", *POWERS))
+        return [dtm, Cubical(d.width, 1, construction, essential)], x
     shape = d.image_shape()
-    cubical = Cubical(len(shape), 1, d.pick("T", "V"), d.pick(*ESSENTIAL))
+    cubical = Cubical(len(shape), 1, construction, essential)
     if way == "weights":
-        return [WeightDTM(d.grid(shape), d.m0(), d.pick(*POWERS)), cubical], d.weights(shape)
+        return [WeightDTM(d.grid(shape), d.m0(), choose("r", *POWERS)), cubical], d.weights(shape)
     x = d.images(shape)
     return ([cubical], x) if way == "values" else ([Negate(), cubical], Negate()(x))
+
+
+def _any_filtration(d: Draw) -> tuple[list[Stage], Any]:
+    """The stages' own rows cover their settings, so here those are left to chance."""
+    cloud = d.fixed is None or (len(d.fixed) == 2 and (d.fixed[1] or 2) <= 3)
+    way = d.setting("input", "weights", "values", "superlevel", *["points", "rips"] * cloud)
+    return _filtration(d, way, lambda name, *options: d.pick(*options))
+
+
+def _fused(way: str, d: Draw) -> Case:
+    """A filtration, its persistence and its landscapes, for a backend that has only the whole."""
+    stages, x = _filtration(d, way, d.setting)
+    return Case(Sequential(*stages, Landscape(d.t(), d.count(1, 5), (0, 1))), x)
 
 
 def _layer(d: Draw, g: str) -> PLLay:
@@ -58,19 +69,19 @@ def _layer(d: Draw, g: str) -> PLLay:
 
 
 def _sequential(d: Draw) -> Case:
-    stages, x = _filtration(d)
+    stages, x = _any_filtration(d)
     return Case(Sequential(*stages, _layer(d, d.setting("g", "affine", "log"))), x)
 
 
 def _parallel(d: Draw) -> Case:
-    stages, x = _filtration(d)
+    stages, x = _any_filtration(d)
     return Case(Parallel(*(Sequential(*stages, _layer(d, g)) for g in ("affine", "log"))), x)
 
 
 def _each(d: Draw) -> Case:
     sizes = [d.length() + 1 for _ in range(d.count(1, 3))]
     stages = [LowerStar(d.complex(n), d.essential()) for n in sizes]
-    return Case(Each(stages), [d.masked(d.values((n,))) for n in sizes])
+    return Case(Each(stages), [d.levels((n,)) for n in sizes])
 
 
 class Enclosure(NamedTuple):
@@ -159,7 +170,12 @@ _PIPELINE = Record(
     resized=_resized,
     parts=_steps,
 )
+_FUSED = {"Cubical": "values", "Rips": "rips", "PointDTM": "points", "WeightDTM": "weights"}
 register(
+    *(
+        replace(_PIPELINE, name=f"{first}Landscape", case=partial(_fused, way))
+        for first, way in _FUSED.items()
+    ),
     _PIPELINE,
     Record(
         Parallel,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -17,13 +18,23 @@ from ..tolerances import COORDINATES
 from ..trees import flat, largest
 
 
+def _points(d: Draw) -> Any:
+    return d.rims() if d.twisted() else d.clouds()
+
+
 def _rips(d: Draw) -> Case:
     max_dim, threshold = d.setting("max_dim", 1, 0, 2), math.inf
     if d.setting("threshold", "inf", "finite") == "finite":
         threshold = d.threshold()
     square = d.fixed is None or d.fixed[0] == d.fixed[-1]
     metric = d.setting("metric", "euclidean", *["precomputed"] * square)
-    x = d.clouds() if metric == "euclidean" else d.matrices()
+    if metric == "euclidean":
+        x = d.clouds(12) if d.fixed is None and d.has("wide") else _points(d)
+    elif d.twisted():
+        x = d.rims()
+        x = np.linalg.norm(x[..., None, :] - x[..., None, :, :], axis=-1)
+    else:
+        x = d.matrices()
     return Case(Rips(max_dim, threshold, metric, d.essential()), x)
 
 
@@ -89,7 +100,7 @@ register(
     ),
     Record(
         Alpha,
-        lambda d: Case(Alpha(d.setting("max_dim", 1, 0, 2), d.essential()), d.clouds()),
+        lambda d: Case(Alpha(d.setting("max_dim", 1, 0, 2), d.essential()), _points(d)),
         lambda s, x: literal.alpha(x, s.max_dim, s.essential),
         hints=_hints,
         shrinks=("max_dim",),

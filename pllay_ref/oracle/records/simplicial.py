@@ -22,7 +22,7 @@ def _simplicial(d: Draw) -> Case:
     sizes = np.array([len(simplex) for simplex in simplices])
 
     def values() -> Array:
-        own = d.masked(d.values((len(simplices),))) + sizes * d.scale * d.distinct
+        own = d.levels((len(simplices),)) + sizes * d.scale * d.distinct
         return np.where(inside, own, -np.inf).max(axis=1)
 
     return Case(Simplicial(simplices, d.essential()), d.batch(values))
@@ -30,7 +30,7 @@ def _simplicial(d: Draw) -> Case:
 
 def _on_vertices(d: Draw, build: Callable[[Any], Stage]) -> Case:
     (n,) = d.axes(d.length() + 1)
-    return Case(build(d.complex(n)), d.batch(lambda: d.masked(d.values((n,)))))
+    return Case(build(d.complex(n)), d.batch(lambda: d.levels((n,))))
 
 
 def _extended(d: Draw) -> Case:
