@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import gudhi
 import gudhi.hera
@@ -6,6 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from pllay_ref import (
     Diagrams,
@@ -16,6 +19,9 @@ from pllay_ref import (
     wasserstein,
     wasserstein_matching,
 )
+from pllay_ref.distances import transport
+from pllay_ref.distances.boxes import kd_order
+from pllay_ref.distances.pricing import Cost
 
 INF = math.inf
 
@@ -30,6 +36,7 @@ tied_bars = st.lists(
 ).map(lambda rows: np.array(rows, float).reshape(-1, 2).cumsum(axis=1))
 generic_bars = st.builds(random_bars, st.integers(0, 4), st.integers(0, 2**32))
 tiny = tied_bars | generic_bars
+grounds = st.sampled_from([INF, 2])
 
 
 @pytest.mark.parametrize(
@@ -50,10 +57,11 @@ def test_known_values(a, b, expected):
         assert type(distance(a, b)) is float
 
 
-@given(tiny, tiny, st.sampled_from([1, 2, 1.5, 40]))
-def test_equal_to_the_enumeration(a, b, q):
+@given(tiny, tiny, st.sampled_from([1, 2, 1.5, 40, INF]), grounds)
+def test_equal_to_the_enumeration(a, b, q, ground):
     assert bottleneck(a, b) == literal.bottleneck(a, b)
-    assert wasserstein(a, b, q) == pytest.approx(literal.wasserstein(a, b, q), rel=1e-13, abs=0)
+    expected = literal.wasserstein(a, b, q, ground)
+    assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-13, abs=0)
 
 
 @given(tiny, tiny, st.sampled_from([1, 2, INF]))
@@ -83,10 +91,59 @@ KINDS = {
 def test_large_diagrams_against_gudhi(kind):
     a, b = KINDS[kind](random_bars(300, 0), random_bars(270, 1))
     assert bottleneck(a, b) == pytest.approx(gudhi.bottleneck_distance(a, b, 0), rel=1e-12)
-    for q in (1, 2):
+    for q, ground in (1, INF), (2, INF), (1, 2):
         # Hera's auction gives an upper bound, within the relative error `delta`.
-        upper = gudhi.hera.wasserstein_distance(a[:120], b[:100], q, INF, delta=1e-7)
-        assert wasserstein(a[:120], b[:100], q) == pytest.approx(upper, rel=1e-7)
+        upper = gudhi.hera.wasserstein_distance(a[:120], b[:100], q, ground, delta=1e-7)
+        assert wasserstein(a[:120], b[:100], q, ground) == pytest.approx(upper, rel=1e-7)
+
+
+def plain_costs(a, b, q, ground):
+    """Of each pair, of each bar of `a` alone, and of each bar of `b` alone."""
+    alone = ((np.diff(x).ravel() / (2 if ground == INF else 2**0.5)) ** q for x in (a, b))
+    return cdist(a, b, "chebyshev" if ground == INF else "euclidean") ** q, *alone
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("q", "ground"), [(1, INF), (2, INF), (1, 2), (2, 2), (2.5, 2)])
+def test_the_dual_proves_the_matching_optimal(kind, q, ground):
+    a, b = (x[kd_order(x)] for x in KINDS[kind](random_bars(900, 0), random_bars(800, 1)))
+    _, pairs, costs = wasserstein_matching(a, b, q, ground)
+    for side, bars in enumerate((a, b)):
+        assert sorted(pairs[pairs[:, side] >= 0, side]) == list(range(len(bars)))
+    primal, (between, alone_a, alone_b) = (costs**q).sum(), plain_costs(a, b, q, ground)
+    ones = np.ones(len(a), int), np.ones(len(b), int)
+    tree = transport.solve(Cost(float(q), float(ground), 1.0, 2 * primal), a, ones[0], b, ones[1])
+    # Whatever the solver did, these potentials are feasible, so no matching costs less than they.
+    v = np.minimum(tree.potential[len(a) : -1], alone_b)
+    u = np.minimum((between - v).min(axis=1), alone_a)
+    assert math.fsum([*u, *v]) == pytest.approx(primal, rel=1e-10)
+
+
+@given(
+    st.tuples(st.integers(1, 350), st.integers(130, 350)),
+    st.integers(0, 2**32),
+    st.sampled_from([*KINDS]),
+    st.sampled_from([1, 2, 3.5]),
+    grounds,
+    st.sampled_from([1, 2, 16]),
+)
+def test_against_a_dense_assignment(sizes, seed, kind, q, ground, decimals):
+    a, b = KINDS[kind](random_bars(sizes[0], seed), random_bars(sizes[1], seed + 1))
+    a, b = a.round(decimals), b.round(decimals)
+    between, alone_a, alone_b = plain_costs(a, b, q, ground)
+    square = np.zeros((len(a) + len(b),) * 2)
+    square[: len(a), : len(b)] = between
+    square[: len(a), len(b) :], square[len(a) :, : len(b)] = alone_a[:, None], alone_b
+    expected = square[linear_sum_assignment(square)].sum() ** (1 / q)
+    assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("q", [1, 2, 60, 1e4])
+def test_on_a_line_the_bars_are_matched_in_order(q):
+    a, b = (random_bars(500, seed) * (0, 1) + (0, 9) for seed in (0, 1))
+    apart = np.abs(np.sort(a[:, 1]) - np.sort(b[:, 1]))
+    expected = apart.max() * np.linalg.norm(apart / apart.max(), q)
+    assert wasserstein(a, b, q) == pytest.approx(expected, rel=1e-12)
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 2**32), st.sampled_from([*KINDS]))
@@ -95,11 +152,13 @@ def test_long_augmenting_paths_against_gudhi(n, m, seed, kind):
     assert bottleneck(a, b) == pytest.approx(gudhi.bottleneck_distance(a, b, 0), abs=1e-14)
 
 
-@given(tiny, tiny, st.sampled_from([-900, -300, 300, 1000]), st.sampled_from([1, 2, 500, INF]))
-def test_extreme_scales(a, b, exponent, q):
+@given(
+    tiny, tiny, st.sampled_from([-900, -300, 300, 1000]), st.sampled_from([1, 2, 500, INF]), grounds
+)
+def test_extreme_scales(a, b, exponent, q, ground):
     scale = 2.0**exponent
-    expected = scale * wasserstein(a, b, q)
-    assert wasserstein(scale * a, scale * b, q) == pytest.approx(expected, rel=1e-14, abs=0)
+    expected = scale * wasserstein(a, b, q, ground)
+    assert wasserstein(scale * a, scale * b, q, ground) == pytest.approx(expected, rel=1e-14, abs=0)
 
 
 def test_a_bar_longer_than_the_largest_float():
@@ -114,11 +173,23 @@ def test_long_bars_do_not_drown_small_differences(q):
     assert 1e20 * wasserstein(a, b, q) == pytest.approx(np.linalg.norm(apart, q), rel=1e-12)
 
 
+@pytest.mark.parametrize("bars", [1000, 4000])
+def test_memory_is_linear_and_within_the_estimate(bars):
+    a, b = random_bars(bars, 0), random_bars(bars, 1)
+    wasserstein(a[:300], b[:300])  # compiles
+    tracemalloc.start()
+    try:
+        wasserstein(a, b)
+        assert tracemalloc.get_traced_memory()[1] < transport.BYTES_A_BAR * 2 * bars
+    finally:
+        tracemalloc.stop()
+
+
 def test_sizes_past_the_limit_are_refused_and_bottleneck_needs_little():
     a = random_bars(30_000, 0)
     set_memory_limit(2**25)
     try:
-        with pytest.raises(ValueError, match=r"30000 and 30000 bars.*use bottleneck"):
+        with pytest.raises(ValueError, match="30000 and 30000 bars"):
             wasserstein(a, a + 1e-9)
         assert bottleneck(a, a + 1e-9) == pytest.approx(1e-9, rel=1e-6)
     finally:
@@ -135,6 +206,7 @@ def test_sizes_past_the_limit_are_refused_and_bottleneck_needs_little():
         (([[0, 1j]], []), TypeError, "real numbers"),
         ((Diagrams.from_intervals([[]]), []), TypeError, r"a\.intervals\(dim\)"),
         (([], [], 0.5), ValueError, "q must lie in"),
+        (([], [], 1, 1), ValueError, "ground must be"),
     ],
 )
 def test_bad_input(arguments, error, message):

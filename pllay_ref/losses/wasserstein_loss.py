@@ -1,5 +1,6 @@
 """The Wasserstein matching as a loss, which pulls diagrams toward a target."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,60 @@ from .._core.checks import cotangent, homology_dims, number, pair
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
 from ..distances import wasserstein_matching
+from ..distances.ground import read_ground
+from ..distances.transport import BYTES_A_BAR
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
 
 
 class WassersteinLoss(Stage):
-    """`(diagrams, targets)` to `(...)`: the sum over `dims` of `W_q^q` between their bars.
+    r"""A loss that pulls diagrams toward target diagrams: $\sum_k W_q(D_k, T_k)^q$.
 
-    The two batches broadcast, so one target serves a whole batch. `grads.input` is a pair. Where
-    matched bars are as far apart in birth as in death, the births take the gradient.
+    It takes the tuple `(diagrams, targets)` of two `Diagrams`, and gives `(...)`. Their batch
+    shapes broadcast as in NumPy, so one target serves a whole batch. The gradient is a pair, and
+    holds the optimal matching fixed. See `wasserstein` for the distance.
+
+    Essential bars pair off in order of birth, and cost the difference of their births. A sample and
+    its target must have equally many in each dimension, or the loss would be infinite. Where they
+    may not, compute both with `essential="max"` or `"drop"`.
+
+    Parameters
+    ----------
+    q : float
+        The exponent, finite and at least 1.
+    dims : tuple of int, optional
+        The dimensions $k$ that count. By default these are all that were computed.
+    ground : {inf, 2}
+        The norm in the plane. Under `inf`, a pair's gradient goes to the end at which its bars
+        differ more, and in a tie to the births. Under the Euclidean norm 2 it goes to both ends.
+
+    Notes
+    -----
+    Against an empty target the loss is the total persistence $\sum (d - b)^q$, over $2^q$ for the
+    sup norm and over $2^{q/2}$ for the Euclidean one. Diagrams do not know where a feature lies: to
+    compare two images in place, use `BettiMatching`.
+
+    Examples
+    --------
+    >>> from pllay_ref import Diagrams, WassersteinLoss
+    >>> diagrams = Diagrams.from_intervals([[[0, 4], [1, 2]]])
+    >>> target = Diagrams.from_intervals([[[0, 5]]])
+    >>> loss, pullback = WassersteinLoss().vjp((diagrams, target))
+    >>> float(loss), pullback(1.0).input[0].tolist()
+    (1.25, [[0.0, -2.0], [-0.5, 0.5]])
     """
 
     takes = (Diagrams, Diagrams)
 
-    def __init__(self, q: float = 2, dims: Any = None) -> None:
+    def __init__(self, q: float = 2, dims: Any = None, ground: float = math.inf) -> None:
         self.q = number(q, "q", "[1, inf)")
         self.dims = None if dims is None else homology_dims(dims)
+        self.ground = read_ground(ground)
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         first, second = pair(x, "diagrams, targets")
-        highest = max(
-            read_diagrams(first, ()).max_dim, read_diagrams(second, (), "targets").max_dim
-        )
-        dims = self.dims or tuple(range(highest + 1))
+        sides = read_diagrams(first, ()), read_diagrams(second, (), "targets")
+        dims = self.dims or tuple(range(max(side.max_dim for side in sides) + 1))
         diagrams, targets = read_diagrams(first, dims), read_diagrams(second, dims, "targets")
         try:
             shape = np.broadcast_shapes(diagrams.shape, targets.shape)
@@ -42,11 +74,11 @@ class WassersteinLoss(Stage):
             ) from None
         sample, rows, costs = self._match(diagrams, targets, shape, dims)
         with np.errstate(over="ignore"):
-            loss = np.bincount(sample, costs**self.q, minlength=np.prod(shape, dtype=int))
+            loss = np.bincount(sample, costs**self.q, minlength=math.prod(shape))
             steepness = self.q * costs ** (self.q - 1)
         if not (np.isfinite(loss).all() and np.isfinite(steepness).all()):
             raise ValueError(f"the loss overflows at q={self.q}: lower q, or scale the bars down")
-        slopes = steepness[:, None, None] * _cost_slopes(diagrams.bars, targets.bars, rows)
+        slopes = steepness[:, None, None] * self._slopes(diagrams.bars, targets.bars, rows, costs)
 
         def pullback(dy: Any) -> Gradients:
             weighted = cotangent(dy, shape).ravel()[sample, None, None] * slopes
@@ -63,7 +95,7 @@ class WassersteinLoss(Stage):
         self, diagrams: Diagrams, targets: Diagrams, shape: tuple[int, ...], dims: tuple[int, ...]
     ) -> tuple[Index, Index, Array]:
         """For every matched pair: its sample, its rows in the two tables or -1, and its cost."""
-        size, count = np.prod(shape, dtype=int), len(dims)
+        size, count = math.prod(shape), len(dims)
         bars = sum(len(d.bars) * size / max(d.size, 1) for d in (diagrams, targets))
         require_memory(
             200 * bars + 500 * size * count, f"matching a batch of shape {shape}", "pass fewer"
@@ -77,7 +109,8 @@ class WassersteinLoss(Stage):
 
         def match(problem: int) -> tuple[Index, Index, Array]:
             a, b = np.arange(*spans[0][problem]), np.arange(*spans[1][problem])
-            have, want = np.isinf(diagrams.bars[a]).sum(), np.isinf(targets.bars[b]).sum()
+            ours, theirs = diagrams.bars[a], targets.bars[b]
+            have, want = np.isinf(ours).sum(), np.isinf(theirs).sum()
             if have != want:
                 raise ValueError(
                     f"{sample_name(problem // count, shape)} has {have} essential bars in "
@@ -85,30 +118,33 @@ class WassersteinLoss(Stage):
                     'infinite: compute both with essential="max", which closes such bars, or '
                     'with "drop", which leaves them out'
                 )
-            _, pairs, costs = wasserstein_matching(diagrams.bars[a], targets.bars[b], self.q)
+            _, pairs, costs = wasserstein_matching(ours, theirs, self.q, self.ground)
             rows = np.column_stack([np.append(a, -1)[pairs[:, 0]], np.append(b, -1)[pairs[:, 1]]])
             return np.full(len(rows), problem // count), rows, costs
 
-        entries = [(a[1] - a[0]) * (b[1] - b[0]) for a, b in zip(*spans, strict=True)]
+        sizes = [a[1] - a[0] + b[1] - b[0] for a, b in zip(*spans, strict=True)]
         chunks = map_chunks(
             lambda start, stop: [match(problem) for problem in range(start, stop)],
-            len(entries),
-            seconds=5e-8 * sum(entries),
-            memory=16 * max(entries, default=0),
+            len(sizes),
+            seconds=1e-5 * sum(n for n in sizes if n > 200),  # smaller ones hold the GIL mostly
+            memory=BYTES_A_BAR * max(sizes, default=0),
         )
         none = (np.empty(0, np.int64), np.empty((0, 2), np.int64), np.empty(0))
         matched = [none, *(part for chunk in chunks for part in chunk)]
         sample, rows, costs = map(np.concatenate, zip(*matched, strict=True))
         return sample, rows, costs
 
-
-def _cost_slopes(bars: Array, targets: Array, rows: Index) -> Array:
-    """The derivative of each pair's cost in its two bars, `(pairs, 2, 2)`."""
-    slopes = np.tile([-0.5, 0.5], (len(rows), 2, 1))  # of half a bar's length
-    both = (rows >= 0).all(axis=1)
-    ours, theirs = bars[rows[both, 0]], targets[rows[both, 1]]
-    apart = np.subtract(ours, theirs, out=np.zeros_like(ours), where=ours < np.inf)
-    widest = np.abs(apart).argmax(axis=1, keepdims=True) == np.arange(2)
-    slopes[both, 0] = np.sign(apart) * widest
-    slopes[both, 1] = -slopes[both, 0]
-    return slopes
+    def _slopes(self, bars: Array, targets: Array, rows: Index, costs: Array) -> Array:
+        """The derivative of each pair's cost in its two bars, `(pairs, 2, 2)`."""
+        alone = 0.5 if self.ground == math.inf else math.sqrt(0.5)
+        slopes = np.tile([-alone, alone], (len(rows), 2, 1))
+        both = (rows >= 0).all(axis=1)
+        ours, theirs = bars[rows[both, 0]], targets[rows[both, 1]]
+        apart = np.subtract(ours, theirs, out=np.zeros_like(ours), where=ours < np.inf)
+        if self.ground == math.inf:
+            widest = np.abs(apart).argmax(axis=1, keepdims=True) == np.arange(2)
+            slopes[both, 0] = np.sign(apart) * widest
+        else:
+            slopes[both, 0] = apart / np.where(costs > 0, costs, 1)[both, None]
+        slopes[both, 1] = -slopes[both, 0]
+        return slopes

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from pllay_ref import Cubical, Diagrams, Rips, WassersteinLoss, check_gradient, literal
+from pllay_ref import Cubical, Diagrams, Rips, WassersteinLoss, check_gradient
+from pllay_ref.literal.wasserstein_loss import wasserstein_loss
 
 
 def random_diagrams(shape, seed, rows=3):
@@ -12,18 +13,18 @@ def one(*bars):
     return Diagrams.from_intervals([bars])
 
 
-@pytest.mark.parametrize("q", [1, 2, 2.5])
+@pytest.mark.parametrize(("q", "ground"), [(1, np.inf), (2, np.inf), (1, 2), (2.5, 2)])
 @pytest.mark.parametrize(("first", "second"), [((), ()), ((3,), ()), ((2, 1), (3,)), ((2,), (2,))])
-def test_values_and_gradients(q, first, second):
+def test_values_and_gradients(q, ground, first, second):
     pair = random_diagrams(first, 0), random_diagrams(second, 1, rows=2)
     shape = np.broadcast_shapes(first, second)
     a, b = (np.broadcast_to(d.padded(), (*shape, *d.padded().shape[-3:])) for d in pair)
-    loss = WassersteinLoss(q)(pair)
+    loss = WassersteinLoss(q, ground=ground)(pair)
     assert loss.shape == shape
     for index in np.ndindex(shape):
-        expected = sum(literal.wasserstein(a[index][k], b[index][k], q) ** q for k in (0, 1))
+        expected = wasserstein_loss(a[index], b[index], q, ground=ground)
         assert loss[index] == pytest.approx(expected, rel=1e-13)
-    assert check_gradient(WassersteinLoss(q), pair).norms["input"] > 0
+    assert check_gradient(WassersteinLoss(q, ground=ground), pair).norms["input"] > 0
 
 
 @pytest.mark.parametrize("q", [1, 2, 3])
@@ -63,6 +64,8 @@ def test_kinks():
     stage = WassersteinLoss(q=1, dims=(0,))
     np.testing.assert_array_equal(stage.vjp((one([0, 9]), one([0, 9])))[1](1).input, 0)
     np.testing.assert_array_equal(stage.vjp((one([0, 9]), one([1, 10])))[1](1).input[0], [[-1, 0]])
+    euclidean = WassersteinLoss(q=1, ground=2)
+    np.testing.assert_array_equal(euclidean.vjp((one([0, 9]), one([0, 9])))[1](1).input, 0)
 
 
 @pytest.mark.parametrize("shape", [(0,), (2,)])

@@ -12,7 +12,7 @@ import numpy as np
 from ..._core.jit import inline, kernel
 from ..._core.types import Index
 from ...persistence.bits import lowest_bit
-from ...resources import require_memory
+from ...resources import checkpoint, require_memory
 from .cells import positions, strides
 
 _COLUMNS_A_CALL = 1 << 14  # between calls of the kernel, Ctrl-C takes effect
@@ -40,6 +40,7 @@ def loop_births(shape: tuple[int, ...], edges: np.ndarray, squares: np.ndarray) 
         if starts[done] + len(edges) > len(reduced):
             require_memory(3 * reduced.nbytes, f"matching the loops of a {shape} volume", "crop it")
             reduced = np.resize(reduced, 2 * len(reduced))
+        checkpoint()
         done = _reduce(columns, done, tree, reduced, starts, owner, pivots)
     return last_first[pivots]
 

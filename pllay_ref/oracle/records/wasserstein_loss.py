@@ -1,10 +1,13 @@
 """`WassersteinLoss`."""
 
+import math
+
 import numpy as np
 
-from ... import Diagrams, WassersteinLoss, literal
+from ... import Diagrams, Stage, WassersteinLoss
+from ...literal.wasserstein_loss import wasserstein_loss
 from ..draw import Draw
-from ..record import Case, Record, register
+from ..record import Case, Record, changed, register
 
 
 def _side(d: Draw) -> Diagrams:
@@ -21,12 +24,22 @@ def _case(d: Draw) -> Case:
         targets = x
     if d.fixed is None and d.has("one-target"):
         targets = targets[0]
-    return Case(WassersteinLoss(d.setting("q", 2, 1, 3), d.dims(x)), (x, targets))
+    q, dims = d.setting("q", 2, 1, 3), None if d.has("all-dims") else d.dims(x)
+    ground = {"sup": math.inf, "euclidean": 2}[d.setting("ground", "sup", "euclidean")]
+    return Case(WassersteinLoss(q, dims, ground), (x, targets))
 
 
 def _twin(stage: WassersteinLoss, x: tuple[Diagrams, Diagrams]) -> float:
-    pairs = ([side.intervals(k) for side in x] for k in stage.dims or range(x[0].max_dim + 1))
-    return sum(literal.wasserstein(a, b, stage.q) ** stage.q for a, b in pairs)
+    diagrams, targets = ([side.intervals(k) for k in range(side.max_dim + 1)] for side in x)
+    return wasserstein_loss(diagrams, targets, stage.q, stage.dims, stage.ground)
 
 
-register(Record(WassersteinLoss, _case, _twin, shrinks=("dims",)))
+def _hints(stage: WassersteinLoss) -> list[tuple[str, Stage]]:
+    if stage.ground == 2:
+        return [
+            ("WassersteinLoss takes the sup norm in the plane", changed(stage, ground=math.inf))
+        ]
+    return [("WassersteinLoss takes the Euclidean norm in the plane", changed(stage, ground=2))]
+
+
+register(Record(WassersteinLoss, _case, _twin, hints=_hints, shrinks=("dims",)))

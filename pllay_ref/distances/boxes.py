@@ -1,0 +1,99 @@
+"""A k-d tree (Bentley, 1975) over bars, as points of the plane.
+
+The nodes are in heap order: 1 is the root, and `2 * node` and `2 * node + 1` are its children. The
+second half of the nodes are the leaves, which hold the bars in `kd_order`. The tree is one array of
+bounding boxes: `boxes[node, _LOW]` has the least birth and death of the bars below a node, and
+`boxes[node, _HIGH]` the greatest. An empty box runs from `inf` to `-inf`.
+"""
+
+import numpy as np
+
+from .._core.jit import inline, kernel
+from .._core.types import Array, Index, Mask
+
+_LOW, _HIGH = 0, 1
+
+
+def kd_order(bars: Array) -> Index:
+    """An order in which each aligned run of 2, 4, 8, ... bars is halved across its wider side."""
+    return _halve(bars, bars.T.argsort(kind="stable").copy())
+
+
+@kernel
+def _halve(bars: Array, by: Index) -> Index:
+    """In each run of `size`, `by[0]` and `by[1]` hold the same rows, by birth and by death."""
+    n, size = len(bars), 1
+    while size < n:
+        size *= 2
+    in_first_half, moved = np.empty(n, np.bool_), np.empty(n, np.int64)
+    while size > 1:
+        for start in range(0, n - size // 2, size):
+            middle, stop = start + size // 2, min(start + size, n)
+            births = bars[by[0, stop - 1], 0] - bars[by[0, start], 0]
+            deaths = bars[by[1, stop - 1], 1] - bars[by[1, start], 1]
+            wider = int(deaths > births)
+            for place in range(start, stop):
+                in_first_half[by[wider, place]] = place < middle
+                moved[place] = by[1 - wider, place]
+            first, second = start, middle
+            for place in range(start, stop):
+                if in_first_half[moved[place]]:
+                    by[1 - wider, first] = moved[place]
+                    first += 1
+                else:
+                    by[1 - wider, second] = moved[place]
+                    second += 1
+        size //= 2
+    return by[0]
+
+
+def bounding_boxes(bars: Array, present: Mask) -> Array:
+    """The tree of those of `bars` that are `present`. The bars are in `kd_order`."""
+    boxes = np.empty((2 << (len(bars) - 1).bit_length(), 2, 2))
+    _fill(boxes, bars, present)
+    return boxes
+
+
+@kernel
+def _fill(boxes: Array, bars: Array, present: Mask) -> None:
+    leaves = len(boxes) // 2
+    for place in range(leaves):
+        if place < len(bars) and present[place]:
+            _set_leaf(boxes, leaves + place, bars[place, 0], bars[place, 1])
+        else:
+            _set_leaf(boxes, leaves + place, np.inf, np.inf)
+    for node in range(leaves - 1, 0, -1):
+        _enclose(boxes, node)
+
+
+@kernel
+def put(boxes: Array, place: int, birth: float, death: float) -> None:
+    """Put a bar into the leaf at `place`. The bar `(inf, inf)` empties the leaf."""
+    node = len(boxes) // 2 + place
+    _set_leaf(boxes, node, birth, death)
+    while node > 1:
+        node //= 2
+        _enclose(boxes, node)
+
+
+@inline
+def _set_leaf(boxes: Array, node: int, birth: float, death: float) -> None:
+    empty = birth == np.inf
+    boxes[node, _LOW, 0], boxes[node, _HIGH, 0] = birth, -np.inf if empty else birth
+    boxes[node, _LOW, 1], boxes[node, _HIGH, 1] = death, -np.inf if empty else death
+
+
+@inline
+def _enclose(boxes: Array, node: int) -> None:
+    for end in range(2):
+        boxes[node, _LOW, end] = min(boxes[2 * node, _LOW, end], boxes[2 * node + 1, _LOW, end])
+        boxes[node, _HIGH, end] = max(boxes[2 * node, _HIGH, end], boxes[2 * node + 1, _HIGH, end])
+
+
+@inline
+def gaps(boxes: Array, node: int, birth: float, death: float) -> tuple[float, float]:
+    """How far a bar is from a box, in birth and in death. Each is negative inside its range."""
+    return (
+        max(boxes[node, _LOW, 0] - birth, birth - boxes[node, _HIGH, 0]),
+        max(boxes[node, _LOW, 1] - death, death - boxes[node, _HIGH, 1]),
+    )

@@ -1,0 +1,175 @@
+"""The distances, and the matchings that attain them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.checks import number
+from .._core.types import Array, Index
+from ..diagrams import Diagrams, read_bars
+from ..resources import require_memory
+from .bottleneck_search import bottleneck_partners
+from .ground import pairs_and_costs, read_ground
+from .transport import BYTES_A_BAR, wasserstein_partners
+
+
+class Matching(NamedTuple):
+    """An optimal matching between two diagrams. Each row of either is in exactly one pair.
+
+    Attributes
+    ----------
+    distance : float
+        The distance that the matching attains.
+    pairs : ndarray of shape (m, 2)
+        A row of `a` and a row of `b`, where -1 is the diagonal. The rows of `a` come first, in
+        order, and then the rows of `b` that go to the diagonal.
+    costs : ndarray of shape (m,)
+        How far apart each pair is, in the ground metric.
+
+    Examples
+    --------
+    >>> from pllay_ref import wasserstein_matching
+    >>> wasserstein_matching([[0, 4]], [[0, 5]])
+    Matching(distance=1.0, pairs=array([[0, 0]]), costs=array([1.]))
+    """
+
+    distance: float
+    pairs: Index
+    costs: Array
+
+
+def bottleneck(a: Any, b: Any) -> float:
+    r"""The bottleneck distance $d_B$ of Definition 2.2: the largest cost in the best matching.
+
+    A matching pairs some bars of `a` with bars of `b`, and sends the rest to the diagonal. A pair
+    costs $\max(|b - b'|, |d - d'|)$, and a bar on its own $(d - b) / 2$. The result is exact, and
+    memory is linear. Time is close to linear for diagrams that nearly agree, and about quadratic
+    for dense ones that do not.
+
+    Parameters
+    ----------
+    a, b : array_like of shape (n, 2) and (m, 2)
+        Births and deaths in one dimension, such as `diagrams.intervals(1)`. `[]` is no bars.
+
+    Returns
+    -------
+    float
+        The distance. It is `inf` if the numbers of essential bars differ.
+
+    Examples
+    --------
+    >>> from pllay_ref import bottleneck
+    >>> bottleneck([[0, 4], [1, 2]], [[0, 5]])
+    1.0
+    """
+    return bottleneck_matching(a, b).distance
+
+
+def wasserstein(a: Any, b: Any, q: float = 1, ground: float = math.inf) -> float:
+    r"""The Wasserstein distance $W_q$: the least $q$-norm of the costs of a matching.
+
+    $$W_q = \min_\gamma \Big(\sum_p \|p - \gamma(p)\|^q\Big)^{1/q},$$
+
+    where $\gamma$ pairs some bars of `a` with bars of `b`, and sends the rest to the diagonal. The
+    result is exact up to rounding, for every `q` and at every scale, and memory is linear.
+
+    Parameters
+    ----------
+    a, b : array_like of shape (n, 2) and (m, 2)
+        Births and deaths in one dimension, such as `diagrams.intervals(1)`. `[]` is no bars.
+    q : float
+        The exponent, at least 1. `inf` gives the bottleneck distance.
+    ground : {inf, 2}
+        The norm in the plane. Under `inf`, the paper's, a bar is $(d - b) / 2$ from the diagonal.
+        Under the Euclidean norm 2, which persim uses, it is $(d - b) / \sqrt{2}$ from it.
+
+    Returns
+    -------
+    float
+        The distance. It is `inf` if the numbers of essential bars differ.
+
+    Examples
+    --------
+    >>> from pllay_ref import wasserstein
+    >>> wasserstein([[0, 4], [1, 2]], [[0, 5]])
+    1.5
+    >>> wasserstein([[0, 20]], [[3, 24]], ground=2)
+    5.0
+    """
+    return wasserstein_matching(a, b, q, ground).distance
+
+
+def bottleneck_matching(a: Any, b: Any) -> Matching:
+    """A `Matching` that attains `bottleneck(a, b)`. Only its costliest pair is as cheap as can be.
+
+    Parameters
+    ----------
+    a, b : array_like of shape (n, 2) and (m, 2)
+        As for `bottleneck`.
+
+    Examples
+    --------
+    >>> from pllay_ref import bottleneck_matching
+    >>> bottleneck_matching([[0, 4], [1, 2]], [[0, 5]]).pairs.tolist()
+    [[0, 0], [1, -1]]
+    """
+    return wasserstein_matching(a, b, math.inf)
+
+
+def wasserstein_matching(a: Any, b: Any, q: float = 1, ground: float = math.inf) -> Matching:
+    """A `Matching` that attains `wasserstein(a, b, q, ground)`.
+
+    Essential bars are paired in order of birth. Any left over go to the diagonal, at cost `inf`.
+    Where several matchings are optimal, the same input always gives the same one.
+
+    Parameters
+    ----------
+    a, b, q, ground
+        As for `wasserstein`.
+
+    Examples
+    --------
+    >>> from pllay_ref import wasserstein_matching
+    >>> distance, pairs, costs = wasserstein_matching([[0, 4], [1, 2]], [[0, 5]])
+    >>> distance, pairs.tolist(), costs.tolist()
+    (1.5, [[0, 0], [1, -1]], [1.0, 0.5])
+    """
+    q, ground = number(q, "q", "[1, inf]"), read_ground(ground)
+    a, b = _read(a, "a"), _read(b, "b")
+    size = (256 if q == math.inf else BYTES_A_BAR) * (len(a) + len(b))
+    require_memory(size, f"matching {len(a)} and {len(b)} bars", "drop the shortest bars")
+    (finite_a, essential_a), (finite_b, essential_b) = _split(a), _split(b)
+    partners = np.full(len(a), -1)
+    partners[essential_a[: len(essential_b)]] = essential_b[: len(essential_a)]
+    with np.errstate(over="ignore"):  # a cost beyond float64 is inf
+        if q == math.inf:
+            found = bottleneck_partners(a[finite_a], b[finite_b], ground)
+        else:
+            found = wasserstein_partners(a[finite_a], b[finite_b], q, ground)
+        partners[finite_a] = np.append(finite_b, -1)[found]
+        pairs, costs = pairs_and_costs(a, b, partners, ground)
+    return Matching(_norm(costs, q), pairs, costs)
+
+
+def _read(bars: Any, name: str) -> Array:
+    if isinstance(bars, Diagrams):
+        raise TypeError(f"{name} must be one dimension's bars: pass {name}.intervals(dim)")
+    return read_bars(bars, name)
+
+
+def _split(bars: Array) -> tuple[Index, Index]:
+    """The rows of the finite bars, and those of the essential bars in order of birth."""
+    finite = bars[:, 1] < np.inf
+    essential = (~finite).nonzero()[0]
+    return finite.nonzero()[0], essential[bars[essential, 0].argsort(kind="stable")]
+
+
+def _norm(costs: Array, q: float) -> float:
+    """The q-norm, whatever the order of the costs, with no overflow or underflow on the way."""
+    top = float(costs.max(initial=0.0))
+    if q == math.inf or top in (0, math.inf):
+        return top
+    if q == 1:
+        return sum(sorted(costs.tolist()))
+    return top * math.fsum(((costs / top) ** q).tolist()) ** (1 / q)

@@ -1,0 +1,113 @@
+"""The costs of the transport problem, and the search for pairs of bars that would lower it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.jit import kernel
+from .._core.types import Array, Index
+from ..resources import checkpoint
+from .boxes import gaps
+from .ground import to_diagonal
+
+_BEST = 6  # partners that one search finds for a bar; empirical
+_ROWS_A_CALL = 256  # between calls of the kernel, Ctrl-C takes effect
+
+
+class Cost(NamedTuple):
+    """A distance `r` in the `ground` norm costs `min((r / unit) ** q, cap)`."""
+
+    q: float
+    ground: float
+    unit: float
+    cap: float
+
+
+@kernel
+def _cost(cost: Cost, births: float, deaths: float) -> float:
+    """The cost of two bars whose births and deaths are so far apart. It rises with both."""
+    x, y = births / cost.unit, deaths / cost.unit
+    base, power = (x * x + y * y, cost.q / 2) if cost.ground == 2 else (max(x, y), cost.q)
+    if power == 2:
+        base *= base
+    elif power != 1:
+        base = math.sqrt(base) if power == 0.5 else base**power
+    return min(base, cost.cap)
+
+
+def costs_alone(cost: Cost, bars: Array) -> Array:
+    """What each bar costs if it goes to the diagonal."""
+    return np.minimum((to_diagonal(bars, cost.ground) / cost.unit) ** cost.q, cost.cap)
+
+
+@kernel
+def costs_of_pairs(cost: Cost, a: Array, rows_a: Index, b: Array, rows_b: Index) -> Array:
+    """What each of `a[rows_a]` costs with the same one of `b[rows_b]`."""
+    costs = np.empty(len(rows_a))
+    for k in range(len(costs)):
+        i, j = rows_a[k], rows_b[k]
+        costs[k] = _cost(cost, abs(a[i, 0] - b[j, 0]), abs(a[i, 1] - b[j, 1]))
+    return costs
+
+
+def improving_pairs(cost: Cost, a: Array, u: Array, boxes: Array, v: Array) -> tuple[Index, Index]:
+    """For each bar `i` of `a`, the few bars `j` in `boxes` with the most negative reduced cost.
+
+    That is the pair's cost less the potentials `u[i] + v[j]`. No pair is returned only if no pair's
+    reduced cost is negative.
+    """
+    highest, partners = _highest(v, len(boxes)), np.full((len(a), _BEST), -1)
+    for start in range(0, len(a), _ROWS_A_CALL):
+        checkpoint()
+        rows = slice(start, start + _ROWS_A_CALL)
+        _search(cost, a[rows], u[rows], boxes, highest, partners[rows])
+    found = partners >= 0
+    return found.nonzero()[0], partners[found]
+
+
+@kernel
+def _highest(v: Array, nodes: int) -> Array:
+    """For each node of the tree, the highest of `v` among the bars below it."""
+    highest = np.full(nodes, -np.inf)
+    for j in range(len(v)):
+        highest[nodes // 2 + j] = v[j]
+    for node in range(nodes // 2 - 1, 0, -1):
+        highest[node] = max(highest[2 * node], highest[2 * node + 1])
+    return highest
+
+
+@kernel
+def _search(cost: Cost, a: Array, u: Array, boxes: Array, highest: Array, partners: Index) -> None:
+    """Fill each row of `partners`, best first. `best` has their reduced costs, and then zeros.
+
+    No bar in a box is nearer than the box, and none has a potential above the box's `highest`. The
+    reduced cost from those two is therefore a lower bound for the whole box, and is exact at a
+    leaf. A box whose bound does not beat the last of `best` is passed over. `stack` holds the nodes
+    that are still to be seen, and `bounds` their bounds.
+    """
+    leaves, best = len(boxes) // 2, np.empty(_BEST)
+    stack, bounds = np.empty(64, np.int64), np.empty(64)
+    for i in range(len(a)):
+        best[:] = 0.0
+        stack[0], bounds[0], top = 1, -np.inf, 1
+        while top:
+            top -= 1
+            node, bound = stack[top], bounds[top]
+            if bound >= best[-1]:
+                continue
+            if node >= leaves:
+                k = _BEST - 1
+                while k and best[k - 1] > bound:
+                    best[k], partners[i, k] = best[k - 1], partners[i, k - 1]
+                    k -= 1
+                best[k], partners[i, k] = bound, node - leaves
+                continue
+            for child in range(2 * node, 2 * node + 2):
+                births, deaths = gaps(boxes, child, a[i, 0], a[i, 1])
+                nearest = _cost(cost, max(births, 0.0), max(deaths, 0.0))
+                stack[top], bounds[top] = child, nearest - (u[i] + highest[child])
+                top += 1
+            if bounds[top - 2] < bounds[top - 1]:  # the more promising child goes first
+                stack[top - 2], stack[top - 1] = stack[top - 1], stack[top - 2]
+                bounds[top - 2], bounds[top - 1] = bounds[top - 1], bounds[top - 2]

@@ -1,0 +1,146 @@
+"""An optimal Wasserstein matching of finite bars, as a transport problem, in linear memory.
+
+Equal bars are one node with a mass. The simplex method is offered a few pairs for each bar, then a
+search over all pairs finds those that would lower the cost, and the two alternate until there is
+none (column generation). The potentials then prove that the matching is optimal. The first pairs
+come from the solution of a coarser problem, as in Oberman and Ruan (arXiv:1509.03668); they decide
+only how soon that happens.
+"""
+
+import sys
+
+import numpy as np
+
+from .._core.types import Array, Index
+from .bottleneck_search import bottleneck_partners
+from .boxes import bounding_boxes, kd_order
+from .ground import pairs_and_costs, to_diagonal
+from .pricing import Cost, costs_alone, costs_of_pairs, improving_pairs
+from .simplex import Arcs, Tree, arcs_between_bars, optimise, star
+
+BYTES_A_BAR = 2048
+
+# These three are empirical, and affect only the time.
+_SMALL = 1 << 14  # a problem of about so many pairs is offered all of them at once
+_GROUP = 4  # neighbouring bars that become one bar of the coarser problem
+_KEPT = 8  # pairs a bar that are offered again in the next round
+
+
+def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
+    """For each bar of `a`, its partner's row in `b`, or -1 for the diagonal.
+
+    The potentials are rounded in proportion to the largest costs, so those must not be far above
+    the optimum. With the longest bar as the unit, that usually holds. Where it turns out not to, as
+    for diagrams that nearly agree or a large `q`, the unit is the bottleneck distance, in which the
+    optimum lies between 1 and the number of bars. Costs are then capped above that of the whole
+    bottleneck matching, which changes no optimal matching, since none can afford such a pair.
+    """
+    longest = to_diagonal(np.concatenate([a, b]), ground).max(initial=0.0)
+    if not (len(a) and len(b) and longest):
+        return np.full(len(a), -1)
+    # A pair that costs 2 is no better than sending both its bars to the diagonal.
+    partners, total = _match(a, b, Cost(q, ground, min(float(longest), sys.float_info.max), 2.0))
+    if total >= 2.0**-8:  # at most 8 bits are lost
+        return partners
+    partners = bottleneck_partners(a, b, ground)
+    costs = pairs_and_costs(a, b, partners, ground)[1]
+    unit = float(costs.max())
+    if unit == 0:
+        return partners
+    return _match(a, b, Cost(q, ground, unit, 2 * float(((costs / unit) ** q).sum())))[0]
+
+
+def _match(a: Array, b: Array, cost: Cost) -> tuple[Index, float]:
+    """The partners of the bars of `a`, and the total cost."""
+    (rows_a, starts_a, mass_a), (rows_b, starts_b, mass_b) = _distinct(a), _distinct(b)
+    sides = (a[rows_a[starts_a]], mass_a), (b[rows_b[starts_b]], mass_b)
+    if len(mass_a) >= len(mass_b):  # each round finds pairs for every bar of the first side
+        tree = solve(cost, *sides[0], *sides[1])
+        nodes_a, nodes_b, flow = arcs_between_bars(tree)
+    else:
+        tree = solve(cost, *sides[1], *sides[0])
+        nodes_b, nodes_a, flow = arcs_between_bars(tree)
+    partners = np.full(len(a), -1)
+    matched_a, matched_b = _copies(starts_a[nodes_a], flow), _copies(starts_b[nodes_b], flow)
+    partners[rows_a[matched_a]] = rows_b[matched_b]
+    return partners, float((tree.flow * tree.cost).sum())
+
+
+def _distinct(bars: Array) -> tuple[Index, Index, Index]:
+    """The rows, sorted; and where each run of equal bars starts and its length, in `kd_order`."""
+    rows = np.lexsort(bars.T)
+    ordered, is_edge = bars[rows], np.ones(len(bars) + 1, bool)
+    is_edge[1:-1] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    edges = is_edge.nonzero()[0]
+    order = kd_order(ordered[edges[:-1]])
+    return rows, edges[order], edges[order + 1] - edges[order]
+
+
+def _copies(starts: Index, flow: Index) -> Index:
+    """For each unit of `flow`, the first place not yet used in the run that begins at its start."""
+    places = starts.repeat(flow)
+    order = places.argsort(kind="stable")
+    places[order] += np.arange(len(places)) - places[order].searchsorted(places[order])
+    return places
+
+
+def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
+    """The optimal tree for bars with masses. It is found sooner if they are in `kd_order`."""
+    n, m = len(a), len(b)
+    alone = costs_alone(cost, np.concatenate([a, b]))
+    tree, nodes = star(n, np.concatenate([mass_a, mass_b]), alone), np.arange(n + m)
+    diagonal = Arcs(np.where(nodes < n, nodes, n + m), np.where(nodes < n, n + m, nodes), alone)
+
+    def arcs(rows_a: Index, rows_b: Index) -> Arcs:
+        """Those of the pairs that cost less than their two bars do alone."""
+        costs = costs_of_pairs(cost, a, rows_a, b, rows_b)
+        return _picked(Arcs(rows_a, n + rows_b, costs), costs < alone[rows_a] + alone[n + rows_b])
+
+    if n * m <= _SMALL + _KEPT * (n + m):
+        optimise(tree, _joined(arcs(*np.divmod(np.arange(n * m), m)), diagonal))
+        return tree
+    offered = arcs(*_refined(solve(cost, *_coarse(a, mass_a), *_coarse(b, mass_b)), n, m))
+    boxes = bounding_boxes(b, np.ones(m, bool))
+    while True:
+        optimise(tree, _joined(offered, diagonal))
+        found = arcs(*improving_pairs(cost, a, tree.floor[:n], boxes, tree.floor[n:-1]))
+        if not len(found.cost):
+            return tree
+        offered = _joined(_cheapest(tree, offered, _KEPT * (n + m)), found)
+
+
+def _coarse(bars: Array, mass: Index) -> tuple[Array, Index]:
+    """Each run of `_GROUP` bars as one bar at their centre of mass, and its mass."""
+    starts = np.arange(0, len(bars), _GROUP)
+    total = np.add.reduceat(mass, starts)
+    share = mass / total.repeat(_GROUP)[: len(bars)]
+    return np.nan_to_num(np.add.reduceat(bars * share[:, None], starts)), total
+
+
+def _refined(coarse: Tree, n: int, m: int) -> tuple[Index, Index]:
+    """All pairs of bars whose groups are joined in the `coarse` tree."""
+    groups_a, groups_b, _ = arcs_between_bars(coarse)
+    order = groups_a.argsort(kind="stable")
+    within_a, within_b = np.divmod(np.arange(_GROUP**2), _GROUP)
+    rows_a = _GROUP * groups_a[order, None] + within_a
+    rows_b = _GROUP * groups_b[order, None] + within_b
+    exists = (rows_a < n) & (rows_b < m)
+    return rows_a[exists], rows_b[exists]
+
+
+def _cheapest(tree: Tree, arcs: Arcs, count: int) -> Arcs:
+    """The `count` arcs of least reduced cost, in their order."""
+    if len(arcs.cost) <= count:
+        return arcs
+    reduced = arcs.cost - tree.floor[arcs.tail] - tree.floor[arcs.head]
+    kept = reduced < (threshold := np.partition(reduced, count)[count])
+    kept[(reduced == threshold).nonzero()[0][: count - kept.sum()]] = True
+    return _picked(arcs, kept)
+
+
+def _picked(arcs: Arcs, which: np.ndarray) -> Arcs:
+    return Arcs(*(column[which] for column in arcs))
+
+
+def _joined(first: Arcs, second: Arcs) -> Arcs:
+    return Arcs(*map(np.concatenate, zip(first, second, strict=True)))
