@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.batch import Batch, is_list_batch
-from .._core.checks import cotangent, finite_array
+from .._core.batch import Batch
+from .._core.checks import cotangent
+from .._core.ragged import ragged
 from .._core.types import Array, Index
 from ..graphs import read_edges
 from ..persistence.union_find import merge
@@ -69,18 +70,12 @@ class ClassMargins(Stage):
     `BoundaryPenalty` of these rows.
     """
 
-    def vjp(self, x: Any) -> tuple[Any, Pullback]:
-        if is_list_batch(x):
-            parts = [self.vjp(sample) for sample in x]
-            return [y for y, _ in parts], lambda dy: Gradients(
-                [back(d).input for (_, back), d in zip(parts, dy, strict=True)], {}
-            )
-        scores = finite_array(x, "scores")
-        if scores.ndim < 2 or scores.shape[-1] < 2:
-            raise ValueError(
-                f"scores has shape {scores.shape}: it must be (..., n, classes), with two classes "
-                "or more; a single function goes straight to BoundaryPenalty"
-            )
+    @ragged
+    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+        batch = Batch.read(x, 2, "scores")
+        remedy = "give two classes or more; a single function goes straight to BoundaryPenalty"
+        batch.refuse_samples(batch.shapes[:, 1] < 2, remedy)
+        scores = batch.values.reshape(np.shape(x) if batch.given else (0, 0, 2))
         classes = np.arange(scores.shape[-1])
         # Of equal scores, the earlier class leads.
         first = scores.argmax(axis=-1, keepdims=True)
@@ -92,7 +87,8 @@ class ClassMargins(Stage):
             dy = cotangent(dy, y.shape).mT
             to_first = np.where(leads, 0.0, dy).sum(axis=-1, keepdims=True)
             to_second = np.take_along_axis(dy, first, -1)
-            return Gradients(leads * to_first + (classes == second) * to_second - dy, {})
+            dx = leads * to_first + (classes == second) * to_second - dy
+            return Gradients(batch.restore(dx), {})
 
         return y, pullback
 

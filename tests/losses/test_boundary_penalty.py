@@ -90,6 +90,8 @@ def test_an_empty_batch():
         (lambda: PATH.components(np.ones((2, 5))), "pick a sample"),
         (lambda: PATH.vjp(np.ones(5))[1](np.ones(5)), "cotangent"),
         (lambda: ClassMargins()(np.ones((5, 1))), "two classes"),
+        (lambda: ClassMargins()([np.ones((5, 2)), np.ones((4, 1))]), "sample 1.*two classes"),
+        (lambda: ClassMargins().vjp([np.eye(2), np.eye(3)])[1]([np.eye(2)]), "list of 2"),
     ],
 )
 def test_bad_input(call, message):
