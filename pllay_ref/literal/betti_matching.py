@@ -75,6 +75,12 @@ def betti_matches(
 
     A bar is `(dimension, birth pixel, death pixel)`. Two bars are matched if the inclusions of both
     images into `C = min(P, G)` send them to the same bar of `C`.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.betti_matches([[0, 1, 0.5]], [[0, 1, 1]])
+    ([], [(0, (0, 2), (0, 1))], [])
     """
     p, g = np.asarray(prediction, float), np.asarray(target, float)
     c = np.minimum(p, g)
@@ -96,7 +102,14 @@ def betti_matches(
 def betti_matching(
     prediction: ArrayLike, target: ArrayLike, foreground: str = "high", essential: str = "keep"
 ) -> float:
-    """`2 ((b - b')² + (d - d')²)` for each matched pair, and `(d - b)²` for each other bar."""
+    """`2 ((b - b')² + (d - d')²)` for each matched pair, and `(d - b)²` for each other bar.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.betti_matching([[1, 0, 0.5]], [[1, 0, 1]])
+    0.5
+    """
     sign = {"low": 1, "high": -1}[foreground]
     p, g = sign * np.asarray(prediction, float), sign * np.asarray(target, float)
     matched, only_p, only_g = betti_matches(p, g)

@@ -14,25 +14,71 @@ from ..stage import Gradients, Pullback, Stage
 
 
 class BoundaryComponents(NamedTuple):
-    """The penalised components of `f = 0`: those of `f`, then of `-f`, eldest first."""
+    """The penalised components of `f = 0`: those of `f`, then of `-f`, eldest first.
 
-    extremum: Index  # the vertex at which the enclosed region is born
-    saddle: Index  # the vertex, of the other sign, at which it joins an elder one
-    rho: Array  # the robustness: the smaller `|f|` of the two
+    Attributes
+    ----------
+    extremum : ndarray of shape (k,)
+        The vertex at which the enclosed region is born.
+    saddle : ndarray of shape (k,)
+        The vertex, of the other sign, at which it joins an elder one.
+    rho : ndarray of shape (k,)
+        The robustness: the smaller `|f|` of the two.
+
+    Examples
+    --------
+    >>> from pllay_ref import BoundaryPenalty
+    >>> BoundaryPenalty([(0, 1), (1, 2)]).components([-9, 5, -2])
+    BoundaryComponents(extremum=array([2]), saddle=array([1]), rho=array([2.]))
+    """
+
+    extremum: Index
+    saddle: Index
+    rho: Array
 
 
 class BoundaryPenalty(Stage):
-    """A classifier's values `f` on a graph's vertices, `(..., n)`, to `sum(rho ** 2)`, `(...)`.
+    r"""A penalty on the stray pieces of a classifier's decision boundary (Chen et al., 2019).
 
-    The sum is over the components of the boundary `f = 0`, but for the most robust one of each
-    connected part of the graph. `grid_edges` and `neighbour_edges` make `edges`.
+    It takes the classifier's values $f$ on a graph's vertices, `(..., n)`, and gives
+    $\sum \rho^2$, `(...)`, over the components of the boundary $f = 0$. So give it signed scores,
+    not probabilities; for several classes, put `ClassMargins` first.
+
+    A component is a finite H0 pair of $f$, or of $-f$, whose two values have opposite signs. Its
+    robustness $\rho$, the smaller $|f|$ of the two, is the least change of $f$ that removes it. The
+    gradient is $2 f$ at that vertex; of equal ones, at the extremum. In each connected part of the
+    graph, the most robust component is left alone. All others count, even true ones.
+
+    Parameters
+    ----------
+    edges : array_like of shape (m, 2)
+        Pairs of vertices. `grid_edges` and `neighbour_edges` make them.
+
+    Examples
+    --------
+    >>> from pllay_ref import BoundaryPenalty
+    >>> value, pullback = BoundaryPenalty([(0, 1), (1, 2)]).vjp([-9, 5, -2])
+    >>> float(value), pullback(1.0).input.tolist()
+    (4.0, [0.0, 0.0, -4.0])
     """
 
     def __init__(self, edges: Any) -> None:
         self.edges = read_edges(edges)
 
     def components(self, values: Any) -> BoundaryComponents:
-        """The critical vertices and the robustness of each penalised component of one sample."""
+        """The critical vertices and the robustness of each penalised component of one sample.
+
+        Parameters
+        ----------
+        values : array_like of shape (n,)
+            The classifier's value at each vertex.
+
+        Examples
+        --------
+        >>> from pllay_ref import BoundaryPenalty
+        >>> BoundaryPenalty([(0, 1), (1, 2)]).components([-9, 5, -2]).rho
+        array([2.])
+        """
         batch = self._read(values)
         if batch.shape:
             raise ValueError(f"values is a batch of shape {batch.shape}: pick a sample first")
@@ -64,10 +110,18 @@ class BoundaryPenalty(Stage):
 
 
 class ClassMargins(Stage):
-    """Scores `(..., n, classes)` to `(..., classes, n)`, whose row `k` is `max_{t != k} f_t - f_k`.
+    r"""One signed function for each class, from a classifier's scores at `n` points.
 
-    Row `k` is negative where class `k` wins. The penalty of several classes is the sum of the
-    `BoundaryPenalty` of these rows.
+    It takes `(..., n, classes)` and gives `(..., classes, n)`. Row $k$ is
+    $\max_{t \ne k} f_t - f_k$, which is negative where class $k$ wins. The penalty of several
+    classes is the sum of the `BoundaryPenalty` of these rows. A list of samples of different sizes
+    gives a list.
+
+    Examples
+    --------
+    >>> from pllay_ref import ClassMargins
+    >>> ClassMargins()([[5, 1, 2], [0, 4, 3]]).tolist()
+    [[-3.0, 4.0], [4.0, -1.0], [3.0, 1.0]]
     """
 
     @ragged

@@ -27,6 +27,14 @@ class PixelBars(NamedTuple):
         birth to death. The essential bar dies at `-inf` then, and otherwise at `inf`.
     births, deaths : ndarray of shape (k, ndim)
         The coordinates of those pixels. The essential bar's death has -1.
+
+    Examples
+    --------
+    >>> from pllay_ref import BettiMatching
+    >>> ring = [[1, 1, 1], [1, 0, 1], [1, 1, 1]]
+    >>> shared = BettiMatching(2).matching(ring, ring).matched_target
+    >>> shared.dim.tolist(), shared.bars.tolist(), shared.deaths.tolist()
+    ([0, 1], [[1.0, -inf], [1.0, 0.0]], [[-1, -1], [1, 1]])
     """
 
     dim: Index
@@ -46,6 +54,13 @@ class BettiMatches(NamedTuple):
         The features that the prediction has and should not have.
     unmatched_target : PixelBars
         The features that it misses.
+
+    Examples
+    --------
+    >>> from pllay_ref import BettiMatching
+    >>> found = BettiMatching(2).matching([[1, 0, 1, 0, 0]], [[1, 0, 1, 0, 1]])
+    >>> [len(bars.dim) for bars in found]
+    [2, 2, 0, 1]
     """
 
     matched_prediction: PixelBars

@@ -1,0 +1,42 @@
+"""`BettiMatching`."""
+
+from collections.abc import Iterator
+
+from ... import BettiMatching, Stage, literal
+from ..._core.tree import map_parts
+from ..draw import Draw
+from ..record import Case, Record, changed, register
+
+
+def _case(d: Draw) -> Case:
+    shape = d.image_shape(2, 3)
+    foreground = d.setting("foreground", "high", "low")
+    stage = BettiMatching(len(shape), foreground, d.setting("essential", "keep", "drop"))
+    prediction, other = (d.batch(lambda: d.values(shape)) for _ in range(2))
+    # Unrelated images share few features, so the target is mostly the prediction.
+    target = map_parts(lambda p, o: (3 * p + o) / 4, prediction, other)
+    if d.has("binary-target"):
+        target = map_parts(lambda t: d.scale * (t > d.scale / 2), target)
+    if d.fixed is None and d.has("one-target"):
+        target = d.values(shape)
+    return Case(stage, (prediction, target))
+
+
+def _hints(stage: BettiMatching) -> Iterator[tuple[str, Stage]]:
+    foreground = "low" if stage.foreground == "high" else "high"
+    yield (
+        f"BettiMatching takes the foreground as {foreground}",
+        changed(stage, foreground=foreground),
+    )
+    essential = "drop" if stage.essential == "keep" else "keep"
+    yield f"BettiMatching {essential}s the essential bars", changed(stage, essential=essential)
+
+
+register(
+    Record(
+        BettiMatching,
+        _case,
+        lambda s, x: literal.betti_matching(x[0], x[1], s.foreground, s.essential),
+        hints=_hints,
+    )
+)
