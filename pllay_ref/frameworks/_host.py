@@ -7,9 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core.checks import integer
+from .._core.description import public_name
 from .._core.padded import padded_vjp
-from .._core.tree import map_parts, parts
+from .._core.tree import has_parts, map_parts, parts
 from .._core.types import Array
+from ..compose import Parallel, Sequential
 from ..stage import Gradients, Pullback, Stage
 
 Candidate: TypeAlias = Callable[[Any], tuple[Any, Pullback]]
@@ -26,6 +28,22 @@ def private_copy(stage: Stage) -> Stage:
     if not isinstance(stage, Stage):
         raise TypeError(f"stage must be a Stage, not {type(stage).__name__}")
     return copy.deepcopy(stage)
+
+
+def stage_input(stage: Stage, x: Any, others: tuple[Any, ...]) -> Any:
+    """The input of `stage`, from the arguments of a call. A tuple is a pair or a ragged batch."""
+    while isinstance(stage, Sequential | Parallel) and stage.stages:
+        stage = stage.stages[0]
+    # A stage of the user's own may take a pair without saying so.
+    known = public_name(type(stage)) and not isinstance(stage, Sequential)
+    if isinstance(stage.takes, tuple) or not known:
+        return (x, *others) if others else x
+    if others:
+        raise TypeError(
+            f"{type(stage).__name__} takes one input, not {1 + len(others)}: "
+            "call it on each in turn, or pass a batch as one list"
+        )
+    return list(x) if isinstance(x, tuple) and has_parts(x) else x
 
 
 def with_params(stage: Stage, params: Mapping[str, Array]) -> Stage:

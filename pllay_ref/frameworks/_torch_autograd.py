@@ -68,9 +68,12 @@ def _each_sample(function: Any, size: int, axes: Any, arguments: Any) -> list[An
     return list(zip(*(function.apply(*sample(i)) for i in range(size)), strict=True))
 
 
-def _same_rows(diagrams: Any) -> list[Any]:
+def stack_padded(diagrams: Any) -> Any:
+    """`torch.stack` for padded diagrams, which may differ in their numbers of rows."""
     rows = max(padded.shape[-2] for padded in diagrams)
-    return [torch.nn.functional.pad(p, (0, 0, 0, rows - p.shape[-2])) for p in diagrams]
+    return torch.stack(
+        [torch.nn.functional.pad(p, (0, 0, 0, rows - p.shape[-2])) for p in diagrams]
+    )
 
 
 class _Forward(torch.autograd.Function):  # type: ignore[name-defined]
@@ -107,9 +110,8 @@ class _Forward(torch.autograd.Function):  # type: ignore[name-defined]
     @staticmethod
     def vmap(info: Any, axes: Any, call: Call, *tensors: Any) -> Any:
         tickets, *outputs = _each_sample(_Forward, info.batch_size, axes, (call, *tensors))
-        if call.gives_diagrams:
-            outputs = [_same_rows(output) for output in outputs]
-        return tuple(map(torch.stack, (tickets, *outputs))), 0
+        stack = stack_padded if call.gives_diagrams else torch.stack
+        return (torch.stack(tickets), *map(stack, outputs)), 0
 
 
 class _Backward(torch.autograd.Function):  # type: ignore[name-defined]

@@ -10,7 +10,7 @@ from .._core.extras import require
 from .._core.padded import unpad
 from .._core.tree import parts
 from ..stage import Gradients, Pullback, Stage
-from ._host import COMPLEX, FIRST_ORDER, Candidate, bars_table, host_vjp, private_copy
+from ._host import COMPLEX, FIRST_ORDER, Candidate, bars_table, host_vjp, private_copy, stage_input
 
 __all__ = ["candidate", "pad_bars", "stage_function"]
 
@@ -75,7 +75,7 @@ def stage_function(stage: Stage, shape: tuple[int, ...] | None = None) -> Callab
         if (found := {name: np.shape(array) for name, array in given.items()}) != wanted:
             raise ValueError(f"params has the shapes {found}: it must have {wanted}")
         tied = {name: given[owner] for name, owner in owners.items()}
-        return function(*jax.tree.map(_floating, ((x, *others) if others else x, tied)))
+        return function(*jax.tree.map(_floating, (stage_input(stage, x, others), tied)))
 
     return call
 

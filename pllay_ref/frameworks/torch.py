@@ -10,9 +10,9 @@ from .._core.tree import leaves, map_parts, parts, rebuild
 from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Gradients, Pullback, Stage
-from ._host import Candidate, bars_table, host_vjp, private_copy, with_params
+from ._host import Candidate, bars_table, host_vjp, private_copy, stage_input, with_params
 from ._settings import numeric_settings, with_settings
-from ._torch_autograd import Call, tensors_in, to_numpy
+from ._torch_autograd import Call, stack_padded, tensors_in, to_numpy
 
 __all__ = ["StageModule", "candidate", "pad_bars"]
 
@@ -82,7 +82,9 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
     @torch.compiler.disable
     def forward(self, x: Any, *others: Any) -> Any:
         """The stage's output for `x`, or for the tuple of all arguments if there are several."""
-        x = (x, *others) if others else x
+        x = stage_input(self._stage, x, others)
+        if self._stage.takes is Diagrams and isinstance(x, list) and tensors_in(x):
+            x = stack_padded(x)
         inputs, stage, names = tensors_in(x), self._stage, list(self._owners)
         nesting = map_parts(lambda _: np.empty(0), x)
         takes = {None: None, True: Diagrams, False: np.ndarray}[self._diagrams]

@@ -1,6 +1,5 @@
 """PLLay in JAX, with its own autodiff. Of the reference it reads only the settings."""
 
-import itertools
 import math
 from functools import lru_cache, partial
 
@@ -96,9 +95,9 @@ def rips(stage, x, params):
     return select(batch, lengths.shape[-1], lengths, pairings.rips(rows, x.shape[-2], stage))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=1)
 def levels(dims, k_max, t, x):
-    bars = x[..., dims, None, :, :]
+    bars = jnp.take(x, dims, -3, mode="clip")[..., None, :, :]
     tents = jnp.minimum(t[:, None] - bars[..., 0], bars[..., 1] - t[:, None])
     # `maximum` gives each of two equal branches half. Filling is no branch.
     tents = jnp.where(bars[..., 0] < bars[..., 1], jnp.maximum(tents, 0), 0)
@@ -116,7 +115,7 @@ def units(g, scale, x, params):
 
 
 def landscape(stage, x, params):
-    return levels(stage.dims, stage.k_max, stage.t, x)
+    return levels(np.array(stage.dims), stage.k_max, stage.t, x)
 
 
 def sequential(stage, x, params):
@@ -146,7 +145,7 @@ def negate(x):
 
 class Backend:
     def __init__(self, dtype=np.float64):
-        self.dtype, self.made = dtype, itertools.count()
+        self.dtype = dtype
         # JAX compiles for each shape, so like most JAX code this keeps to a few.
         self.shapes = {
             **dict.fromkeys(["PointDTM", "DTM", "Rips"], (2, 7, 2)),
@@ -158,8 +157,6 @@ class Backend:
             setattr(self, name, self.candidate)
 
     def candidate(self, stage):
-        if next(self.made) % 150 == 149:  # each compilation keeps megabytes
-            jax.clear_caches()
         if getattr(stage, "metric", "euclidean") != "euclidean":
             return NotImplemented
         return candidate(partial(FUNCTIONS[type(stage).__name__], stage), stage.params)

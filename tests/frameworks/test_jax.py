@@ -57,6 +57,8 @@ def test_what_jax_cannot_hold_is_refused():
         stage_function(Cubical(2))(IMAGES)
     with pytest.raises(ValueError, match="it must have shape"):
         stage_function(PIPELINE)(IMAGES.mT)
+    with pytest.raises(TypeError, match="takes one input"):
+        stage_function(PIPELINE)(IMAGES, IMAGES)
     with pytest.raises(ValueError, match="params has the shapes"):
         stage_function(PIPELINE)(IMAGES, {})
 

@@ -10,15 +10,19 @@ import pytest
 from pllay_ref import (
     DTM,
     Cubical,
+    Each,
     Gradients,
     Grid,
     Landscape,
+    LowerStar,
     PLLay,
     PointDTM,
     Rips,
     Sequential,
     Stage,
     WassersteinLoss,
+    closure,
+    nn,
 )
 
 torch = pytest.importorskip("torch")
@@ -183,6 +187,34 @@ def test_a_ragged_batch_is_a_list_or_what_split_gives(batch, sizes):
             torch.autograd.grad(y.sum(), inputs, retain_graph=True) for y in (together, apart)
         ]
         torch.testing.assert_close(*slopes)
+
+
+def test_a_tuple_is_a_batch_for_every_stage_that_takes_no_pair():
+    x = random(5)
+    each = Each([LowerStar(closure([(0, 1)])), LowerStar(closure([(0, 1), (1, 2)]))])
+    assert StageModule(each)(x.split([2, 3])).shape[0] == 2
+    assert torch.equal(torch.cat(StageModule(nn.ReLU())(x.split([2, 3]))), x)
+
+
+def test_padded_diagrams_of_different_sizes_are_a_ragged_batch_too():
+    bars, layer, x = StageModule(Cubical(2)), StageModule(LAYER.stages[1]), random(9, 5)
+    found = gradient(lambda x: layer([bars(image) for image in x.split([2, 7])]), x)
+    torch.testing.assert_close(found, gradient(lambda x: StageModule(LAYER)(x.split([2, 7])), x))
+
+
+def test_a_second_argument_is_never_taken_for_a_second_sample():
+    with pytest.raises(TypeError, match="Cubical takes one input, not 2"):
+        StageModule(LAYER)(random(4, 4), random(4, 4))
+
+
+def test_a_stage_of_the_users_own_gets_its_pair_as_a_tuple():
+    class Difference(Stage):
+        def vjp(self, x):
+            assert type(x) is tuple
+            return x[0] - x[1], lambda dy: Gradients((dy, -dy), {})
+
+    module = StageModule(Sequential(Difference(), nn.ReLU()))
+    assert torch.autograd.gradcheck(module, (random(3), random(3, seed=1)))
 
 
 def test_writing_into_the_input_or_the_output_does_not_change_the_gradient():
