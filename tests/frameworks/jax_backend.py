@@ -136,6 +136,7 @@ FUNCTIONS = {
     "StructureElements": lambda s, x, params: units(s.g, s.scale, x, params),
     "PLLay": lambda s, x, params: units(s.g, s.scale, landscape(s.landscape, x, {}), params),
     "Sequential": sequential,
+    **{f"{first}Landscape": sequential for first in ("Cubical", "Rips", "PointDTM", "WeightDTM")},
 }
 
 
@@ -149,6 +150,8 @@ class Backend:
         # JAX compiles for each shape, so like most JAX code this keeps to a few.
         self.shapes = {
             **dict.fromkeys(["PointDTM", "DTM", "Rips"], (2, 7, 2)),
+            **dict.fromkeys(["PointDTMLandscape", "RipsLandscape"], (2, 7, 2)),
+            **dict.fromkeys(["WeightDTMLandscape", "CubicalLandscape"], (2, 6, 5)),
             **dict.fromkeys(["WeightDTM", "Negate", "Cubical", "Sequential"], (2, 6, 5)),
             **dict.fromkeys(["Landscape", "PLLay"], (2, 2, 16, 2)),
             "StructureElements": (2, 2, 3, 5),

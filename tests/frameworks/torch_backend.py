@@ -123,6 +123,7 @@ FUNCTIONS = {
     "StructureElements": elements,
     "PLLay": lambda stage, x, params: elements(stage, landscape(stage.landscape, x, {}), params),
     "Sequential": sequential,
+    **{f"{first}Landscape": sequential for first in ("Cubical", "Rips", "PointDTM", "WeightDTM")},
     "Parallel": lambda stage, x, params: torch.cat(
         [apply(part, x, own(params, i)) for i, part in enumerate(stage.stages)], -1
     ),
