@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import pllay_ref
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -32,3 +34,8 @@ def test_links(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_list_of_names_is_whole():
+    listing = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert [name for name in pllay_ref.__all__ if f"`{name}`" not in listing] == ["__version__"]
