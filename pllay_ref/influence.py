@@ -1,55 +1,63 @@
 """Which bars drive one prediction of a trained model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ._core.checks import cotangent
+from ._core.checks import finite_array, integer
 from ._core.types import Array
 from .diagrams import Diagrams, read_diagrams
 from .stage import Stage
 
 
-def bar_influence(head: Stage, diagrams: Diagrams, direction: Any = None) -> Array:
-    """How fast a model's score grows as each bar is stretched about its middle.
-
-    A bar with the influence 3 raises the score by 0.03 if it becomes 1% longer. An essential bar
-    has no length to stretch, and gets 0. This is a slope: it does not say what removing a bar does.
+def bar_influence(head: Stage, diagrams: Diagrams, direction: Any = None, top: int = 100) -> Array:
+    """How much a model's score for one sample falls when each bar alone is left out.
 
     Parameters
     ----------
     head : Stage
         The part of the model that takes `Diagrams`, such as `model[1:]`.
     diagrams : Diagrams
-        One sample, or a batch.
+        One sample.
     direction : array_like, optional
         The score is the sum of the output times this, so `[-1, 1]` is the margin of class 1 over
-        class 0. By default it is the margin of each sample's predicted class over the runner-up,
-        or the output itself where that is one number.
+        class 0. By default it is the margin of the predicted class over the runner-up, or the
+        output itself where that is one number.
+    top : int
+        Each bar costs one call of `head`, so only so many of the longest in each dimension are
+        tried. The others get 0.
 
     Returns
     -------
     ndarray
-        One number for each row of `diagrams.bars`.
+        One number for each row of `diagrams.bars`. It is positive where the bar speaks for the
+        score, and 0 where another bar takes its place.
 
     Examples
     --------
     >>> from pllay_ref import Diagrams, Landscape, bar_influence
     >>> bars = Diagrams.from_intervals([[(0, 4), (1, 2)]])
     >>> bar_influence(Landscape([1.5], k_max=1, dims=(0,)), bars).tolist()
-    [2.0, 0.0]
+    [1.0, 0.0]
     """
-    y, pullback = head.vjp(read_diagrams(diagrams, ()))
-    if direction is None:
-        direction = _margin(y.reshape(diagrams.size, -1)).reshape(y.shape) if y.size else y
-    elif np.shape(direction) == y.shape[len(diagrams.shape) :]:
-        direction = np.broadcast_to(direction, y.shape)
-    d_birth, d_death = pullback(cotangent(direction, y.shape)).input.T
-    births, deaths = diagrams.bars.T
-    return (d_death - d_birth) * np.where(np.isinf(deaths), 0.0, deaths - births) / 2
+    if read_diagrams(diagrams, ()).shape:
+        raise ValueError(f"diagrams is a batch of shape {diagrams.shape}: pick a sample, as d[0]")
+    y, top = finite_array(head(diagrams), "the output"), integer(top, "top")
+    weights = _margin(y) if direction is None else finite_array(direction, "direction")
+    if weights.shape != y.shape:
+        raise ValueError(f"direction has shape {weights.shape}: it must be the output's, {y.shape}")
+    influence = np.zeros(len(diagrams.bars))
+    by_length = np.argsort(diagrams.bars[:, 0] - diagrams.bars[:, 1], kind="stable")
+    for dim in np.unique(diagrams.dim):
+        for row in by_length[diagrams.dim[by_length] == dim][:top]:
+            rest = [np.delete(c, row, 0) for c in (diagrams.bars, diagrams.sample, diagrams.dim)]
+            without = replace(diagrams, bars=rest[0], sample=rest[1], dim=rest[2], cells=None)
+            influence[row] = np.sum(weights * (y - head(without)))
+    return influence
 
 
 def _margin(scores: Array) -> Array:
-    """The gradient of each row's largest entry less its second largest."""
-    ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+    """1 at the largest score, and -1 at the second largest."""
+    ranks = np.argsort(np.argsort(-scores, axis=None, kind="stable")).reshape(scores.shape)
     return 1.0 * (ranks == 0) - (ranks == 1)

@@ -1,23 +1,24 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
-from pllay_ref import PLLay, Rips, Sequential, bar_influence, nn
+from pllay_ref import Diagrams, Flatten, Landscape, Sequential, bar_influence
+
+BARS = Diagrams.from_intervals([[(0, 6), (0, 5), (0, 1)], [(2, 4)]])
+HEAD = Sequential(Landscape([3], k_max=1), Flatten(3))  # it gives the scores 3 and 1
 
 
-@pytest.mark.parametrize("direction", [None, [1, 0, -2]])
-def test_influence_is_the_slope_of_the_score_under_stretching(direction):
-    diagrams = Rips()(np.random.default_rng(0).random((2, 15, 2)))
-    head = Sequential(PLLay.fit(diagrams, 4, rng=0), nn.Dense(4, 3, rng=0))
+@pytest.mark.parametrize(("direction", "expected"), [(None, [0, 0, 1, -1]), ([0, 2], [0, 0, 0, 2])])
+def test_influence_is_what_the_score_loses_without_the_bar(direction, expected):
+    assert bar_influence(HEAD, BARS, direction).tolist() == expected
 
-    def score(bars):
-        y = head(diagrams.with_bars(bars))
-        return np.diff(np.sort(y))[:, -1].sum() if direction is None else (y @ direction).sum()
 
-    slopes = np.zeros(len(diagrams.bars))
-    for row in np.flatnonzero(np.isfinite(diagrams.bars[:, 1])):
-        step = np.zeros_like(diagrams.bars)
-        step[row] = np.diff(diagrams.bars[row]) * [-0.5e-7, 0.5e-7]
-        slopes[row] = (score(diagrams.bars + step) - score(diagrams.bars - step)) / 2e-7
-    assert np.count_nonzero(slopes) > 5
-    assert_allclose(bar_influence(head, diagrams, direction), slopes, atol=1e-6)
+def test_only_the_longest_of_each_dimension_are_tried():
+    head = Landscape([0.5], k_max=3)
+    assert bar_influence(head, BARS, np.ones((2, 3, 1)), top=2).tolist() == [0, 0.5, 0.5, 0]
+
+
+def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="pick a sample"):
+        bar_influence(HEAD, Diagrams.stack([BARS]))
+    with pytest.raises(ValueError, match="direction has shape"):
+        bar_influence(HEAD, BARS, [1])
