@@ -26,7 +26,14 @@ def neighbours(distances: Array, weights: Array, m0: float) -> tuple[list[int], 
 def dtm(
     points: ArrayLike, weights: ArrayLike, queries: ArrayLike, m0: float, r: float = 2
 ) -> Array:
-    """The DTM of `points (n, d)` with `weights (n,)` at each of `queries (q, d)`."""
+    """The DTM of `points (n, d)` with `weights (n,)` at each of `queries (q, d)`.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.dtm([[1], [5]], [3, 1], queries=[[0]], m0=1, r=1).tolist()
+    [2.0]
+    """
     points, weights = np.asarray(points, float), np.asarray(weights, float)
     values = []
     for x in np.asarray(queries, float):
@@ -42,6 +49,12 @@ def dtm_gradients(
     """The Jacobians of `dtm` in the points, `(q, n, d)`, and in the weights, `(q, n)`.
 
     A distance or a DTM of 0 has gradient 0.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.dtm_gradients([[1], [5]], [3, 1], [[0]], m0=1, r=1)[0].tolist()
+    [[[0.75], [0.25]]]
     """
     points, weights = np.asarray(points, float), np.asarray(weights, float)
     queries = np.asarray(queries, float)

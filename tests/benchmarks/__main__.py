@@ -25,7 +25,19 @@ SECTIONS = {
     "interrupt": costs.interrupt,
     "startup": costs.startup,
 }
-PACKAGES = ["numpy", "scipy", "numba", "gudhi", "cripser", "ripser", "redzed-tda"]
+PACKAGES = [
+    "numpy",
+    "scipy",
+    "numba",
+    "gudhi",
+    "cripser",
+    "ripser",
+    "redzed-tda",
+    "geoph",
+    "giotto-ph",
+    "pot",
+    "topolosses",
+]
 
 
 def machine():

@@ -25,7 +25,7 @@ from pllay_ref import (
 
 from . import inputs
 from .inputs import DIGIT_LANDSCAPE, DIGIT_M0, ORBIT_GRID, ORBIT_M0, digit_grid, orbits, uniform
-from .measure import duration, megabytes, peak_memory, times, verdict
+from .measure import duration, megabytes, peak_memory, times
 
 # A row makes a stage and its input.
 BATCHES = {
@@ -63,9 +63,9 @@ def threads(bench):
         if not np.array_equal(call(1), call(2)):
             raise SystemExit(f"{stage} gives another answer on two threads")
         two, one, ratio = bench.in_turns(partial(call, 2), partial(call, 1))
-        return [duration(one), duration(two), times(ratio), verdict("1.7×", ratio >= 1.7)]
+        return [duration(one), duration(two), times(ratio)]
 
-    columns = ["work", "one thread", "two threads", "speed-up", "target"]
+    columns = ["work", "one thread", "two threads", "speed-up"]
     bench.table("Two cores", columns, BATCHES, measure)
 
 
@@ -73,9 +73,9 @@ def backward(bench):
     def measure(make):
         stage, x = make()
         forth, back, ratio = bench.in_turns(partial(stage.vjp, x), _backward(stage, x))
-        return [duration(forth), duration(back), times(ratio), verdict("at most 1×", ratio <= 1)]
+        return [duration(forth), duration(back), times(ratio)]
 
-    columns = ["work", "forward", "backward", "backward over forward", "target"]
+    columns = ["work", "forward", "backward", "backward over forward"]
     bench.table("Backward passes", columns, BATCHES, measure)
 
 

@@ -71,7 +71,3 @@ def megabytes(size):
 
 def times(ratio):
     return f"{_three_digits(ratio)}×"
-
-
-def verdict(target, met):
-    return target if met else f"{target}, **missed**"

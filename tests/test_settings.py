@@ -1,0 +1,60 @@
+"""A setting takes effect, or cannot be changed."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from pllay_ref import Grid, Landscape, PLLay, Rips, Sequential, Stage, nn
+from pllay_ref._core.description import Described, settings
+from pllay_ref.oracle import RECORDS
+from pllay_ref.oracle.contract import examples
+
+
+def assert_fixed(value):
+    if isinstance(value, Described):
+        for name, setting in settings(value).items():
+            with pytest.raises(AttributeError):
+                setattr(value, name, setting)
+            if getattr(value, name) is setting:  # otherwise it is a copy, made for the reader
+                assert_fixed(setting)
+    elif isinstance(value, np.ndarray):
+        assert not value.flags.writeable
+    elif isinstance(value, tuple):
+        for item in value:
+            assert_fixed(item)
+    else:
+        assert value is None or isinstance(value, int | float | str)
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_no_setting_of_a_built_in_stage_can_change(name):
+    for stage, _ in examples(RECORDS[name]):
+        for same in stage, copy.deepcopy(stage), pickle.loads(pickle.dumps(stage)):
+            assert_fixed(same)
+
+
+def test_the_error_says_what_to_do():
+    with pytest.raises(AttributeError, match="build a new Grid with that shape"):
+        Grid([(0, 1)], (3,)).shape = (4,)
+
+
+def test_a_users_own_stage_may_change_its_settings():
+    class Times(Stage):
+        def __init__(self, factor):
+            self.factor = factor
+
+        def vjp(self, x):
+            return self.factor * x, None
+
+    stage = Times(2)
+    stage.factor = 3
+    assert stage(1) == 3
+
+
+def test_a_model_reads_like_a_short_list():
+    model = Sequential(Rips(), PLLay(Landscape(np.linspace(0, 2, 100), 3), 8), nn.Dense(8, 2))
+    assert len(model) == 3 and model[-1] is model.stages[2]
+    assert model[1:].params["1.bias"] is model.params["2.bias"]
+    assert "t=<100 from 0 to 2>" in repr(model) and len(repr(model)) < 300
