@@ -36,6 +36,7 @@ from .losses.wasserstein_loss import WassersteinLoss
 from .persistence.alpha.stage import Alpha
 from .persistence.cubical.stage import Cubical
 from .persistence.each import Each
+from .persistence.rips.dtm_rips import DTMRips
 from .persistence.rips.stage import Rips
 from .persistence.simplicial.complex import closure
 from .persistence.simplicial.extended import Extended
@@ -53,6 +54,7 @@ __all__ = [
     "BoundaryPenalty",
     "ClassMargins",
     "Cubical",
+    "DTMRips",
     "DelayEmbedding",
     "Diagrams",
     "Each",

@@ -12,6 +12,7 @@ from .degree import degree
 from .delay_embedding import delay_embedding
 from .distances import bottleneck, matching_costs, wasserstein
 from .dtm import dtm, dtm_gradients
+from .dtm_rips import dtm_rips
 from .height import height, image_height
 from .landscape import landscape, landscape_gradients, tent
 from .landscape_statistics import landscape_distance
@@ -38,6 +39,7 @@ __all__ = [
     "delay_embedding",
     "dtm",
     "dtm_gradients",
+    "dtm_rips",
     "extended",
     "faces",
     "height",
