@@ -32,7 +32,8 @@ def bar_influence(head: Stage, diagrams: Diagrams, direction: Any = None, top: i
     -------
     ndarray
         One number for each row of `diagrams.bars`. It is positive where the bar speaks for the
-        score, and 0 where another bar takes its place.
+        score, and 0 where another bar takes its place. The first component that never dies gets 0
+        too: no sample is without one, so no model has seen it left out.
 
     Examples
     --------
@@ -49,6 +50,8 @@ def bar_influence(head: Stage, diagrams: Diagrams, direction: Any = None, top: i
         raise ValueError(f"direction has shape {weights.shape}: it must be the output's, {y.shape}")
     influence = np.zeros(len(diagrams.bars))
     by_length = np.argsort(diagrams.bars[:, 0] - diagrams.bars[:, 1], kind="stable")
+    first = np.flatnonzero(np.isinf(diagrams.bars[:, 1]) & (diagrams.dim == 0))[:1]
+    by_length = by_length[~np.isin(by_length, first)]
     for dim in np.unique(diagrams.dim):
         for row in by_length[diagrams.dim[by_length] == dim][:top]:
             rest = [np.delete(c, row, 0) for c in (diagrams.bars, diagrams.sample, diagrams.dim)]

@@ -22,3 +22,8 @@ def test_mistakes_are_named():
         bar_influence(HEAD, Diagrams.stack([BARS]))
     with pytest.raises(ValueError, match="direction has shape"):
         bar_influence(HEAD, BARS, [1])
+
+
+def test_the_component_that_every_sample_has_is_not_tried():
+    bars = Diagrams.from_intervals([[(0, np.inf), (1, np.inf)], [(1, np.inf)]])
+    assert bar_influence(Landscape([3], k_max=2), bars, np.ones((2, 2, 1))).tolist() == [0, 2, 2]

@@ -46,7 +46,7 @@ def _small_ring():
 def filtration():
     points = _small_ring()
     lengths = np.linalg.norm(points[:, None] - points, axis=-1)
-    steps = {0.3: "12 components", 0.75: "one loop", 1.3: "still one loop", 1.9: "filled in"}
+    steps = {0.5: "separate pieces", 0.9: "one loop", 1.3: "still one loop", 1.9: "filled in"}
     figure, axes = panels(4, (9, 2.5))
     for ax, (t, caption) in zip(axes, steps.items(), strict=True):
         joined = np.triu(lengths <= t, 1)
