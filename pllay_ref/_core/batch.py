@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..resources import require_memory
+from ..resources import map_chunks, require_memory
 from .checks import as_real
 from .types import Array, Index, Mask
 
@@ -60,7 +60,7 @@ class Batch:
         size = sum(array.size for array in arrays)
         table = len(arrays) * math.prod(each) * (ndim + 2)
         require_memory(8 * (size + table), f"a copy of {name}", "pass fewer or smaller samples")
-        values = np.concatenate(arrays or [np.empty(0)], axis=None, dtype=np.float64)
+        values, valid = _copy(arrays, allow_inf)
         shapes = np.array([array.shape[len(each) :] for array in arrays], dtype=np.int64)
         shapes = shapes.reshape(len(arrays), ndim).repeat(math.prod(each), axis=0)
         starts = np.zeros(len(shapes) + 1, dtype=np.int64)
@@ -69,11 +69,10 @@ class Batch:
         shape = (len(arrays), *each) if listed else each
         container = tuple if isinstance(x, tuple) else list
         batch = cls(name, values, starts, shapes, shape, given if listed else given[0], container)
-        if allow_inf:
-            if size and not values.min() > -np.inf:
-                batch.refuse_entries(~(values > -np.inf), "use finite values, or +inf for none")
-        elif not np.isfinite(values).all():
-            batch.refuse_entries(~np.isfinite(values), "remove it, or give it a finite value")
+        if not valid:
+            remedy = "use finite values, or +inf for none"
+            remedy = remedy if allow_inf else "remove it, or give it a finite value"
+            batch.refuse_entries(~_allowed(values, allow_inf), remedy)
         return batch
 
     def __len__(self) -> int:
@@ -122,6 +121,25 @@ def read_clouds(x: Any, dimension: int | None = None) -> Batch:
             clouds.shapes[:, 1] != dimension, f"each row must be a point of {dimension} coordinates"
         )
     return clouds
+
+
+def _allowed(values: Array, allow_inf: bool) -> Mask:
+    return values > -np.inf if allow_inf else np.isfinite(values)
+
+
+def _copy(arrays: list[np.ndarray], allow_inf: bool) -> tuple[Array, bool]:
+    """All entries as one new vector, and whether all are allowed."""
+    if len(arrays) != 1 or not arrays[0].flags.c_contiguous:
+        values = np.concatenate(arrays or [np.empty(0)], axis=None, dtype=np.float64)
+        return values, bool(_allowed(values, allow_inf).all())
+    # For cheap samples this copy is a tenth of the work, so the threads share it too.
+    source, values = arrays[0].reshape(-1), np.empty(arrays[0].size)
+
+    def part(start: int, stop: int) -> bool:
+        values[start:stop] = source[start:stop]
+        return bool(_allowed(values[start:stop], allow_inf).all())
+
+    return values, all(map_chunks(part, len(values), seconds=1.5e-9 * len(values)))
 
 
 def _batch_axes(array: np.ndarray, ndim: int, name: str, listed: bool) -> tuple[int, ...]:

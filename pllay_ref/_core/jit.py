@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,6 +62,17 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """A small kernel that is pasted into its callers, which spares counting array references."""
     return _compile(function, inline="always")
+
+
+def in_place(function: F) -> F:
+    """A kernel that neither makes nor returns an array, and so need not count references."""
+    return _compile(function, _nrt=False)
+
+
+def subroutine(function: F) -> F:
+    """As `in_place`, for a function that only kernels call. It compiles far sooner."""
+    _fingerprint(function)
+    return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def reordering(function: F) -> F:

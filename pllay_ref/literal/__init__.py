@@ -24,6 +24,7 @@ from .rips import rips
 from .silhouette import silhouette
 from .simplicial import extended, lower_star, simplicial
 from .slay import slay, structure_element
+from .wasserstein_loss import wasserstein_loss
 
 __all__ = [
     "Diagram",
@@ -61,5 +62,6 @@ __all__ = [
     "structure_elements",
     "tent",
     "wasserstein",
+    "wasserstein_loss",
     "weighted_landscape",
 ]
