@@ -9,18 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from .._core.batch import is_list_batch
+from .._core.batch import is_list_batch, is_sequence_batch
 from .._core.checks import as_real, integer
+from .._core.tree import map_parts, parts
 from .._core.types import Index
 from ..resources import require_memory
 from .blas import one_blas_thread
 
 
-def read(x: Any, name: str) -> Any:
-    """`x` with its array-likes made arrays. Nothing is copied that is an array already."""
-    if isinstance(x, tuple):
-        return tuple(read(part, name) for part in x)
-    return x if is_list_batch(x) or _is_batch_object(x) else as_real(x, name)
+def _each(function: Callable[..., Any], x: Any, *others: Any) -> Any:
+    """`function` of each data set in a tuple of them. A list is one data set."""
+    return map_parts(function, x, *others, whole_lists=True)
+
+
+def read(x: Any, name: str, model: Any) -> Any:
+    """`x`, for `model`, with its array-likes made arrays. No array is copied."""
+    # A tuple holds several data sets, but `Tensor.split` gives a tuple of the samples of one.
+    tensors = is_sequence_batch(x) and not any(isinstance(item, np.ndarray) for item in x)
+    if tensors and not isinstance(getattr(model, "takes", None), tuple):
+        return list(x)
+
+    def converted(part: Any) -> Any:
+        return part if is_list_batch(part) or _is_batch_object(part) else as_real(part, name)
+
+    return _each(converted, x)
 
 
 def _is_batch_object(x: Any) -> bool:
@@ -29,43 +41,30 @@ def _is_batch_object(x: Any) -> bool:
 
 def count(x: Any, name: str) -> int:
     """The number of samples."""
-    if isinstance(x, tuple):
-        counts = [count(part, name) for part in x]
-        if len(set(counts)) != 1:
-            raise ValueError(
-                f"the parts of {name} hold {counts} samples: give each the same number"
-            )
-        return counts[0]
-    if getattr(x, "shape", None) == ():
+    sets = parts(x, whole_lists=True)
+    if any(getattr(part, "shape", None) == () for part in sets):
         raise ValueError(f"{name} has no batch axis: its first axis must run over the samples")
-    return len(x)
+    counts = [len(part) for part in sets]
+    if len(set(counts)) != 1:
+        raise ValueError(f"the parts of {name} hold {counts} samples: give each the same number")
+    return counts[0]
 
 
 def take(x: Any, rows: Index) -> Any:
     """The samples at `rows`."""
-    if isinstance(x, tuple):
-        return tuple(take(part, rows) for part in x)
-    return [x[row] for row in rows] if isinstance(x, list) else x[rows]
+    return _each(lambda part: [part[i] for i in rows] if isinstance(part, list) else part[rows], x)
 
 
-def join(parts: list[Any]) -> Any:
-    """The samples of all `parts`, in order. All but the last have the same number."""
-    first, last = parts[0], parts[-1]
-    if len(parts) == 1:
-        return first
-    if isinstance(first, tuple):
-        return tuple(join(list(column)) for column in zip(*parts, strict=True))
-    if isinstance(first, np.ndarray) and len({part.shape[1:] for part in parts}) == 1:
-        return np.concatenate(parts)
+def _joined(*chunks: Any) -> Any:
+    """The samples of all `chunks` of one data set. All but the last have the same number."""
+    first, last = chunks[0], chunks[-1]
+    if isinstance(first, np.ndarray) and len({chunk.shape[1:] for chunk in chunks}) == 1:
+        return np.concatenate(chunks)
     if isinstance(first, list | np.ndarray):
-        return [sample for part in parts for sample in part]
-    # Stacking whole parts is far quicker than stacking samples, but needs parts of one length.
-    stacked = first.stack([*parts[:-1], last[np.arange(len(first)) % len(last)]])
-    return stacked[np.divmod(np.arange(sum(map(len, parts))), len(first))]
-
-
-def _bytes(x: Any) -> int:
-    return sum(map(_bytes, x)) if isinstance(x, list | tuple) else getattr(x, "nbytes", 0)
+        return [sample for chunk in chunks for sample in chunk]
+    # Stacking whole chunks is far quicker than stacking samples, but needs chunks of one length.
+    stacked = first.stack([*chunks[:-1], last[np.arange(len(first)) % len(last)]])
+    return stacked[np.divmod(np.arange(sum(map(len, chunks))), len(first))]
 
 
 @one_blas_thread()
@@ -88,22 +87,23 @@ def predict(model: Callable[[Any], Any], x: Any, chunk: int = 64) -> Any:
     >>> nn.predict(nn.Dense(2, 3, rng=0), np.ones((1000, 2))).shape
     (1000, 3)
     """
-    x, chunk = read(x, "x"), integer(chunk, "chunk")
+    x, chunk = read(x, "x", model), integer(chunk, "chunk")
     total = count(x, "x")
-    parts: list[Any] = []
+    outputs: list[Any] = []
     for rows in np.split(np.arange(total), range(chunk, total, chunk)):
         try:
-            parts.append(model(take(x, rows)))
+            outputs.append(model(take(x, rows)))
         except ValueError as error:
-            if not parts:
+            if not outputs:
                 raise
             raise ValueError(f"counting from sample {rows[0]} as sample 0, {error}") from error
-        if count(parts[-1], "the model's output") != len(rows):
+        if count(outputs[-1], "the model's output") != len(rows):
             raise ValueError(
                 "the model does not give one output a sample: "
                 "the first axis of x must run over the samples"
             )
-        if len(parts) == 1:
-            size = 2 * _bytes(parts[0]) * max(1, total / chunk)
+        if len(outputs) == 1:
+            held = sum(getattr(part, "nbytes", 0) for part in parts(outputs[0]))
+            size = 2 * held * max(1, total / chunk)
             require_memory(size, f"the output for {total} samples", "pass fewer samples")
-    return join(parts)
+    return _each(_joined, *outputs) if len(outputs) > 1 else outputs[0]

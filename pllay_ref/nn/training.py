@@ -126,14 +126,14 @@ def fit(
     epochs, batch_size = integer(epochs, "epochs"), integer(batch_size, "batch_size")
     patience, min_gain = integer(patience, "patience"), number(min_gain, "min_gain", "[0, inf)")
     keep, random = choice(keep, "keep", ("best", "last")), np.random.default_rng(rng)
-    x, labels = _labelled(x, labels, "x")
+    x, labels = _labelled(model, x, labels, "x")
     if class_weight is not None:
         loss = class_weighted(loss, class_weight, labels)
     fixed, learnable = split(model)
 
     rows, held, out = np.arange(len(labels)), None, None
     if isinstance(validation, tuple | list) and len(validation) == 2:
-        held_x, held_labels = _labelled(validation[0], validation[1], "validation")
+        held_x, held_labels = _labelled(model, validation[0], validation[1], "validation")
         held = predict(fixed, held_x), held_labels
     elif validation is not None:
         rows, out = hold_out(labels, number(validation, "validation", "(0, 1)"), random)
@@ -175,8 +175,8 @@ def fit(
     return history
 
 
-def _labelled(x: Any, labels: Any, name: str) -> tuple[Any, np.ndarray]:
-    x, labels = read(x, name), as_real(labels, f"the labels of {name}")
+def _labelled(model: Stage, x: Any, labels: Any, name: str) -> tuple[Any, np.ndarray]:
+    x, labels = read(x, name, model), as_real(labels, f"the labels of {name}")
     samples = count(x, name)
     if not samples or labels.shape[:1] != (samples,):
         raise ValueError(

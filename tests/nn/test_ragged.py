@@ -46,6 +46,23 @@ def test_a_layer_before_persistence_learns_from_ragged_clouds():
     assert (model.params["0.weight"] != before).all()
 
 
+@pytest.mark.parametrize("holder", ["tensors", "split", "frames"])
+def test_tensors_and_data_frames_train_as_arrays_do(holder):
+    sizes = [5, 6, 7, 7, 9, 5]
+    clouds = np.split(np.random.default_rng(0).random((39, 2)), np.cumsum(sizes)[:-1])
+    if holder == "frames":
+        held = list(map(pytest.importorskip("pandas").DataFrame, clouds))
+    else:
+        held = pytest.importorskip("torch").tensor(np.concatenate(clouds)).split(sizes)
+        held = list(held) if holder == "tensors" else held
+    scores = []
+    for x in clouds, held:
+        model = Sequential(nn.Dense(2, 2, rng=0), Rips(), PLLay(LANDSCAPE, 2, rng=0))
+        nn.fit(model, x, np.arange(6) % 2, validation=(x[:2], [0, 1]), epochs=1)
+        scores.append(nn.predict(model, x, chunk=4))
+    assert_allclose(*scores)
+
+
 def test_samples_are_never_shuffled_against_their_complexes():
     stages = Each([LowerStar(closure(edges)) for edges in ([(0, 1), (1, 2)], [(0, 2), (1, 2)])])
     model = Sequential(nn.Dense(3, 3, rng=0), stages, PLLay(LANDSCAPE, 2, rng=0))
