@@ -8,9 +8,7 @@ from contextlib import ExitStack, contextmanager
 from threadpoolctl import ThreadpoolController
 
 _controller = functools.cache(ThreadpoolController)  # finding the libraries takes milliseconds
-_lock = threading.Lock()
-_limit = ExitStack()
-_users = 0
+_held = threading.Lock()
 
 
 @contextmanager
@@ -19,17 +17,11 @@ def one_blas_thread() -> Iterator[None]:
 
     A batch's products take microseconds. BLAS's threads spin between them, which gains nothing on
     an idle machine and costs several times the work on a busy one. The setting belongs to the whole
-    process, so the first thread to enter sets it, and the last to leave restores it.
+    process, and only the thread that changed it can restore it. So one caller at a time holds the
+    limit, and the others run under it.
     """
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
+    with ExitStack() as stack:
+        if _held.acquire(blocking=False):
+            stack.callback(_held.release)
+            stack.enter_context(_controller().limit(limits=1, user_api="blas"))
         yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()

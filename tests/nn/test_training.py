@@ -1,5 +1,6 @@
 import ast
 import copy
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -114,15 +115,50 @@ def test_a_rate_that_diverges_is_named(optimizer, loss, validation):
         nn.fit(mlp(), *quadrants(), loss=loss, optimizer=optimizer, validation=validation, epochs=3)
 
 
-def test_blas_has_one_thread_during_training_alone():
+def test_blas_has_one_thread_during_training_alone(request):
     def threads():
         return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
 
     during = []
-    with threadpool_limits(2):
-        before = threads()
-        nn.fit(mlp(), *quadrants(), epochs=1, on_epoch=lambda _: during.append(threads()))
-        assert (during, threads()) == ([1], before)
+    request.addfinalizer(threadpool_limits(2).restore_original_limits)
+    before = threads()
+    nn.fit(mlp(), *quadrants(), epochs=1, on_epoch=lambda _: during.append(threads()))
+    assert (during, threads()) == ([1], before)
+    # The limit is lifted even if the thread that set it is not the last to finish.
+    entered, left = threading.Event(), threading.Event()
+
+    def outlast(history):
+        entered.set()
+        left.wait(60)
+
+    def start(history):
+        other.start()
+        entered.wait(60)
+
+    options = {"epochs": 1, "on_epoch": outlast}
+    other = threading.Thread(target=nn.fit, args=(mlp(), *quadrants()), kwargs=options)
+    nn.fit(mlp(), *quadrants(), epochs=1, on_epoch=start)
+    left.set()
+    other.join()
+    assert threads() == before
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 9}, [0.5, 4.5]])
+def test_class_weights_move_the_prior(class_weight):
+    model, labels = nn.Dense(1, 2, rng=0), np.arange(40) < 4
+    options = {"validation": None, "optimizer": nn.SGD(0.3), "batch_size": 40, "epochs": 200}
+    history = nn.fit(model, np.zeros((40, 1)), labels, class_weight=class_weight, **options)
+    assert np.ptp(model([0])) < 1e-3  # unweighted, the scores would differ by log(9)
+    mean_weight = {str: 1, dict: 1.8, list: 0.9}[type(class_weight)]
+    assert history.loss[-1] == pytest.approx(mean_weight * np.log(2))
+
+
+def test_the_squared_error_finds_the_least_squares_line():
+    x, model = quadrants()[0], nn.Dense(2, 1, rng=0)
+    nn.fit(model, x, x @ [2, -3] + 5, loss=nn.squared_error, optimizer=nn.SGD(), epochs=30)
+    np.testing.assert_allclose(
+        [*model.params["weight"][:, 0], *model.params["bias"]], [2, -3, 5], 1e-4
+    )
 
 
 def test_an_interruption_keeps_the_best_parameters():
@@ -253,6 +289,14 @@ def test_each_class_is_held_out_alike():
         ({"validation": 1}, "validation must lie"),
         ({"optimizer": nn.Adam}, "such as Adam"),
         ({"epochs": 0}, "epochs"),
+        ({"keep": "first"}, "keep"),
+        ({"loss": nn.squared_error}, r"\(samples, outputs\)"),
+        ({"class_weight": "even"}, "balanced"),
+        ({"class_weight": [1]}, "each class up to 1"),
+        ({"class_weight": {"1": 2}}, "classes are 0 to 1"),
+        ({"class_weight": {0: -1}}, "must lie"),
+        ({"class_weight": [0, 0]}, "0 for every class"),
+        ({"class_weight": "balanced", "labels": np.full(200, 0.5)}, "labels that are classes"),
     ],
 )
 def test_bad_input(changes, message):
