@@ -8,9 +8,29 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import MaxAbsScaler
+from sklearn.utils import estimator_checks
 
-from pllay_ref import DTM, Cubical, Diagrams, Grid, Landscape, PLLay, PointDTM, Rips, Sequential
-from pllay_ref.sklearn import LandscapeTransformer, StageTransformer
+from pllay_ref import (
+    DTM,
+    Cubical,
+    DelayEmbedding,
+    Diagrams,
+    Grid,
+    Landscape,
+    PLLay,
+    PointDTM,
+    Rips,
+    Sequential,
+    load,
+    nn,
+    save,
+)
+from pllay_ref.sklearn import (
+    LandscapeTransformer,
+    PLLayClassifier,
+    PLLayRegressor,
+    StageTransformer,
+)
 
 random = np.random.default_rng(0)
 LABELS = np.arange(24) % 2
@@ -126,3 +146,105 @@ def test_set_output_holds_the_same_rows_under_their_names(container):
         assert model[1:].get_feature_names_out().tolist() == names
         assert container == "default" or rows.columns.tolist() == names
         assert isinstance(model.set_output(transform="default").transform(CLOUDS), np.ndarray)
+
+
+SERIES = Sequential(DelayEmbedding(1, 1), Rips())  # a table's row, as points on a line
+SMALL = {"units": 4, "samples": 10, "epochs": 5}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        StageTransformer(Sequential(SERIES, LANDSCAPE)),
+        PLLayClassifier(SERIES, **SMALL),
+        PLLayRegressor(SERIES, **SMALL),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_scikit_learns_own_checks(estimator):
+    results = estimator_checks.check_estimator(estimator, on_fail=None)
+    assert len(results) > 40
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    pytest.importorskip("pandas")
+    estimator_checks.check_dataframe_column_names_consistency("estimator", estimator)
+    if hasattr(estimator, "transform"):
+        estimator_checks.check_transformer_get_feature_names_out("estimator", estimator)
+        estimator_checks.check_transformer_get_feature_names_out_pandas("estimator", estimator)
+
+
+def test_a_mask_passes_and_other_widths_pass_as_a_list():
+    transformer = StageTransformer(Cubical(1)).fit(np.array([[0, np.inf, 1]]))
+    with pytest.raises(ValueError, match="expecting 3 features"):
+        transformer.transform(np.ones((2, 5)))
+    assert transformer.transform(list(np.ones((2, 5)))).shape == (2,)
+
+
+def test_samples_that_are_data_frames_keep_the_order_of_their_columns():
+    frames = [pytest.importorskip("pandas").DataFrame(c, columns=["x", "y"]) for c in CLOUDS]
+    transformer = StageTransformer(PointDTM(GRID, 0.2)).fit(frames)
+    assert (transformer.transform(frames) == transformer.transform(CLOUDS)).all()
+    with pytest.raises(ValueError, match=r"X\[0\] has the columns \['y', 'x'\]"):
+        transformer.transform([frames[0][["y", "x"]]])
+
+
+def test_a_classifier_from_ragged_clouds_and_strings_to_a_saved_stage(tmp_path):
+    names = np.array(["open", "closed"])[LABELS]
+    model = PLLayClassifier(Rips(), random_state=0).fit(CLOUDS[:16], names[:16])
+    assert model.predict(CLOUDS[16:]).tolist() == names[16:].tolist()
+    probabilities = model.predict_proba(CLOUDS)
+    save(model.stage_, tmp_path / "model")
+    scores = np.exp(load(tmp_path / "model")(CLOUDS))
+    np.testing.assert_allclose(scores / scores.sum(axis=1, keepdims=True), probabilities)
+    diagrams = Rips()([1e-6 * cloud for cloud in CLOUDS])
+    same = PLLayClassifier(random_state=0).fit(diagrams[:16], names[:16])
+    np.testing.assert_allclose(same.predict_proba(diagrams), probabilities, atol=1e-6)
+
+
+def test_class_weights_go_by_label():
+    diagrams, y = Rips()([CLOUDS[0]] * 20), ["rare"] * 4 + ["usual"] * 16
+    for class_weight, share in (None, 0.2), ("balanced", 0.5), ({"rare": 16}, 0.8):
+        model = PLLayClassifier(
+            class_weight=class_weight, batch_size=20, epochs=300, random_state=0
+        )
+        model.set_params(units=2, samples=5, weight_decay=0).fit(diagrams, y)
+        assert model.predict_proba(diagrams[:1])[0, 0] == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1e4, 1e9)])
+def test_a_regressor_needs_no_scale_for_its_target(unit, origin):
+    radii = np.random.default_rng(1).uniform(1, 3, 60)
+    clouds, y = [radius * arc(True, 20) for radius in radii], unit * radii + origin
+    model = PLLayRegressor(Rips(), random_state=0).fit(clouds[:45], y[:45])
+    assert model.score(clouds[45:], y[45:]) > 0.95
+    assert (model.stage_(clouds[:5])[:, 0] == model.predict(clouds[:5])).all()
+
+
+def test_channels_and_a_topology_that_learns():
+    clouds = np.array([[arc(0, 12), arc(label, 12)] for label in LABELS])
+    topology = Sequential(nn.Dense(2, 2), Rips())
+    topology.params["0.weight"] = np.eye(2)
+    model = PLLayClassifier(topology, epochs=10, random_state=0).fit(clouds, LABELS)
+    assert model.score(clouds, LABELS) == 1
+    assert (topology.params["0.weight"] == np.eye(2)).all()
+    assert (model.stage_.params["0.0.weight"] != np.eye(2)).all()
+
+
+def test_a_search_reaches_the_topologys_settings():
+    model = PLLayClassifier(Sequential(PointDTM(GRID, 1), Cubical(2)), epochs=20, random_state=0)
+    search = GridSearchCV(model, {"topology__0__m0": [0.1]}, cv=2).fit(CLOUDS, LABELS)
+    assert (search.best_score_, search.best_estimator_.stage_[0][0].m0) == (1, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("topology", "y", "message"),
+    [
+        (None, LABELS, "needs Diagrams"),
+        (Rips, LABELS, "must be a Stage"),
+        (Rips(), LABELS[:5], "24 samples, and y 5"),
+        (Rips(), 0 * LABELS, "one class"),
+    ],
+)
+def test_a_classifier_names_mistakes(topology, y, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        PLLayClassifier(topology).fit(CLOUDS, y)

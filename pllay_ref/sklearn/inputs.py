@@ -43,7 +43,7 @@ def _batch(X: Any) -> Any:
     if isinstance(samples, np.ndarray):
         if not samples.ndim:
             raise TypeError(f"X must be an array or a list of samples, not {type(X).__name__}")
-        if samples.dtype != object or (samples.ndim == 2 and np.isscalar(samples.flat[-1])):
+        if samples.dtype != object or (samples.ndim == 2 and any(map(np.isscalar, samples.flat))):
             return samples
     if len(samples) and all(isinstance(x, Diagrams) for x in samples):
         return Diagrams.stack(samples)

@@ -35,8 +35,8 @@ class _PLLayEstimator(StageEstimator):
         samples: int = 100,
         dims: Any = None,
         g: str = "affine",
-        rate: float = 0.003,
-        weight_decay: float = 0.0,
+        rate: float = 0.01,
+        weight_decay: float = 0.5,
         epochs: int = 60,
         batch_size: int = 16,
         random_state: Any = None,
@@ -56,6 +56,8 @@ class _PLLayEstimator(StageEstimator):
                 "the layer needs Diagrams: give a topology that ends in a persistence stage, such "
                 "as Rips() for point clouds or Cubical(2) for images, or pass Diagrams as X"
             )
+        if getattr(self, "n_features_in_", 2) < 2:
+            raise ValueError("X has 1 feature(s), and one number has no shape: give a series a row")
         if len(diagrams) != len(targets):
             raise ValueError(f"X has {len(diagrams)} samples, and y {len(targets)}: give one each")
         seed = self.random_state
@@ -146,8 +148,8 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
         samples: int = 100,
         dims: Any = None,
         g: str = "affine",
-        rate: float = 0.003,
-        weight_decay: float = 0.0,
+        rate: float = 0.01,
+        weight_decay: float = 0.5,
         epochs: int = 60,
         batch_size: int = 16,
         class_weight: Any = None,

@@ -57,7 +57,7 @@ class StageTransformer(TransformerMixin, StageEstimator):
     @available_if(_gives_rows)
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """`stagetransformer0`, `stagetransformer1`, …; absent if the stage gives `Diagrams`."""
-        return _feature_names(self)
+        return _feature_names(self, input_features)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what holds the rows. `Diagrams` stay as they are."""
@@ -124,7 +124,7 @@ class LandscapeTransformer(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """`landscapetransformer0`, `landscapetransformer1`, …"""
-        return _feature_names(self)
+        return _feature_names(self, input_features)
 
     def transform(self, X: Any) -> Array:
         """The landscapes of the diagrams `X`, as `(len(X), len(dims) * k_max * samples)`."""
@@ -137,9 +137,14 @@ class LandscapeTransformer(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _feature_names(transformer: Any) -> np.ndarray:
+def _feature_names(transformer: Any, given: Any) -> np.ndarray:
     if not hasattr(transformer, "n_features_out_"):
         raise NotFittedError("the number of features depends on the data: call fit first")
+    if given is not None:
+        if len(given) != (width := getattr(transformer, "n_features_in_", len(given))):
+            raise ValueError(f"input_features should have length equal to the {width} columns of X")
+        if not np.array_equal(given, getattr(transformer, "feature_names_in_", given)):
+            raise ValueError("input_features is not equal to feature_names_in_")
     prefix = type(transformer).__name__.lower()
     return np.array([f"{prefix}{i}" for i in range(transformer.n_features_out_)], dtype=object)
 
