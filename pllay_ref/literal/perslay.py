@@ -42,7 +42,8 @@ def perslay(
     >>> literal.perslay([[(0, 0.5), (0, 1)]], params, [[(0, 1), (0, 1)]], "tent", "sum").tolist()
     [0.5]
     """
-    features, ranks = [], k if pool == "top" else 1
+    features: list[float] = []
+    ranks = k if pool == "top" else 1
     units = params[{"linear": "bias", "tent": "t", "gaussian": "centres"}[phi]].shape[1]
     for slot, diagram in enumerate(diagrams):
         own = {name: array[slot] for name, array in params.items()}

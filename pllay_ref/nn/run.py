@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +18,21 @@ _WORSE = 100  # a loss this many times the untrained one has diverged
 _GROWN = 1e6  # and so have parameters that grew by this factor before something overflowed
 
 
+class _Batch(NamedTuple):
+    x: Any
+    labels: Any
+    loss: float  # before its step
+
+
 class Run:
     """Gradient steps on `model`, and its loss on other samples."""
 
     def __init__(self, model: Stage, loss: Loss, optimizer: Optimizer) -> None:
         self._model, self._loss, self._rate = model, loss, optimizer.rate
         self._descend = optimizer.start(model.params)
-        self._first_size = max(1.0, self._size())
-        self._first: tuple[Any, Any, float]  # the first batch, its labels, and its untrained loss
+        self._untrained, self._first_size = snapshot(model), max(1.0, self._size())
+        self._first: _Batch
+        self._worst: _Batch
         self._steps = 0
 
     def step(self, x: Any, labels: Any, factor: float) -> float:
@@ -35,7 +42,9 @@ class Run:
             value, d_scores = self._checked_loss(scores, labels)
             self._descend(pullback(d_scores).params, factor)
         if not self._steps:
-            self._first = x, labels, value
+            self._first = self._worst = _Batch(x, labels, value)
+        elif value > self._worst.loss:
+            self._worst = _Batch(x, labels, value)
         self._steps += 1
         return value
 
@@ -52,12 +61,26 @@ class Run:
     def refuse_if_worse(self, mean_loss: float) -> None:
         """Refuse a run that diverged without an overflow. `mean_loss` is that of the kept epoch.
 
-        One wild sample can raise a mean, so the first batch must have become far worse too.
+        One wild sample can raise a mean too. So the first batch must have become far worse, and the
+        worst batch must not have been as bad before any training.
         """
-        x, labels, untrained = self._first
-        limit = _WORSE * max(1.0, abs(untrained))
-        if mean_loss > limit and self.evaluate(x, labels, len(labels)) > limit:
-            raise self._diverged(f"the loss rose from {untrained:.3g} to {mean_loss:.3g}")
+        first, worst = self._first, self._worst
+        limit = _WORSE * max(1.0, abs(first.loss))
+        if mean_loss <= limit or self.evaluate(first.x, first.labels, len(first.labels)) <= limit:
+            return
+        trained = snapshot(self._model)
+        try:
+            self.restore(self._untrained)
+            before = self.evaluate(worst.x, worst.labels, len(worst.labels))
+        finally:
+            self.restore(trained)
+        if worst.loss > _WORSE * abs(before):
+            raise self._diverged(f"the loss rose from {first.loss:.3g} to {mean_loss:.3g}")
+
+    def restore(self, parameters: dict[str, Array]) -> None:
+        """Give the model these parameters."""
+        for name, array in self._model.params.items():
+            array[...] = parameters[name]
 
     def _checked_loss(self, scores: Any, labels: Any) -> tuple[float, Array]:
         value, gradient = self._loss(scores, labels)

@@ -169,8 +169,7 @@ def fit(
             if waited == patience:
                 break
     finally:
-        for name, array in learnable.params.items():
-            array[...] = kept[name]
+        run.restore(kept)
     run.refuse_if_worse(history.loss[history.best_epoch])
     return history
 

@@ -26,7 +26,8 @@ class StageEstimator(BaseEstimator):
             if params[name] is not known[name]:
                 first, *path = name.split("__")
                 own[first] = _replaced(own[first], path, params[name])
-        vars(self).update(own)
+        for name, value in own.items():
+            setattr(self, name, value)
         return self
 
 

@@ -115,6 +115,15 @@ def test_a_rate_that_diverges_is_named(optimizer, loss, validation):
         nn.fit(mlp(), *quadrants(), loss=loss, optimizer=optimizer, validation=validation, epochs=3)
 
 
+def test_one_wild_target_is_not_taken_for_divergence():
+    x, model = quadrants()[0], nn.Dense(2, 1, rng=0)
+    targets = np.where(np.arange(200) == 7, 1e6, x[:, 0])
+    options = {"validation": None, "optimizer": nn.SGD(), "epochs": 3}
+    history = nn.fit(model, x, targets, loss=nn.squared_error, **options)
+    assert history.loss[-1] == pytest.approx(1e12 / 200, rel=0.1)
+    assert nn.squared_error(model(x[8:]), targets[8:])[0] > 1e3
+
+
 def test_blas_has_one_thread_during_training_alone(request):
     def threads():
         return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
