@@ -207,7 +207,7 @@ def test_class_weights_go_by_label():
         model = PLLayClassifier(
             class_weight=class_weight, batch_size=20, epochs=300, random_state=0
         )
-        model.set_params(units=2, samples=5, weight_decay=0).fit(diagrams, y)
+        model.set_params(units=2, samples=5, rate=0.01, weight_decay=0).fit(diagrams, y)
         assert model.predict_proba(diagrams[:1])[0, 0] == pytest.approx(share, abs=0.03)
 
 
