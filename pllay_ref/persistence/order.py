@@ -46,12 +46,16 @@ def lexsort(keys: Index) -> Index:
     `ends` counts the rows of each bucket, and then says where its next row goes.
     """
     n, columns = keys.shape
-    order = np.arange(n).view(np.uint64)  # unsigned indices need no test for wrapping around
+    order = np.empty(n, np.uint64)  # unsigned indices need no test for wrapping around
     spare = np.empty(n, np.uint64)
+    for i in range(n):
+        order[i] = i
     ends = np.empty(min(4 * n, 1 << 16) + 1, np.int64)
-    pending = [(0, n, 0)]
-    while pending:
-        start, stop, column = pending.pop()
+    pending, waiting = np.empty((n // _SMALL + 1, 3), np.int64), 1  # stretches never overlap
+    pending[0, 0], pending[0, 1], pending[0, 2] = 0, n, 0
+    while waiting:
+        waiting -= 1
+        start, stop, column = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
         if stop - start <= _SMALL or column == columns:
             continue
         low = high = keys[order[start], column]
@@ -66,7 +70,7 @@ def lexsort(keys: Index) -> Index:
             for i in range(start + 1, stop + 1):
                 if i == stop or keys[order[i], column] != keys[order[first], column]:
                     if i - first > _SMALL:
-                        pending.append((first, i, column + 1))
+                        waiting = _postpone(pending, waiting, first, i, column + 1)
                     first = i
             continue
         # Two to four buckets a row. Shifting before subtracting cannot overflow.
@@ -85,7 +89,7 @@ def lexsort(keys: Index) -> Index:
             size = ends[bucket]
             ends[bucket] = end
             if size > _SMALL:
-                pending.append((end, end + size, column))
+                waiting = _postpone(pending, waiting, end, end + size, column)
             end += size
         for i in range(start, stop):
             own = np.uint64((keys[spare[i], column] >> shift) - low)
@@ -93,6 +97,12 @@ def lexsort(keys: Index) -> Index:
             ends[own] += 1
     _insert(keys, order)
     return order.view(np.int64)
+
+
+@inline
+def _postpone(pending: Index, waiting: int, start: int, stop: int, column: int) -> int:
+    pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = start, stop, column
+    return waiting + 1
 
 
 @kernel

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from pllay_ref import Alpha, bottleneck, check_gradient, set_memory_limit
 from pllay_ref.literal.alpha import alpha
 from pllay_ref.persistence.alpha.delaunay import normalised
-from pllay_ref.persistence.alpha.stage import _delaunay_complex
+from pllay_ref.persistence.alpha.plane import plane_pairs
+from pllay_ref.persistence.alpha.stage import _delaunay_complex, _listed_pairs
 from tests.persistence.clouds import CLOUDS
 from tests.persistence.complexes import POLICIES, assert_same
 
@@ -65,6 +66,17 @@ def test_a_lattice_has_one_bar_for_each_hole_and_no_others(shape, counts):
     for dim, count in enumerate(counts):
         bar = [dim**0.5, (dim + 1) ** 0.5]
         np.testing.assert_allclose(diagrams.intervals(dim), np.tile(bar, (count - (dim == 0), 1)))
+
+
+@pytest.mark.parametrize("kind", CLOUDS)
+def test_the_plane_has_the_pairs_of_the_listed_complex(kind):
+    for n in (1, 2, 3, 60):
+        points = normalised(CLOUDS[kind](np.random.default_rng(n), n, 2))[0]
+        for max_dim in (0, 1):
+            found = plane_pairs(points, max_dim)
+            lasting = found[1][:, 0] < found[1][:, 1]
+            for ours, listed in zip(found, _listed_pairs(points, max_dim), strict=True):
+                np.testing.assert_array_equal(ours[lasting], listed)
 
 
 def test_ties_go_to_the_first_copy_and_the_first_edges():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial import Delaunay
 
-from pllay_ref.persistence.alpha import delaunay, predicates
+from pllay_ref.persistence.alpha import delaunay, predicates, vectors
 from tests.persistence.clouds import CLOUDS
 
 
@@ -28,6 +28,16 @@ def as_cell(vertices):
     return *vertices[:3], vertices[-1]
 
 
+def orientation(points, cell):
+    corners = vectors.corners_of(points, as_cell(cell))
+    return np.sign(predicates.orientation(corners, 0, corners[0], points.shape[1]))
+
+
+def encloses(points, cell, index):
+    corners, point = vectors.corners_of(points, as_cell(cell)), vectors.vector(points, index)
+    return predicates.encloses(corners, as_cell(cell), point, index, points.shape[1])
+
+
 def as_set(cells):
     return set(map(tuple, np.sort(cells).tolist()))
 
@@ -41,13 +51,13 @@ def test_the_predicates_equal_rational_arithmetic(kind, d):
         chosen = rng.permutation(len(points))
         cell, point = chosen[: d + 1], chosen[d + 1]
         volume = determinant(differences(points[cell[:-1]], points[cell[-1]]))
-        assert predicates.orientation(points, as_cell(cell)) == np.sign(volume)
+        assert orientation(points, cell) == np.sign(volume)
         rows = differences(points[cell], points[point])
         power = determinant([[*row, sum(x * x for x in row)] for row in rows])
         if volume < 0:
             cell[:2] = cell[1], cell[0]
         if volume * power != 0:
-            assert predicates.encloses(points, as_cell(cell), point) == (volume * power > 0)
+            assert encloses(points, cell, point) == (volume * power > 0)
 
 
 @pytest.mark.parametrize("d", [2, 3])
@@ -60,7 +70,7 @@ def test_cells_have_empty_spheres_and_fill_the_far_simplex(kind, d):
     assert sum(volumes) == determinant(differences(points[-d - 1 : -1], points[-1]))
     for cell in cells:
         others = set(range(len(points))) - set(cell)
-        assert not any(predicates.encloses(points, as_cell(cell), point) for point in others)
+        assert not any(encloses(points, cell, point) for point in others)
 
 
 @pytest.mark.parametrize("d", [2, 3])

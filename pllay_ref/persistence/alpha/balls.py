@@ -5,135 +5,143 @@ in its convex hull. With the centre's barycentric weights `w`, the radius `r` ha
 `w[i] * (p[i] - centre) / r` in point `i`.
 """
 
+import math
+from typing import TypeAlias
+
 import numpy as np
 
-from ..._core.jit import inline, kernel, outer_kernel
+from ..._core.jit import kernel
 from ..._core.types import Array, Index
+from .vectors import Cell, Corners, Vector, corners_of, dot, minus, vector
 
 # Radii that agree to this factor are one radius, reached through different formulas.
 _ROUNDING = 2e-15
 
-# Rows of the workspace after the three of the linear system.
-_WEIGHTS, _CENTRE = 3, 4
-
-
-@inline
-def _circumball(points: Array, cells: Index, row: int, size: int, work: Array) -> float:
-    """The circumradius of `cells[row, :size]`, or -1 if the centre is outside their hull.
-
-    Leaves in `work` the weights, and the centre less the first vertex. Elimination on the Gram
-    matrix is backward stable, so the radius is accurate even where the simplex is nearly flat.
-    """
-    first, edges, axes = cells[row, 0], size - 1, points.shape[1]
-    for i in range(edges):
-        for j in range(i, edges):
-            work[i, j] = 0.0
-            for axis in range(axes):
-                along = points[cells[row, i + 1], axis] - points[first, axis]
-                work[i, j] += along * (points[cells[row, j + 1], axis] - points[first, axis])
-        work[i, 3] = work[i, i] / 2
-    inside = True
-    for i in range(edges):
-        inside &= work[i, i] > 0
-        for j in range(i + 1, edges):
-            factor = work[i, j] / work[i, i]
-            work[j, 3] -= factor * work[i, 3]
-            for k in range(j, edges):
-                work[j, k] -= factor * work[i, k]
-    work[_WEIGHTS, 0] = 1.0
-    for i in range(edges - 1, -1, -1):
-        for j in range(i + 1, edges):
-            work[i, 3] -= work[i, j] * work[_WEIGHTS, j + 1]
-        weight = work[_WEIGHTS, i + 1] = work[i, 3] / work[i, i]
-        work[_WEIGHTS, 0] -= weight
-        inside &= weight > 0
-    if not (inside and work[_WEIGHTS, 0] > 0):
-        return -1.0
-    # The weighted variance of the vertices, in which errors of the weights cancel to first order.
-    square = 0.0
-    for axis in range(axes):
-        centre = 0.0
-        for i in range(1, size):
-            along = points[cells[row, i], axis] - points[first, axis]
-            centre += work[_WEIGHTS, i] * along
-            square += work[_WEIGHTS, i] * along * along
-        work[_CENTRE, axis] = centre
-        square -= centre * centre
-    return np.sqrt(square)
+# The radius, the weight of each corner, and the centre less the first corner.
+Ball: TypeAlias = tuple[float, tuple[float, float, float, float], Vector]
 
 
 @kernel
-def edge_radii(points: Array, edges: Index) -> Array:
-    """Half of each edge's length."""
-    found = np.zeros(len(edges))
-    for row in range(len(edges)):
-        for axis in range(points.shape[1]):
-            found[row] += (points[edges[row, 0], axis] - points[edges[row, 1], axis]) ** 2
-        found[row] = np.sqrt(found[row]) / 2
-    return found
+def _circumball(corners: Corners, size: int) -> Ball:
+    """The ball through the first `size` corners. Its radius is -1 if its centre is outside them.
+
+    The weights `a`, `b`, `c` of the edges `u`, `v`, `w` from the first corner solve a system whose
+    matrix is their inner products, and whose right side is half its diagonal. Elimination on it is
+    backward stable, so the radius is accurate even where the simplex is nearly flat.
+    """
+    u, v = minus(corners[1], corners[0]), minus(corners[2], corners[0])
+    w = minus(corners[3], corners[0])
+    uu, uv, uw, vv, vw, ww = dot(u, u), dot(u, v), dot(u, w), dot(v, v), dot(v, w), dot(w, w)
+    a, b, c, inside = 0.0, 0.0, 0.0, True
+    if size > 2:
+        # What is left of the second row once `u` is eliminated.
+        vv_left, vw_left, v_side = vv - uv / uu * uv, vw - uv / uu * uw, vv / 2 - uv / uu * (uu / 2)
+        if size > 3:
+            ww_left = ww - uw / uu * uw - vw_left / vv_left * vw_left
+            c = (ww / 2 - uw / uu * (uu / 2) - vw_left / vv_left * v_side) / ww_left
+            inside = ww_left > 0 and c > 0
+        b = (v_side - vw_left * c) / vv_left
+        inside = inside and vv_left > 0 and b > 0
+    if size > 1:
+        a = (uu / 2 - uv * b - uw * c) / uu
+        inside = inside and a > 0
+    weights = 1 - c - b - a, a, b, c
+    if not (inside and weights[0] > 0):
+        return -1.0, weights, u
+    # The weighted variance of the corners, in which errors of the weights cancel to first order.
+    x, y, z = (u[0], v[0], w[0]), (u[1], v[1], w[1]), (u[2], v[2], w[2])
+    centre, square = (dot((a, b, c), x), dot((a, b, c), y), dot((a, b, c), z)), 0.0
+    for axis, (p, q, r) in enumerate((x, y, z)):
+        square = square + a * p * p + b * q * q + c * r * r - centre[axis] * centre[axis]
+    return math.sqrt(square), weights, centre
+
+
+@kernel
+def half_length(p: Vector, q: Vector) -> float:
+    """The radius of the smallest ball around an edge."""
+    edge = minus(q, p)
+    return math.sqrt(dot(edge, edge)) / 2
+
+
+@kernel
+def simplex_radius(corners: Corners, size: int, facets: float) -> float:
+    """The same for a larger simplex: its own circumradius, or `facets`, the largest of theirs."""
+    radius = _circumball(corners, size)[0]
+    return radius if radius > facets * (1 + _ROUNDING) else facets
 
 
 @kernel
 def radii(points: Array, simplices: Index, facets: Index, facet_radii: Array) -> Array:
-    """The radius of the smallest ball around each simplex: its own circumball, or a facet's."""
-    found = np.zeros(len(simplices))
-    work = np.empty((5, 4))
+    """The radius of each simplex, from those of its `facets`."""
+    found, size = np.empty(len(simplices)), simplices.shape[1]
     for row in range(len(simplices)):
-        for i in range(facets.shape[1]):
-            found[row] = max(found[row], facet_radii[facets[row, i]])
-        radius = _circumball(points, simplices, row, simplices.shape[1], work)
-        if radius > found[row] * (1 + _ROUNDING):
-            found[row] = radius
+        cell = simplices[row, 0], simplices[row, 1], simplices[row, 2 % size], simplices[row, -1]
+        corners, largest = corners_of(points, cell), 0.0
+        for i in range(size):
+            largest = max(largest, facet_radii[facets[row, i]])
+        if size == 2:
+            found[row] = half_length(corners[0], corners[1])
+        else:
+            found[row] = simplex_radius(corners, size, largest)
     return found
 
 
-@outer_kernel
-def smallest_balls(points: Array, cells: Index) -> tuple[Array, Array, Array]:
-    """For each row of a few vertices, filled up with -1: the radius, weights and offsets.
+@kernel
+def _smallest_ball(points: Array, vertices: Index) -> tuple[Cell, Ball]:
+    """The support and the ball of at most five vertices. A support is filled up with weight 0.
 
-    An offset is a vertex less the centre. Of supports that tie, the one whose last vertex comes
-    first is taken.
+    Of supports that tie, the one whose last vertex comes first is taken.
     """
-    (count, width), axes = cells.shape, points.shape[1]
-    found, weights = np.zeros(count), np.zeros((count, width))
-    offsets = np.zeros((count, width, axes))
-    support, work, trial = np.empty((1, width), np.int64), np.empty((5, 4)), np.empty((width, axes))
-    for row in range(count):
-        vertices, least = 0, np.inf
-        while vertices < width and cells[row, vertices] >= 0:
-            vertices += 1
-        for subset in range(1, 1 << vertices):
-            size = 0
-            for i in range(vertices):
-                support[0, size] = cells[row, i]
-                size += (subset >> i) & 1
-            radius = _circumball(points, support, 0, size, work) if size <= axes + 1 else -1.0
+    count, first, last = len(vertices), vertices[0], vertices[-1]
+    support = first, vertices[1 % count], vertices[2 % count], last
+    ball, least = _circumball(corners_of(points, support), count), np.inf
+    # With all its weights well above rounding, a ball needs every vertex, and nothing ties with it.
+    clear = count <= points.shape[1] + 1 and ball[0] >= 0
+    for i in range(min(count, 4)):
+        clear = clear and ball[1][i] > 1e-3
+    for subset in range(1, 1 if clear else 1 << count):
+        cell, size = (last, last, last, last), np.int64(0)  # a literal would compile twice
+        for i in range(count - 1, -1, -1):
+            if subset >> i & 1:
+                cell, size = (vertices[i], cell[0], cell[1], cell[2]), size + 1
+        if size <= points.shape[1] + 1:
+            corners = corners_of(points, cell)
+            trial = _circumball(corners, size)
+            radius, _, centre = trial
             # The true radius lies between `radius` and `reach`, which meet at the true support.
             reach = 0.0
-            for i in range(vertices):
-                square = 0.0
-                for axis in range(axes):
-                    along = points[cells[row, i], axis] - points[support[0, 0], axis]
-                    trial[i, axis] = along - work[_CENTRE, axis]
-                    square += trial[i, axis] * trial[i, axis]
-                reach = max(reach, np.sqrt(square))
+            for i in range(count):
+                offset = minus(minus(vector(points, vertices[i]), corners[0]), centre)
+                reach = max(reach, math.sqrt(dot(offset, offset)))
             if radius >= 0 and reach - radius * (1 - _ROUNDING) < least:
-                found[row], least, size = radius, reach - radius, 0
-                for i in range(vertices):
-                    weights[row, i] = work[_WEIGHTS, size] if (subset >> i) & 1 else 0.0
-                    size += (subset >> i) & 1
-                    for axis in range(axes):
-                        offsets[row, i, axis] = trial[i, axis]
-    return found, weights, offsets
+                support, ball, least = cell, trial, reach - radius
+    return support, ball
+
+
+@kernel
+def add_radii_gradient(points: Array, cells: Index, cotangent: Array, gradient: Array) -> None:
+    """Add the gradient of each cell's radius, times its cotangent. Cells are filled up with -1."""
+    for row in range(len(cells)):
+        count = 0
+        for i in range(cells.shape[1]):
+            count += cells[row, i] >= 0
+        if count > 1 and cotangent[row] != 0:  # a vertex has the radius 0 wherever it is
+            support, (radius, weights, centre) = _smallest_ball(points, cells[row, :count])
+            corners = corners_of(points, support)
+            for i in range(4):
+                offset = minus(minus(corners[i], corners[0]), centre)
+                for axis in range(gradient.shape[1]):
+                    slope = weights[i] * offset[axis] / radius
+                    gradient[support[i], axis] += cotangent[row] * slope
 
 
 def enclosing_ball(points: Array) -> tuple[float, Index]:
     """The radius and the support of the smallest ball around a cloud (Gärtner's pivoting)."""
     support, seen = np.zeros(1, dtype=np.int64), set()
     while True:
-        radius, weights, offsets = (a[0] for a in smallest_balls(points, support[None]))
-        distances = np.linalg.norm(points - points[support[0]] + offsets[0], axis=1)
-        support = support[weights > 0]
+        cell, (radius, weights, centre) = _smallest_ball(points, support)
+        distances = np.linalg.norm(points - points[cell[0]] - centre[: points.shape[1]], axis=1)
+        support = np.compress(np.greater(weights, 0), cell)
         # The radius grows at each turn, so a support comes again only by rounding.
         if distances.max() <= radius * (1 + _ROUNDING) or tuple(support) in seen:
             return radius, support

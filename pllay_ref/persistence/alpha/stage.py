@@ -16,15 +16,14 @@ from ..._core.types import Array, Index
 from ...diagrams import Diagrams, bars_cotangent
 from ...resources import require_memory
 from ...stage import Gradients, Pullback, Stage
-from ..bars import ESSENTIAL, Bars, collect, settle, tabulate
+from ..bars import ESSENTIAL, NO_CELL, Bars, collect, settle, tabulate
 from ..cycles import chosen_bars
 from ..simplicial.complex import Complex
 from ..simplicial.filtered import gather, persistent_pairs
 from ..simplicial.skeleton import Skeleton
-from .balls import edge_radii, enclosing_ball, radii, smallest_balls
+from .balls import add_radii_gradient, enclosing_ball, radii
 from .delaunay import expected_memory, normalised, triangulate
-
-_WIDTH = 4  # the vertices of a tetrahedron
+from .plane import WIDTH, plane_pairs
 
 
 class Alpha(Stage):
@@ -48,7 +47,7 @@ class Alpha(Stage):
         )
         memory = max((expected_memory(*shape) for shape in clouds.shapes.tolist()), default=0)
         require_memory(memory + 300 * clouds.values.size, "Alpha", "pass fewer points a call")
-        simplices = [np.empty((0, 2, _WIDTH), np.int64)] * (len(clouds) + 1)
+        simplices = [np.empty((0, 2, WIDTH), np.int64)] * (len(clouds) + 1)
 
         def reduce(start: int, stop: int) -> list[Bars]:
             tables = []
@@ -57,7 +56,7 @@ class Alpha(Stage):
                 tables.append(bars)
             return tables
 
-        seconds = 3e-6 * clouds.values.size
+        seconds = 1e-4 * len(clouds) + 1e-6 * clouds.values.size
         diagrams = collect(
             reduce, clouds, clouds.shapes[:, :1].copy(), self.max_dim, seconds, memory
         )
@@ -66,13 +65,15 @@ class Alpha(Stage):
 
         def pullback(dy: Any) -> Gradients:
             weights = bars_cotangent(dy, diagrams)
-            rows, ends = np.nonzero(weights)
-            samples, firsts = np.unique(sample[rows], return_index=True)
-            total = np.zeros_like(clouds.values)
-            for i, part in zip(samples, np.split(np.arange(len(rows)), firsts)[1:], strict=True):
-                chosen = rows[part], ends[part]
-                gradient = _radii_pullback(clouds[i], cells[chosen], weights[chosen])
-                total[clouds.starts[i] : clouds.starts[i + 1]] = gradient.ravel()
+            total, firsts = (
+                np.zeros_like(clouds.values),
+                sample.searchsorted(range(len(clouds) + 1)),
+            )
+            for i in range(len(clouds)):
+                own, points = slice(firsts[i], firsts[i + 1]), normalised(clouds[i])[0]
+                gradient = total[clouds.starts[i] : clouds.starts[i + 1]].reshape(clouds.shapes[i])
+                ends = cells[own].reshape(-1, WIDTH)
+                add_radii_gradient(points, ends, weights[own].ravel(), gradient)
             return Gradients(clouds.restore(total), {})
 
         return diagrams, pullback
@@ -112,29 +113,40 @@ class Alpha(Stage):
         points, exponent = normalised(clouds[sample])
         # A union of balls in d dimensions has no homology from dimension d up.
         max_dim = min(self.max_dim, points.shape[1] - 1)
-        complex_, values = _filtration(points, max_dim)
-        dim, pairs = persistent_pairs(values, complex_.facets[: max_dim + 1], max_dim)
-        cloud, support = len(values), []  # one more simplex, which has all the points
+        pairs = plane_pairs if points.shape[1] == 2 else _listed_pairs
+        dim, values, simplices = pairs(points, max_dim)
+        # Two more simplices follow those of the pairs: one with all the points, and none.
+        simplices = np.concatenate([simplices.reshape(-1, WIDTH), np.full((2, WIDTH), NO_CELL)])
+        longest, last = values.max(where=values < np.inf, initial=0), np.inf
         if self.essential == "max":
             radius, support = enclosing_ball(points)
-            values = np.append(values, max(radius, values.max()))
+            longest = last = max(longest, radius)
+            simplices[values.size, : len(support)] = support
         with np.errstate(over="ignore", under="ignore"):
-            values = np.ldexp(values, exponent)
-        bars = tabulate(dim, gather(values, pairs), pairs)
-        if np.isinf(values[pairs[pairs >= 0]]).any() or np.isinf(values[cloud:]).any():
+            values, (longest, last) = (
+                np.ldexp(values, exponent),
+                np.ldexp([longest, last], exponent),
+            )
+        if longest == np.inf:
             clouds.refuse(sample, "has radii beyond the range of float64: scale it down")
-        bars = bars[: settle(bars, sample, ESSENTIAL.index(self.essential), values[-1], cloud)]
-        pairs = np.column_stack([bars["birth_cell"], bars["death_cell"]])
-        cells = complex_.vertices_of(pairs, _WIDTH)
-        cells[pairs == cloud, : len(support)] = support
-        return bars, cells
+        # Births of equal radius enter in the order of their vertices, so rows sort as cells do.
+        bars = tabulate(dim, values, np.arange(values.size).reshape(-1, 2))
+        bars = bars[: settle(bars, sample, ESSENTIAL.index(self.essential), last, values.size)]
+        return bars, simplices.take(np.column_stack([bars["birth_cell"], bars["death_cell"]]), 0)
+
+
+def _listed_pairs(points: Array, max_dim: int) -> tuple[Index, Array, Index]:
+    """What `plane_pairs` gives, for a cloud in any dimension."""
+    complex_, values = _filtration(points, max_dim)
+    dim, pairs = persistent_pairs(values, complex_.facets[: max_dim + 1], max_dim)
+    return dim, gather(values, pairs), complex_.vertices_of(pairs, WIDTH)
 
 
 def _filtration(points: Array, max_dim: int) -> tuple[Complex, Array]:
     """The Delaunay complex, and the radii of the simplices that bear on homology to `max_dim`."""
     complex_ = _delaunay_complex(points)
-    levels = [np.zeros(len(complex_.simplices[0])), edge_radii(points, complex_.simplices[1])]
-    for k in range(1, max_dim + 1):
+    levels = [np.zeros(len(complex_.simplices[0]))]
+    for k in range(max_dim + 1):
         levels.append(radii(points, complex_.simplices[k + 1], complex_.facets[k], levels[k]))
     return complex_, np.concatenate(levels)
 
@@ -152,13 +164,3 @@ def _delaunay_complex(points: Array) -> Complex:
     sizes = (outer < count).sum(axis=1)
     tables = [outer[sizes == size, :size] for size in range(1, axes + 1)]
     return Complex.spanned_by([*tables, cells.compress(inner, axis=0)])
-
-
-def _radii_pullback(cloud: Array, cells: Index, cotangent: Array) -> Array:
-    """The gradient in `cloud` of the radii of `cells`, summed with the weights `cotangent`."""
-    radius, weights, offsets = smallest_balls(normalised(cloud)[0], cells)
-    # A radius of 0 has gradient 0. The filling -1 has weight 0.
-    slopes = weights[..., None] * offsets / np.where(radius > 0, radius, np.inf)[:, None, None]
-    gradient = np.zeros_like(cloud)
-    np.add.at(gradient, cells, cotangent[:, None, None] * slopes[..., : cloud.shape[1]])
-    return gradient
