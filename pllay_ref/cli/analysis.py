@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..persistence.alpha.stage import Alpha
 from ..persistence.cubical.stage import Cubical
 from ..persistence.rips.stage import Rips
 from ..plot import longest
+from ..stage import Stage
 from .readers.reading import Reading, sides
 
 # The first of each is the default.
@@ -30,13 +32,17 @@ MAX_NODES = 2**18
 
 @dataclass(frozen=True)
 class Analysis:
-    """`diagrams`, and `values`, which the persistence stage took: on `grid`, if they are a DTM."""
+    """The `diagrams` that `stage` gives for `values`, which lie on `grid` if they are a DTM."""
 
     filtration: str
     method: str
-    diagrams: Diagrams
+    stage: Stage
     values: Array
     grid: Grid | None = None
+
+    @cached_property
+    def diagrams(self) -> Diagrams:
+        return self.stage(self.values)
 
     def report(self, top: int | None) -> dict[str, Any]:
         """The `top` longest bars of each dimension, as JSON holds them: `None` for infinity."""
@@ -94,7 +100,7 @@ def analyse(
     max_dim = 1 if max_dim is None else max_dim
     if name == "alpha":
         method = "alpha complex, by radius; a cell is a simplex's points, counted from 0"
-        return Analysis(name, method, Alpha(max_dim)(values), values)
+        return Analysis(name, method, Alpha(max_dim), values)
     return _rips(reading, max_dim, math.inf if threshold is None else threshold)
 
 
@@ -104,8 +110,8 @@ def _levels(image: Array, name: str, max_dim: int | None) -> Analysis:
     else:
         method = "superlevel sets: bright enters first, and the bars are of the negated values"
     cell = ("(index)", "(row, column)", "(frame, row, column)")[image.ndim - 1]
-    diagrams = Cubical(image.ndim, max_dim)(image if name == "sublevel" else Negate()(image))
-    return Analysis(name, f"{method}; a cell is {cell}, from 0", diagrams, image)
+    stage, values = Cubical(image.ndim, max_dim), image if name == "sublevel" else Negate()(image)
+    return Analysis(name, f"{method}; a cell is {cell}, from 0", stage, values)
 
 
 def _rips(reading: Reading, max_dim: int, threshold: float) -> Analysis:
@@ -113,7 +119,7 @@ def _rips(reading: Reading, max_dim: int, threshold: float) -> Analysis:
     metric = "euclidean" if reading.kind == "points" else "precomputed"
     limit = f" up to {threshold:g}" if threshold < math.inf else ""
     method = f"Rips complex, by edge length{limit}; a cell is an edge's points, counted from 0"
-    return Analysis("rips", method, Rips(max_dim, threshold, metric)(values), values)
+    return Analysis("rips", method, Rips(max_dim, threshold, metric), values)
 
 
 def _dtm(
@@ -141,7 +147,7 @@ def _dtm(
         mass += f", summed in blocks of {block} a side" * (block > 1) + ", in pixels"
         field = WeightDTM(grid, m0)(weights)
     method = f"DTM of {mass}, with m0 = {m0:g} on {sides(shape)} nodes; a cell is a node's place"
-    return Analysis(name, method, Cubical(ndim, max_dim)(field), field, grid)
+    return Analysis(name, method, Cubical(ndim, max_dim), field, grid)
 
 
 def _weights(image: Array, dark: bool) -> Array:

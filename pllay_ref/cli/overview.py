@@ -1,4 +1,4 @@
-"""The paper's Figure 2 for one file: the input, its DTM, the diagram and the landscapes."""
+"""The paper's Figure 2 for one file: the input, its DTM and loops, the diagram, the landscapes."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -27,13 +27,17 @@ def check_figure(path: Path, source: Path) -> None:
 
 def draw(reading: Reading, analysis: Analysis, title: str, path: Path) -> None:
     diagrams, dims = analysis.diagrams, range(analysis.diagrams.max_dim + 1)
-    first = 2 if analysis.grid else 1
+    flat = reading.kind != "distances" and analysis.values.ndim == 2
+    has_loops = flat and bool((diagrams.dim == 1).any())
+    first = 1 + bool(analysis.grid) + has_loops
     panels = first + 1 + len(dims)
     figure = require("matplotlib.figure", "plot").Figure((4 * panels, 4.4), layout="constrained")
     axes = figure.subplots(1, panels)
     if analysis.grid:
         _input(reading, axes[0])
-    _cells(reading, analysis, axes[first - 1])
+    _cells(reading, analysis, axes[int(bool(analysis.grid))])
+    if has_loops:
+        _loops(reading, analysis, axes[first - 1])
     plot.diagram(diagrams, ax=axes[first]).set_title("diagram")
     for dim in dims:
         plot.landscapes(diagrams, dim, ax=axes[first + 1 + dim]).set_title(f"$H_{dim}$")
@@ -53,13 +57,13 @@ def _input(reading: Reading, ax: Any) -> None:
 
 def _cells(reading: Reading, analysis: Analysis, ax: Any) -> None:
     diagrams, values, grid = analysis.diagrams, analysis.values, analysis.grid
-    title = "DTM" if grid else "input"
+    title, values = ("DTM", values) if grid else ("input", reading.values)
     if reading.kind == "distances":
         plot.field(values, ax=ax).set_title("distances")
         return
     if reading.kind == "points" and not grid:
         plot.critical_simplices(diagrams, values, ax=ax)
-        ax.set_title(title + ": first two coordinates" * (values.shape[1] > 2))
+        ax.set_title(title + ": principal axes" * (values.shape[1] > 2))
         return
     if values.ndim == 3:
         # Points are seen along z, and a volume along its frames.
@@ -77,6 +81,21 @@ def _cells(reading: Reading, analysis: Analysis, ax: Any) -> None:
     if grid and ax.images:  # a DTM's loops lie among its lowest values
         ax.images[0].set_norm(require("matplotlib.colors", "plot").PowerNorm(0.5))
     ax.set_title(title)
+
+
+def _loops(reading: Reading, analysis: Analysis, ax: Any) -> None:
+    """A DTM's loops are drawn on the points or the picture that it was taken of."""
+    stage, values, grid = analysis.stage, analysis.values, analysis.grid
+    if grid and reading.kind == "image":
+        values, grid = values.T, Grid(grid.bounds[::-1], grid.shape[::-1])
+    plot.loops(stage, values, grid, ax=ax)
+    for image in list(ax.images):
+        image.remove()
+    if reading.kind == "image":
+        plot.field(reading.values, colours="gray", ax=ax)
+    elif grid:
+        plot.cloud(reading.values, ax=ax)
+    ax.set_title("the longest loops")
 
 
 def _projected(volume: np.ndarray, axis: int = 0) -> np.ndarray:

@@ -173,8 +173,10 @@ def figures(monkeypatch):
     ("content", "options", "titles"),
     [
         (RING, "--filtration superlevel", ["input"]),
+        (RING, "", ["input", "the longest loops"]),
+        (CIRCLE, "--filtration alpha", ["input", "the longest loops"]),
         (np.ones((4, 4)) - np.eye(4), "--as distances", ["distances"]),
-        (CIRCLE, "--filtration dtm --nodes 9", ["input", "DTM"]),
+        (CIRCLE, "--filtration dtm --nodes 9", ["input", "DTM", "the longest loops"]),
         (np.eye(3), "--filtration dtm --nodes 4 --max-dim 1", ["input", "DTM: mean along axis 2"]),
         (np.ones((2, 5, 5)), "--max-dim 1", ["input: mean along axis 0"]),
         (np.arange(5.0), "--filtration dtm --max-dim 1", ["input", "DTM"]),
@@ -212,3 +214,14 @@ def test_the_files_of_other_persistence_software(name, options, kind, counts, da
     assert main(["inspect", str(data / "persistence" / name), "--json", *options.split()]) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["kind"], report["counts"]) == (kind, counts)
+
+
+@pytest.mark.parametrize("options", ["superlevel", "dtm", "dtm --nodes 15"])
+def test_a_loop_is_drawn_on_the_ring_of_the_picture(options, inspect, figures):
+    rows, columns = np.indices((27, 45))
+    ring = (abs(np.hypot(rows - 13, columns - 28) - 10) < 1.5).astype(float)
+    inspect(ring, "--plot", "a.png", "--filtration", *options.split())
+    (ax,) = [ax for ax in figures[0].axes if ax.get_title() == "the longest loops"]
+    assert (ax.images[0].get_array() == ring).all() and ax.yaxis_inverted()
+    places = np.concatenate(ax.collections[0].get_segments())
+    assert abs(np.hypot(*(places - [28, 13]).T) - 10).max() < 3
