@@ -1,4 +1,4 @@
-"""`pllay check`, `pllay vectors` and `pllay verify`: judge another implementation."""
+"""`pllay check`, `vectors`, `verify` and `clients`: judge another implementation."""
 
 import argparse
 import contextlib
@@ -9,8 +9,13 @@ from typing import Any
 
 
 def add_parsers(commands: Any) -> None:
-    check = commands.add_parser("check", help="judge a Python backend on generated cases")
-    check.add_argument("backend", metavar="MODULE:BACKEND", help="such as my_layers:backend")
+    check = commands.add_parser("check", help="judge a backend on generated cases")
+    either = check.add_mutually_exclusive_group(required=True).add_argument
+    either("backend", nargs="?", metavar="MODULE:BACKEND", help="such as my_layers:backend")
+    either("--command", metavar='"PROGRAM ARGS"', help="a backend in another process")
+    add = check.add_argument_group("with --command").add_argument
+    add("--dtype", choices=("float64", "float32"), help="its precision (default: float64)")
+    add("--timeout", type=float, metavar="SECONDS", help="for one case (default: 60)")
     check.add_argument(
         "--known", type=Path, metavar="FILE", help='known failures, as {"Rips": ["translated"]}'
     )
@@ -21,6 +26,10 @@ def add_parsers(commands: Any) -> None:
     )
     verify = commands.add_parser("verify", help="judge the answers to `pllay vectors`")
     verify.add_argument("folder", metavar="DIR", help="the folder that `pllay vectors` wrote")
+    verify.add_argument("--values-only", action="store_true", help="ask for no gradients")
+    clients = commands.add_parser("clients", help="write the C and Python ends of --command")
+    clients.add_argument("folder", nargs="?", default=".", metavar="DIR", help="(default: here)")
+    clients.set_defaults(run=_clients)
     for parser, run in ((check, _check), (vectors, _vectors), (verify, _verify)):
         parser.add_argument("--stages", type=_names, metavar="A,B", help="only these stages")
         parser.set_defaults(run=run)
@@ -37,15 +46,24 @@ def _names(text: str) -> list[str]:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from ..oracle import check
+    from ..oracle import Command, check
 
     a = arguments
     try:
         known = a.known and json.loads(a.known.read_bytes())
     except ValueError as error:
         raise ValueError(f"{a.known} is not valid JSON: {error}") from error
-    with contextlib.redirect_stdout(sys.stderr):  # what a backend prints must not spoil the JSON
-        result = check(a.backend, a.stages, a.cases, a.seed, True, known)
+    options = {key: value for key in ("dtype", "timeout") if (value := getattr(a, key)) is not None}
+    if options and a.command is None:
+        raise ValueError(
+            "--dtype and --timeout need --command: a Python backend declares its dtype"
+        )
+    opened = (
+        contextlib.nullcontext(a.backend) if a.command is None else Command(a.command, **options)
+    )
+    # What a backend prints must not spoil the JSON.
+    with opened as backend, contextlib.redirect_stdout(sys.stderr):
+        result = check(backend, a.stages, a.cases, a.seed, True, known)
     return _show(result, a.json)
 
 
@@ -61,7 +79,15 @@ def _vectors(arguments: argparse.Namespace) -> int:
 def _verify(arguments: argparse.Namespace) -> int:
     from ..oracle import verify
 
-    return _show(verify(arguments.folder, arguments.stages), arguments.json)
+    a = arguments
+    return _show(verify(a.folder, a.stages, a.values_only), a.json)
+
+
+def _clients(arguments: argparse.Namespace) -> int:
+    from ..oracle.command import copy_clients
+
+    print("wrote", " and ".join(map(str, copy_clients(arguments.folder))))
+    return 0
 
 
 def _show(result: Any, as_json: bool) -> int:

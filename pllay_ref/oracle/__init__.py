@@ -2,6 +2,7 @@
 
 from .answers import Unsupported
 from .backends import chain, load_backend, offer, reference
+from .command import Command
 from .comparison import compare
 from .contract import check_stage
 from .draw import Draw
@@ -15,6 +16,7 @@ from .vectors import verify, write_vectors
 __all__ = [
     "RECORDS",
     "Case",
+    "Command",
     "Draw",
     "Failure",
     "Finding",

@@ -1,4 +1,4 @@
-"""The files of a folder of test vectors. The layout is described in docs/vectors.md."""
+"""The files of one case and of its answer. The layout is described in docs/vectors.md."""
 
 import json
 import math
@@ -7,14 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from .._core.description import construct, settings
+from .._core.padded import pad
+from .._core.tree import parts, rebuild
+from ..diagrams import Diagrams
 from ..grid import Grid
-from ..saving import construct
-from ..stage import Stage, settings
+from ..stage import Gradients, Stage
+from . import cotangents
+from .answers import Fault, NotOffered, Unsupported
+from .earlier import earlier_class
 from .record import RECORDS
+from .tolerances import rounding_of
+from .trees import flat, largest
 
 FORMAT, VERSION = "pllay vectors", 1
 MANIFEST, CASE = "manifest.json", "case.json"
-EXPECTED, ANSWER, DECLINED = "expected", "answer", "not-offered"
+EXPECTED, ANSWER, DECLINED, ERROR = "expected", "answer", "not-offered", "error"
+_LONGEST_TEXT = 4000  # characters of a reason or an error that are quoted
 
 
 def file_names(stem: str, like: Any) -> list[str]:
@@ -40,10 +49,88 @@ def build(value: Any) -> Any:
     """The inverse of `describe`. It calls only the constructors of the suite's stages."""
     if isinstance(value, dict):
         own = {key: build(item) for key, item in value.items() if key != "stage"}
-        return construct(RECORDS[value["stage"]].stage if "stage" in value else Grid, own)
+        if "stage" not in value:
+            return construct(Grid, own)
+        return construct(earlier_class(value) or RECORDS[value["stage"]].stage, own)
     if isinstance(value, list):
         return [build(item) for item in value]
     return math.inf if value == "inf" else value
+
+
+def draw_cotangents(x: Any, y: Any, dtype: np.dtype, rng: np.random.Generator) -> np.ndarray:
+    """The backend's bars are not known yet, so bars well past rounding length get no cotangent."""
+    shortest = 100 * rounding_of(dtype) * (largest(flat(y)) or largest(flat(x)))
+    (drawn,) = cotangents.draw(y, [shortest], dtype, rng)
+    return drawn
+
+
+def write_case(folder: Path, stage: Stage, x: Any, y: Any, drawn: Any, dtype: np.dtype) -> None:
+    """Make the folder of a case. `y` is the reference's output, and `drawn` its cotangents."""
+    inputs, is_bars = file_names("input", x), isinstance(y, Diagrams)
+    arrays = dict(zip(inputs, parts(pad(x, dtype)), strict=True))
+    arrays |= {f"param.{name}.npy": array for name, array in stage.params.items()}
+    write_arrays(folder, arrays | {"cotangents.npy": drawn if is_bars else drawn.astype(dtype)})
+    gradients = [*file_names("gradient", x), *(f"gradient.param.{n}.npy" for n in stage.params)]
+    content = {
+        "stage": describe(stage),
+        "structure": "pair" if isinstance(x, tuple) else "list" if isinstance(x, list) else "array",
+        "input": "diagrams" if Diagrams in np.ravel(stage.takes) else "values",
+        "output": "diagrams" if is_bars else "values",
+        "inputs": inputs,
+        "params": list(stage.params),
+        "answers": ["output.npy", *gradients],
+    }
+    write_json(folder / CASE, content)
+
+
+def read_answer(
+    folder: Path, stage: Stage, x: Any, y: Any, drawn: Any, values_only: bool
+) -> tuple[np.ndarray, Any]:
+    """The answer in a case's folder, as a candidate returns it.
+
+    It holds gradients for the `drawn` cotangents alone, so its pullback names them, and gives
+    those gradients in turn. They are read only then, so that their faults count as the pullback's.
+    """
+    answer, turns = folder / ANSWER, iter(range(len(drawn)))
+    if (answer / DECLINED).is_file():
+        reason = _read_text(answer / DECLINED)
+        raise Unsupported(reason) if reason else NotOffered("not offered")
+    if (answer / ERROR).is_file():
+        raise Fault("exception", f"the program said:\n{_read_text(answer / ERROR)}")
+
+    def read(name: str, shape: tuple[int, ...] | None) -> np.ndarray:
+        try:
+            array = read_array(answer / name)
+        except ValueError as error:
+            raise Fault("file", str(error)) from error
+        if shape is not None and array.shape != shape:
+            raise Fault("shape", f"{answer / name} has shape {array.shape}, not {shape}")
+        return array
+
+    def pullback(dy: Any) -> Gradients:
+        k, files = next(turns), zip(file_names("gradient", x), parts(pad(x)), strict=True)
+        dx = [read(name, (len(drawn), *array.shape))[k] for name, array in files]
+        params = {
+            key: read(name, (len(drawn), *array.shape))[k]
+            for key, array in stage.params.items()
+            if (answer / (name := f"gradient.param.{key}.npy")).exists()
+        }
+        return Gradients(rebuild(x, dx, gradient=True), params)
+
+    pullback.cotangents = [drawn]  # type: ignore[attr-defined]
+    output = read("output.npy", None if isinstance(y, Diagrams) else np.shape(y))
+    return output, None if values_only else pullback
+
+
+def _read_text(path: Path) -> str:
+    """The end of a text, which is where a traceback names its error."""
+    return path.read_text("utf-8", errors="replace").strip()[-_LONGEST_TEXT:]
+
+
+def write_arrays(folder: Path, arrays: dict[str, Any]) -> None:
+    folder.mkdir(parents=True)
+    for name, array in arrays.items():
+        np.save(folder / name, np.array(array, order="C"), allow_pickle=False)
 
 
 def write_json(path: Path, content: Any) -> None:

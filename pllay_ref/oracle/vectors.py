@@ -9,22 +9,18 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import integer
-from .._core.padded import pad, unpad
-from .._core.tree import leaves, parts, rebuild
+from .._core.padded import pad, padded_vjp, unpad
+from .._core.tree import leaves
 from .._version import __version__
 from ..diagrams import Diagrams
-from ..stage import Gradients
 from . import cotangents, layout
-from .answers import Fault
-from .backends import reference
 from .cases import KINDS, draw_cases, read_stages
 from .comparison import read_dtype, summarise
-from .layout import ANSWER, CASE, DECLINED, EXPECTED, MANIFEST, file_names, read_array
+from .layout import ANSWER, CASE, EXPECTED, MANIFEST, file_names, read_array
 from .record import RECORDS, Case
 from .report import Report
 from .results import Failure, Result
-from .tolerances import rounding_of
-from .trees import flat, largest, rounded
+from .trees import rounded
 from .trial import Trial
 
 _SHOWN = 3  # failures of one cell that are spelled out; the rest are named
@@ -37,7 +33,28 @@ def write_vectors(
     seed: int = 0,
     dtype: Any = np.float64,
 ) -> list[str]:
-    """Write `cases` cases of each kind a stage into a new folder, and return their names."""
+    """Write test vectors for a backend in any language, and return the names of the cases.
+
+    Parameters
+    ----------
+    folder
+        A new or empty folder.
+    stages
+        The names of the stages. By default, all.
+    cases
+        For each stage, the number of cases in general position, and of those with ties. Up to
+        three times as many edge cases follow or, from 40 on, all that `check` would draw.
+    seed
+        The same seed gives the same bytes.
+    dtype
+        The backend's precision: `np.float64` or `np.float32`.
+
+    Examples
+    --------
+    >>> from pllay_ref import oracle
+    >>> oracle.write_vectors("vectors", ["Negate"], cases=1)[:2]
+    ['Negate-generic-000', 'Negate-ties-000']
+    """
     stages, cases, seed = read_stages(stages), integer(cases, "cases"), integer(seed, "seed", 0)
     root, dtype, names = Path(folder), read_dtype(dtype), []
     if root.exists() and any(root.iterdir()):
@@ -61,40 +78,40 @@ def write_vectors(
 def _write_case(folder: Path, case: Case, dtype: np.dtype, rng: np.random.Generator) -> None:
     stage, x = case
     y = stage(x)
-    # The backend's bars are not known yet, so bars well past rounding length get no cotangent.
-    shortest = 100 * rounding_of(dtype) * (largest(flat(y)) or largest(flat(x)))
-    (drawn,) = cotangents.draw(y, [shortest], dtype, rng)
-    output, pullback = reference(stage)(pad(x))
+    drawn = layout.draw_cotangents(x, y, dtype, rng)
+    layout.write_case(folder, stage, x, y, drawn, dtype)
+    output, pullback = padded_vjp(stage, pad(x))
     is_bars = isinstance(y, Diagrams)
     grads = [pullback(cotangents.on_bars(row, output) if is_bars else row) for row in drawn]
-    stacks = map(np.array, zip(*(leaves(grad.input) for grad in grads), strict=True))
-    files = {
-        **dict(zip(file_names("input", x), parts(pad(x, dtype)), strict=True)),
-        **{f"param.{name}.npy": array for name, array in stage.params.items()},
-        "cotangents.npy": drawn if is_bars else drawn.astype(dtype),
-    }
-    answers = {
-        "output.npy": output,
-        **dict(zip(file_names("gradient", x), stacks, strict=True)),
-        **{f"gradient.param.{n}.npy": np.array([g.params[n] for g in grads]) for n in stage.params},
-    }
-    (folder / EXPECTED).mkdir(parents=True)
-    for name, array in {**files, **{f"{EXPECTED}/{n}": a for n, a in answers.items()}}.items():
-        np.save(folder / name, np.array(array, order="C"), allow_pickle=False)
-    content = {
-        "stage": layout.describe(stage),
-        "structure": "pair" if isinstance(x, tuple) else "list" if isinstance(x, list) else "array",
-        "input": "diagrams" if Diagrams in np.ravel(stage.takes) else "values",
-        "output": "diagrams" if is_bars else "values",
-        "inputs": file_names("input", x),
-        "params": list(stage.params),
-        "answers": list(answers),
-    }
-    layout.write_json(folder / CASE, content)
+    stacks = zip(*(leaves(grad.input) for grad in grads), strict=True)
+    arrays = {"output.npy": output, **dict(zip(file_names("gradient", x), stacks, strict=True))}
+    arrays |= {f"gradient.param.{n}.npy": [grad.params[n] for grad in grads] for n in stage.params}
+    layout.write_arrays(folder / EXPECTED, arrays)
 
 
-def verify(folder: str | os.PathLike[str], stages: Iterable[str] | None = None) -> Result:
-    """Judge the answers that a backend wrote into a folder of test vectors."""
+def verify(
+    folder: str | os.PathLike[str], stages: Iterable[str] | None = None, values_only: bool = False
+) -> Result:
+    """Judge the answers that a backend wrote into a folder of test vectors.
+
+    Parameters
+    ----------
+    folder
+        A folder from `write_vectors`, with an `answer/` in the cases that were answered.
+    stages
+        The names of the stages to judge. By default, all that have answers.
+    values_only
+        Whether to judge the outputs alone. Otherwise a missing gradient is a failure.
+
+    Examples
+    --------
+    >>> import shutil
+    >>> from pllay_ref import oracle
+    >>> for name in oracle.write_vectors("answered", ["Negate"], cases=1):
+    ...     _ = shutil.copytree(f"answered/{name}/expected", f"answered/{name}/answer")
+    >>> oracle.verify("answered").ok
+    True
+    """
     root = Path(folder)
     dtype, names = _read_manifest(root)
     rows = [name for name in read_stages(stages) if name in names]
@@ -104,10 +121,10 @@ def verify(folder: str | os.PathLike[str], stages: Iterable[str] | None = None) 
             continue
         named: dict[str, list[str]] = {}
         for name in names[row]:
-            if (root / name / ANSWER / DECLINED).exists():
+            report = _judge(root / name, dtype, values_only)
+            if not report.offered:
                 named.setdefault("not offered", []).append(name)
                 continue
-            report = _judge(root / name, dtype)
             if report.ok and report.deferred:
                 if "-generic-" not in name:  # the generic cases stand in for its nearby input
                     named.setdefault("not judged in full, so not counted", []).append(name)
@@ -121,7 +138,7 @@ def verify(folder: str | os.PathLike[str], stages: Iterable[str] | None = None) 
                 else:
                     why = report.findings[0].check if report.findings else "not judged"
                     named.setdefault(f"also failed ({why})", []).append(name)
-        if result.passed[row] and result.cell(row, "values") == "-":
+        if (result.passed[row] or row in result.declined) and result.cell(row, "values") == "-":
             report = Report(row, (), ("no generic case was answered: answer at least one",))
             result.failures.append(Failure(row, "values", row, report, f"cases: {root / row}-*"))
         result.notes += [f"{why}: {', '.join(cases)}" for why, cases in named.items()]
@@ -176,33 +193,8 @@ def _read_case(folder: Path, dtype: np.dtype) -> tuple[Trial, np.ndarray]:
     return trial, drawn.astype(np.float64)
 
 
-def _judge(folder: Path, dtype: np.dtype) -> Report:
+def _judge(folder: Path, dtype: np.dtype, values_only: bool) -> Report:
     trial, drawn = _read_case(folder, dtype)
-    stage, x = trial.stage, trial.x
-
-    def read(name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
-        path = folder / ANSWER / name
-        try:
-            array = read_array(path)
-        except ValueError as error:
-            raise Fault("file", str(error)) from error
-        if shape is not None and array.shape != shape:
-            raise Fault("shape", f"{path} has shape {array.shape}, not {shape}")
-        return array
-
-    turns = iter(range(len(drawn)))
-
-    def pullback(dy: Any) -> Gradients:
-        k, names = next(turns), file_names("gradient", x)
-        pairs = zip(names, parts(pad(x)), strict=True)
-        dx = rebuild(x, [read(n, (len(drawn), *a.shape))[k] for n, a in pairs], gradient=True)
-        params = {
-            key: read(name, (len(drawn), *array.shape))[k]
-            for key, array in stage.params.items()
-            if (folder / ANSWER / (name := f"gradient.param.{key}.npy")).exists()
-        }
-        return Gradients(dx, params)
-
-    shape = None if isinstance(trial.y, Diagrams) else trial.y.shape
-    trial.run(lambda _: (read("output.npy", shape), pullback), [drawn])
+    stage, x, y = trial.stage, trial.x, trial.y
+    trial.run(lambda _: layout.read_answer(folder, stage, x, y, drawn, values_only), [drawn])
     return summarise([trial], alone=True)

@@ -1,5 +1,7 @@
 import json
 import shutil
+import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +32,28 @@ def test_the_expected_results_pass_for_every_stage(tmp_path, capsys, dtype, case
     copy_expected(tmp_path)
     assert main(["verify", str(tmp_path)]) == 0
     assert f"passed: {len(oracle.RECORDS)} of {len(oracle.RECORDS)}" in capsys.readouterr().out
+
+
+def test_the_vectors_of_the_first_release_are_judged_as_then(tmp_path):
+    """The archive is from `pllay vectors DIR --cases 1` at the commit 1e26cf5."""
+    with tarfile.open(Path(__file__).with_name("vectors-1.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    copy_expected(tmp_path)
+    result = oracle.verify(tmp_path)
+    result.require()
+    assert len(result.offered) == 24
+    assert all(result.cell(row, "gradients") == "ok (1)" for row in result.offered)
+
+
+def test_values_alone_are_judged_only_on_request(answered, capsys):
+    for path in answered.glob("*/answer/gradient*"):
+        path.unlink()
+    assert main(["verify", str(answered)]) == 1
+    assert main(["verify", str(answered), "--values-only"]) == 0
+    assert oracle.verify(answered, values_only=True).cell("PLLay", "gradients") == "values only"
+    path = answered / CASE / "answer" / "output.npy"
+    np.save(path, np.load(path) + 1e-6)
+    assert oracle.verify(answered, values_only=True).cell("PLLay", "values") == "FAIL"
 
 
 def test_a_seed_fixes_every_byte(tmp_path):
@@ -127,6 +151,11 @@ def test_a_case_or_a_stage_is_left_out_only_on_purpose(answered):
     answer.mkdir()
     (answer / "not-offered").touch()
     assert oracle.verify(answered).ok
+    (answer / "not-offered").write_text("equal bars\n")
+    assert oracle.verify(answered).declined == {"PLLay": {"equal bars": 1}}
+    for answer in answered.glob("PLLay-*/answer"):
+        (answer / "not-offered").write_text("equal bars")
+    assert "no generic case was answered" in str(oracle.verify(answered))
 
 
 @pytest.mark.parametrize(
