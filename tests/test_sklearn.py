@@ -2,6 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -127,6 +129,8 @@ def test_mistakes_are_named():
         StageTransformer(Rips).fit(CLOUDS)
     with pytest.raises(ValueError, match=r"X has 5 samples.*keep their axes"):
         StageTransformer(Cubical(2)).transform(np.ones((5, 16)))
+    with pytest.raises(TypeError, match="list of samples, not int"):
+        StageTransformer(Rips()).fit(3)
     with pytest.raises(TypeError, match="persistence stage"):
         LandscapeTransformer().fit(CLOUDS)
 
@@ -171,6 +175,13 @@ def test_scikit_learns_own_checks(estimator):
     if hasattr(estimator, "transform"):
         estimator_checks.check_transformer_get_feature_names_out("estimator", estimator)
         estimator_checks.check_transformer_get_feature_names_out_pandas("estimator", estimator)
+
+
+def test_sparse_matrices_are_samples():
+    transformer = StageTransformer(Sequential(Rips(metric="precomputed"), LANDSCAPE))
+    matrices = [cdist(cloud, cloud) for cloud in CLOUDS[:2]]
+    rows = transformer.fit_transform(list(map(csr_array, matrices)))
+    assert rows.any() and (rows == transformer.transform(matrices)).all()
 
 
 def test_a_mask_passes_and_other_widths_pass_as_a_list():

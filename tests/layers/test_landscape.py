@@ -117,3 +117,23 @@ def test_fit_is_blind_to_the_unit(g, samples):
     y = PLLay.fit(diagrams, 8, g, rng=0)(diagrams)
     assert 1e-3 < np.abs(y).mean() < 3
     assert_allclose(PLLay.fit(tiny, 8, g, rng=0)(tiny), y, atol=1e-10)
+
+
+def test_a_subclass_with_its_own_vjp_is_not_split():
+    class Own(PLLay):
+        def vjp(self, x):
+            return super().vjp(x)
+
+    layer = Own(Landscape([1], 1), 1)
+    assert layer.split() == (None, layer)
+
+
+def test_the_elements_name_bad_input():
+    with pytest.raises(ValueError, match=r"len\(dims\), k_max"):
+        StructureElements((2, 3), 1)
+    with pytest.raises(ValueError, match="Landscape's output"):
+        StructureElements.fit(np.ones((4, 3)), 1)
+    elements = StructureElements((1, 1, 1), 1, "log")
+    elements.params["log_sigma"] = [800]
+    with pytest.raises(ValueError, match="sigma overflows"):
+        elements([[[0]]])

@@ -4,9 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pllay_ref import Diagrams, Landscape, landscape_distance, landscape_mean, landscape_norm
+from pllay_ref import (
+    Diagrams,
+    Landscape,
+    landscape_distance,
+    landscape_mean,
+    landscape_norm,
+    literal,
+)
 from pllay_ref.layers.landscape_statistics import landscape_kinks
-from pllay_ref.literal import summaries
 from tests.layers.samples import finite_bars, generic
 
 
@@ -19,7 +25,7 @@ def exact(*samples):
 @given(finite_bars, finite_bars, st.integers(1, 3))
 def test_distance_at_the_kinks_equals_the_literal_twin(a, b, p):
     (first, second), t = exact(a, b)
-    expected = summaries.landscape_distance(a, b, p)
+    expected = literal.landscape_distance(a, b, p)
     assert_allclose(landscape_distance(first, second, t, p), [expected], rtol=1e-10, atol=1e-14)
 
 

@@ -322,3 +322,12 @@ def test_nn_imports_no_topology():
         if isinstance(node, ast.ImportFrom) and node.level == 2
     }
     assert {name for name in outside if name[0] != "_"} == {"compose", "resources", "stage"}
+
+
+def test_the_helpers_name_bad_input():
+    with pytest.raises(ValueError, match="one output a sample"):
+        nn.predict(np.ravel, np.ones((3, 2)))
+    with pytest.raises(TypeError, match="use the whole model"):
+        nn.split(Parallel(mlp(), mlp()))[0].vjp(np.ones((3, 2)))
+    with pytest.raises(TypeError, match="array of floats"):
+        nn.SGD().start({"x": [1.0]})
