@@ -64,7 +64,29 @@ def images(
     masks: bool = False,
     degenerate: bool | None = None,
 ) -> Strategy:
-    """Values in [0, 1], `(*batch, *shape)`. With `masks`, some may be `+inf`."""
+    """Images with values in [0, 1], of shape `(*batch, *shape)`.
+
+    Parameters
+    ----------
+    shape
+        The shape of one image. By default it is drawn, with `ndim` axes of up to `max_side`.
+    batch
+        The batch axes.
+    masks
+        Whether some values may be `+inf`.
+    degenerate
+        False for general position, True for ties, and None for both.
+
+    Examples
+    --------
+    >>> from hypothesis import given, settings
+    >>> from pllay_ref import Cubical, strategies
+    >>> @settings(max_examples=5, deadline=None, database=None)
+    ... @given(strategies.images())
+    ... def test_one_class_never_dies(image):
+    ...     assert (Cubical(2)(image).bars == float("inf")).sum() == 1
+    >>> test_one_class_never_dies()
+    """
     lead = _batch(batch)
 
     def build(sides: Shape) -> Strategy:
@@ -83,7 +105,26 @@ def clouds(
     batch: Shape = (),
     degenerate: bool | None = None,
 ) -> Strategy:
-    """Points in the unit cube, `(*batch, points, dimension)`. Degenerate ones lie on a lattice."""
+    """Clouds in the unit cube, of shape `(*batch, points, dimension)`.
+
+    Parameters
+    ----------
+    points
+        The number of points. By default it is drawn, up to `max_points`.
+    dimension
+        The number of coordinates.
+    batch
+        The batch axes.
+    degenerate
+        False for general position, True for points on a lattice, and None for both.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from pllay_ref import strategies
+    >>> find(strategies.clouds(3, degenerate=True), lambda cloud: True).shape
+    (3, 2)
+    """
     dimension, most = integer(dimension, "dimension"), integer(max_points, "max_points")
     counts = st.integers(1, most) if points is None else st.just(integer(points, "points"))
     return counts.flatmap(lambda n: images((n, dimension), batch=batch, degenerate=degenerate))
@@ -97,7 +138,24 @@ def weights(
     batch: Shape = (),
     degenerate: bool | None = None,
 ) -> Strategy:
-    """Weights in [0, 1], `(*batch, *shape)`, with some mass in each sample."""
+    """Weights in [0, 1], of shape `(*batch, *shape)`, with some mass in each sample.
+
+    Parameters
+    ----------
+    shape
+        The shape of one sample. By default it is drawn, with `ndim` axes of up to `max_side`.
+    batch
+        The batch axes.
+    degenerate
+        False for distinct positive weights, True for ties and zeros, and None for both.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from pllay_ref import strategies
+    >>> find(strategies.weights((2,), degenerate=True), lambda weights: True).tolist()
+    [1.0, 0.0]
+    """
     samples = math.prod(_batch(batch))
 
     def with_mass(x: Array, place: int) -> Array:
@@ -117,7 +175,28 @@ def diagrams(
     essential: bool = True,
     degenerate: bool | None = None,
 ) -> Strategy:
-    """`Diagrams` of shape `batch` with ends in [0, 1]; with `essential`, some deaths are `inf`."""
+    """`Diagrams` whose births and finite deaths are in [0, 1].
+
+    Parameters
+    ----------
+    max_dim
+        The highest dimension.
+    max_bars
+        The most bars in one dimension of one sample.
+    batch
+        The batch axes.
+    essential
+        Whether some deaths may be `inf`.
+    degenerate
+        False for distinct ends, True for ties and repeated bars, and None for both.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from pllay_ref import strategies
+    >>> find(strategies.diagrams(batch=(2,)), lambda diagrams: True)
+    <Diagrams of shape (2,): bars 0 in H0, 0 in H1>
+    """
     lead = (*_batch(batch), integer(max_dim, "max_dim", least=0) + 1)
     fates = st.sampled_from(["finite", "finite", "absent", *["essential"] * essential])
 
@@ -137,7 +216,22 @@ def diagrams(
 
 
 def parameters(stage: Stage, *, degenerate: bool | None = None) -> Strategy:
-    """A dict for `stage.params.update`, with values in [-1, 1]. `stage` is left as it is."""
+    """Dicts for `stage.params.update`, with values in [-1, 1].
+
+    Parameters
+    ----------
+    stage
+        The stage whose parameters give the names and shapes. It is left as it is.
+    degenerate
+        False for distinct values, True for ties and zeros, and None for both.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from pllay_ref import nn, strategies
+    >>> sorted(find(strategies.parameters(nn.Dense(2, 1)), lambda params: True))
+    ['bias', 'weight']
+    """
     if not isinstance(stage, Stage):
         raise TypeError(f"stage must be a Stage, not {type(stage).__name__}")
     shapes = {name: array.shape for name, array in stage.params.items()}

@@ -142,7 +142,8 @@ class Report(Verdict):
         wrap = textwrap.TextWrapper(
             100, "  ", "    ", break_long_words=False, break_on_hyphens=False
         )
-        return "\n".join([self._head(), *map(wrap.fill, lines)])
+        # A program's own error text keeps its lines.
+        return "\n".join([self._head(), *map(wrap.fill, "\n".join(lines).splitlines())])
 
     def __repr__(self) -> str:
         # pytest shows one line of a repr, so that line holds the first finding.
