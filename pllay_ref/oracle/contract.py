@@ -2,10 +2,10 @@
 
 import inspect
 import itertools
-import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from numpy.testing import assert_array_equal, assert_raises
 
@@ -90,10 +90,10 @@ def it_is_rebuilt_from_its_settings_and_parameters(record: Record) -> None:
 def it_pickles_and_keeps_nothing_from_a_call(record: Record) -> None:
     stage, x = next(examples(record))
     stage(moved(x, flat(x)))  # it may build a table of its settings, once
-    stored = pickle.dumps(stage)
+    stored = cloudpickle.dumps(stage)
     y = stage(x)
-    assert pickle.dumps(stage) == stored, "a call changed the stage"
-    assert_array_equal(flat(pickle.loads(stored)(x)), flat(y))
+    assert cloudpickle.dumps(stage) == stored, "a call changed the stage"
+    assert_array_equal(flat(cloudpickle.loads(stored)(x)), flat(y))
 
 
 def leading_axes_are_batch_axes(record: Record) -> None:
