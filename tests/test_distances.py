@@ -138,9 +138,9 @@ def test_against_a_dense_assignment(sizes, seed, kind, q, ground, decimals):
     assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-12, abs=0)
 
 
-@pytest.mark.parametrize("q", [1, 2, 60, 1e4])
+@pytest.mark.parametrize("q", [1, 2, 60, 1e4, INF])
 def test_on_a_line_the_bars_are_matched_in_order(q):
-    a, b = (random_bars(500, seed) * (0, 1) + (0, 9) for seed in (0, 1))
+    a, b = (random_bars(1500, seed) * (0, 1) + (0, 9) for seed in (0, 1))
     apart = np.abs(np.sort(a[:, 1]) - np.sort(b[:, 1]))
     expected = apart.max() * np.linalg.norm(apart / apart.max(), q)
     assert wasserstein(a, b, q) == pytest.approx(expected, rel=1e-12)
@@ -183,6 +183,15 @@ def test_memory_is_linear_and_within_the_estimate(bars):
         assert tracemalloc.get_traced_memory()[1] < transport.BYTES_A_BAR * 2 * bars
     finally:
         tracemalloc.stop()
+
+
+def test_many_equal_bars_take_the_partners_that_save_the_most():
+    a = np.sort(np.random.default_rng(0).random((50_000, 2)))
+    with_mask, alone, _ = plain_costs(a, [[0, 1]], 2, INF)
+    changes = np.sort(with_mask.ravel() - alone - 0.25)[:3000]
+    expected = alone.sum() + 3000 * 0.25 + changes[changes < 0].sum()
+    for pair in (a, [[0, 1]] * 3000), ([[0, 1]] * 3000, a):
+        assert wasserstein(*pair, 2) ** 2 == pytest.approx(expected, rel=1e-12)
 
 
 def test_sizes_past_the_limit_are_refused_and_bottleneck_needs_little():

@@ -11,7 +11,7 @@ import heapq
 
 import numpy as np
 
-from .._core.jit import inline, kernel
+from .._core.jit import kernel, subroutine
 from .._core.types import Array, Index
 from ..resources import checkpoint
 from .boxes import bounding_boxes, gaps, kd_order, put
@@ -104,7 +104,7 @@ def _augment(
     return len(roots), delta
 
 
-@inline
+@subroutine
 def _flip(rows: Index, parents: Index, k: int, partner: int, in_b: Index, in_a: Index) -> None:
     """Give the tree's k-th bar `partner`, its parent the one that it had, and so on to the root."""
     while True:
@@ -116,7 +116,7 @@ def _flip(rows: Index, parents: Index, k: int, partner: int, in_b: Index, in_a: 
         k = parents[k]
 
 
-@kernel
+@subroutine
 def _nearest(
     boxes: Array,
     stack: Index,
@@ -149,7 +149,7 @@ def _nearest(
     return limit, row
 
 
-@kernel
+@subroutine
 def _distance(boxes: Array, node: int, birth: float, death: float, ground: float) -> float:
     """The distance from a bar to a box. It is not positive inside."""
     x, y = gaps(boxes, node, birth, death)

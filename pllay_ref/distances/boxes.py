@@ -8,7 +8,7 @@ bounding boxes: `boxes[node, _LOW]` has the least birth and death of the bars be
 
 import numpy as np
 
-from .._core.jit import inline, kernel
+from .._core.jit import in_place, kernel, subroutine
 from .._core.types import Array, Index, Mask
 
 _LOW, _HIGH = 0, 1
@@ -54,7 +54,7 @@ def bounding_boxes(bars: Array, present: Mask) -> Array:
     return boxes
 
 
-@kernel
+@in_place
 def _fill(boxes: Array, bars: Array, present: Mask) -> None:
     leaves = len(boxes) // 2
     for place in range(leaves):
@@ -66,7 +66,7 @@ def _fill(boxes: Array, bars: Array, present: Mask) -> None:
         _enclose(boxes, node)
 
 
-@kernel
+@subroutine
 def put(boxes: Array, place: int, birth: float, death: float) -> None:
     """Put a bar into the leaf at `place`. The bar `(inf, inf)` empties the leaf."""
     node = len(boxes) // 2 + place
@@ -76,21 +76,21 @@ def put(boxes: Array, place: int, birth: float, death: float) -> None:
         _enclose(boxes, node)
 
 
-@inline
+@subroutine
 def _set_leaf(boxes: Array, node: int, birth: float, death: float) -> None:
     empty = birth == np.inf
     boxes[node, _LOW, 0], boxes[node, _HIGH, 0] = birth, -np.inf if empty else birth
     boxes[node, _LOW, 1], boxes[node, _HIGH, 1] = death, -np.inf if empty else death
 
 
-@inline
+@subroutine
 def _enclose(boxes: Array, node: int) -> None:
     for end in range(2):
         boxes[node, _LOW, end] = min(boxes[2 * node, _LOW, end], boxes[2 * node + 1, _LOW, end])
         boxes[node, _HIGH, end] = max(boxes[2 * node, _HIGH, end], boxes[2 * node + 1, _HIGH, end])
 
 
-@inline
+@subroutine
 def gaps(boxes: Array, node: int, birth: float, death: float) -> tuple[float, float]:
     """How far a bar is from a box, in birth and in death. Each is negative inside its range."""
     return (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import number
-from .._core.jit import kernel, outer_kernel
+from .._core.jit import kernel, outer_kernel, subroutine
 from .._core.types import Array, Index
 
 
@@ -26,7 +26,7 @@ def to_diagonal(bars: Array, ground: float) -> Array:
     return distances
 
 
-@kernel
+@subroutine
 def norm(births: float, deaths: float, ground: float) -> float:
     """The length of a step in birth and death. A negative part adds nothing to a positive one."""
     if ground == 2 and min(births, deaths) > 0:

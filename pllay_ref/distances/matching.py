@@ -72,7 +72,10 @@ def wasserstein(a: Any, b: Any, q: float = 1, ground: float = math.inf) -> float
     $$W_q = \min_\gamma \Big(\sum_p \|p - \gamma(p)\|^q\Big)^{1/q},$$
 
     where $\gamma$ pairs some bars of `a` with bars of `b`, and sends the rest to the diagonal. The
-    result is exact up to rounding, for every `q` and at every scale, and memory is linear.
+    result is exact up to rounding, for every `q` and at every scale, and memory is linear. Time
+    grows a little more slowly than $n^2$ for scattered bars. It is longest where they lie on a
+    line, as in H0 of `Rips`, or where one diagram is far from the other. Equal bars, as a mask has,
+    are cheap.
 
     Parameters
     ----------
@@ -143,10 +146,11 @@ def wasserstein_matching(a: Any, b: Any, q: float = 1, ground: float = math.inf)
     partners = np.full(len(a), -1)
     partners[essential_a[: len(essential_b)]] = essential_b[: len(essential_a)]
     with np.errstate(over="ignore"):  # a cost beyond float64 is inf
+        finite = a.take(finite_a, axis=0), b.take(finite_b, axis=0)
         if q == math.inf:
-            found = bottleneck_partners(a[finite_a], b[finite_b], ground)
+            found = bottleneck_partners(*finite, ground)
         else:
-            found = wasserstein_partners(a[finite_a], b[finite_b], q, ground)
+            found = wasserstein_partners(*finite, q, ground)
         partners[finite_a] = np.append(finite_b, -1)[found]
         pairs, costs = pairs_and_costs(a, b, partners, ground)
     return Matching(_norm(costs, q), pairs, costs)

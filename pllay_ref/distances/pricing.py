@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import kernel
+from .._core.jit import kernel, subroutine
 from .._core.types import Array, Index
 from ..resources import checkpoint
 from .boxes import gaps
@@ -24,7 +24,7 @@ class Cost(NamedTuple):
     cap: float
 
 
-@kernel
+@subroutine
 def _cost(cost: Cost, births: float, deaths: float) -> float:
     """The cost of two bars whose births and deaths are so far apart. It rises with both."""
     x, y = births / cost.unit, deaths / cost.unit

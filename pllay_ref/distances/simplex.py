@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import kernel
+from .._core.jit import in_place, subroutine
 from .._core.types import Array, Index
 from ..resources import checkpoint
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_BLOCK = 64  # arcs that compete for one pivot; empirical, and 16 to 256 are about as fast
+BLOCK = 64  # arcs that compete for one pivot; empirical, and 16 to 256 are about as fast
 _STEPS_A_CALL = 1 << 22  # between calls of the kernel, Ctrl-C takes effect
 
 
@@ -78,7 +78,7 @@ def arcs_between_bars(tree: Tree) -> tuple[Index, Index, Index]:
     return np.minimum(nodes, parents), np.maximum(nodes, parents) - tree.supplies, tree.flow[nodes]
 
 
-@kernel
+@in_place
 def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
     """Pivot for a while. Return the position in `arcs` from which to go on, or -1 at the end.
 
@@ -90,7 +90,7 @@ def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
     floor = tree.floor
     steps = idle = 0  # `idle` counts the arcs that were seen since the last pivot
     while idle < len(cost):
-        stop = min(position + _BLOCK, len(cost))
+        stop = min(position + BLOCK, len(cost))
         lowest, best = 0.0, -1
         for arc in range(position, stop):
             reduced = cost[arc] - (floor[tail[arc]] + floor[head[arc]])
@@ -106,7 +106,7 @@ def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
     return -1
 
 
-@kernel
+@subroutine
 def _pivot(tree: Tree, tail: int, head: int, cost: float) -> int:
     """Bring an arc into the tree, and count the nodes that had to be updated.
 
@@ -136,7 +136,7 @@ def _pivot(tree: Tree, tail: int, head: int, cost: float) -> int:
     return _update_below(tree, top)
 
 
-@kernel
+@subroutine
 def _rehang(tree: Tree, node: int, leaving: int, above: int, flow: int, cost: float) -> None:
     """Cut `leaving` from its parent, and hang its subtree from `above`, by its member `node`."""
     first, following, previous = tree.first_child, tree.next_sibling, tree.previous_sibling
@@ -158,7 +158,7 @@ def _rehang(tree: Tree, node: int, leaving: int, above: int, flow: int, cost: fl
         node, above = old_parent, node
 
 
-@kernel
+@subroutine
 def _update_below(tree: Tree, top: int) -> int:
     """Set the depth and the potential of `top` and all below it, parents first, and count them."""
     potential, floor = tree.potential, tree.floor

@@ -8,6 +8,7 @@ only how soon that happens.
 """
 
 import sys
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from .bottleneck_search import bottleneck_partners
 from .boxes import bounding_boxes, kd_order
 from .ground import pairs_and_costs, to_diagonal
 from .pricing import Cost, costs_alone, costs_of_pairs, improving_pairs
-from .simplex import Arcs, Tree, arcs_between_bars, optimise, star
+from .simplex import BLOCK, Arcs, Tree, arcs_between_bars, optimise, star
 
 BYTES_A_BAR = 2048
 
@@ -24,6 +25,15 @@ BYTES_A_BAR = 2048
 _SMALL = 1 << 14  # a problem of about so many pairs is offered all of them at once
 _GROUP = 4  # neighbouring bars that become one bar of the coarser problem
 _KEPT = 8  # pairs a bar that are offered again in the next round
+
+
+class _Nodes(NamedTuple):
+    """The distinct bars of a diagram. The rows of `bars[k]` are `rows[starts[k] :][: mass[k]]`."""
+
+    bars: Array
+    mass: Index
+    starts: Index
+    rows: Index
 
 
 def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
@@ -52,36 +62,39 @@ def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
 
 def _match(a: Array, b: Array, cost: Cost) -> tuple[Index, float]:
     """The partners of the bars of `a`, and the total cost."""
-    (rows_a, starts_a, mass_a), (rows_b, starts_b, mass_b) = _distinct(a), _distinct(b)
-    sides = (a[rows_a[starts_a]], mass_a), (b[rows_b[starts_b]], mass_b)
-    if len(mass_a) >= len(mass_b):  # each round finds pairs for every bar of the first side
-        tree = solve(cost, *sides[0], *sides[1])
-        nodes_a, nodes_b, flow = arcs_between_bars(tree)
+    nodes_a, nodes_b = _distinct(a), _distinct(b)
+    if not _is_small(len(nodes_a.bars), len(nodes_b.bars)):
+        nodes_a, nodes_b = _in_kd_order(nodes_a), _in_kd_order(nodes_b)
+    if len(nodes_a.bars) >= len(nodes_b.bars):  # each round finds pairs for all of the first side
+        tree = solve(cost, nodes_a.bars, nodes_a.mass, nodes_b.bars, nodes_b.mass)
+        ends_a, ends_b, flow = arcs_between_bars(tree)
     else:
-        tree = solve(cost, *sides[1], *sides[0])
-        nodes_b, nodes_a, flow = arcs_between_bars(tree)
+        tree = solve(cost, nodes_b.bars, nodes_b.mass, nodes_a.bars, nodes_a.mass)
+        ends_b, ends_a, flow = arcs_between_bars(tree)
     partners = np.full(len(a), -1)
-    matched_a, matched_b = _copies(starts_a[nodes_a], flow), _copies(starts_b[nodes_b], flow)
-    partners[rows_a[matched_a]] = rows_b[matched_b]
+    partners[_rows(nodes_a, ends_a.repeat(flow))] = _rows(nodes_b, ends_b.repeat(flow))
     return partners, float((tree.flow * tree.cost).sum())
 
 
-def _distinct(bars: Array) -> tuple[Index, Index, Index]:
-    """The rows, sorted; and where each run of equal bars starts and its length, in `kd_order`."""
-    rows = np.lexsort(bars.T)
-    ordered, is_edge = bars[rows], np.ones(len(bars) + 1, bool)
-    is_edge[1:-1] = (ordered[1:] != ordered[:-1]).any(axis=1)
+def _distinct(bars: Array) -> _Nodes:
+    points = bars.view(np.complex128).ravel()  # which NumPy sorts by birth, and then by death
+    rows = points.argsort(kind="stable")
+    points, is_edge = points[rows], np.ones(len(bars) + 1, bool)
+    is_edge[1:-1] = points[1:] != points[:-1]
     edges = is_edge.nonzero()[0]
-    order = kd_order(ordered[edges[:-1]])
-    return rows, edges[order], edges[order + 1] - edges[order]
+    return _Nodes(bars.take(rows[edges[:-1]], axis=0), edges[1:] - edges[:-1], edges[:-1], rows)
 
 
-def _copies(starts: Index, flow: Index) -> Index:
-    """For each unit of `flow`, the first place not yet used in the run that begins at its start."""
-    places = starts.repeat(flow)
-    order = places.argsort(kind="stable")
-    places[order] += np.arange(len(places)) - places[order].searchsorted(places[order])
-    return places
+def _in_kd_order(nodes: _Nodes) -> _Nodes:
+    order = kd_order(nodes.bars)
+    return _Nodes(nodes.bars[order], nodes.mass[order], nodes.starts[order], nodes.rows)
+
+
+def _rows(nodes: _Nodes, picks: Index) -> Index:
+    """For each of `picks`, the first row of that node that no earlier pick has taken."""
+    order, earlier = picks.argsort(kind="stable"), np.empty_like(picks)
+    earlier[order] = np.arange(len(picks)) - picks[order].searchsorted(picks[order])
+    return nodes.rows[nodes.starts[picks] + earlier]
 
 
 def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
@@ -96,8 +109,8 @@ def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
         costs = costs_of_pairs(cost, a, rows_a, b, rows_b)
         return _picked(Arcs(rows_a, n + rows_b, costs), costs < alone[rows_a] + alone[n + rows_b])
 
-    if n * m <= _SMALL + _KEPT * (n + m):
-        optimise(tree, _joined(arcs(*np.divmod(np.arange(n * m), m)), diagonal))
+    if _is_small(n, m):
+        optimise(tree, _joined(_spread(arcs(*np.divmod(np.arange(n * m), m))), diagonal))
         return tree
     offered = arcs(*_refined(solve(cost, *_coarse(a, mass_a), *_coarse(b, mass_b)), n, m))
     boxes = bounding_boxes(b, np.ones(m, bool))
@@ -107,6 +120,20 @@ def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
         if not len(found.cost):
             return tree
         offered = _joined(_cheapest(tree, offered, _KEPT * (n + m)), found)
+
+
+def _is_small(n: int, m: int) -> bool:
+    return n * m <= _SMALL + _KEPT * (n + m)
+
+
+def _spread(arcs: Arcs) -> Arcs:
+    """`arcs`, dealt out so that each block of them samples the whole diagram.
+
+    A bar of great mass then takes its best partners first, and does not change them one by one.
+    """
+    blocks = -(-len(arcs.cost) // BLOCK)
+    order = np.arange(blocks * BLOCK).reshape(BLOCK, blocks).T
+    return _picked(arcs, order[order < len(arcs.cost)])
 
 
 def _coarse(bars: Array, mass: Index) -> tuple[Array, Index]:

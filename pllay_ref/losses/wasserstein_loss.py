@@ -85,7 +85,8 @@ class WassersteinLoss(Stage):
             grads = []
             for side, bars in enumerate((diagrams.bars, targets.bars)):
                 total = np.zeros((len(bars) + 1, 2))  # the last row stands for the diagonal
-                np.add.at(total, rows[:, side], weighted[:, side])
+                for end in 0, 1:
+                    np.add.at(total[:, end], rows[:, side], weighted[:, side, end])
                 grads.append(total[:-1])
             return Gradients(tuple(grads), {})
 
@@ -109,7 +110,7 @@ class WassersteinLoss(Stage):
 
         def match(problem: int) -> tuple[Index, Index, Array]:
             a, b = np.arange(*spans[0][problem]), np.arange(*spans[1][problem])
-            ours, theirs = diagrams.bars[a], targets.bars[b]
+            ours, theirs = diagrams.bars.take(a, axis=0), targets.bars.take(b, axis=0)
             have, want = np.isinf(ours).sum(), np.isinf(theirs).sum()
             if have != want:
                 raise ValueError(

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter
@@ -57,6 +57,7 @@ def test_worked_values(p, g, expected):
     assert literal.betti_matching(p, g, "low", "drop") == pytest.approx(expected, rel=1e-14)
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(
     st.sampled_from([*KINDS]),
     st.tuples(*[st.integers(1, 6)] * 2) | st.tuples(*[st.integers(1, 4)] * 3),

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from pllay_ref import Cubical, Diagrams, Rips, WassersteinLoss, check_gradient
-from pllay_ref.literal.wasserstein_loss import wasserstein_loss
+from pllay_ref import Cubical, Diagrams, Rips, WassersteinLoss, check_gradient, literal
 
 
 def random_diagrams(shape, seed, rows=3):
@@ -22,7 +21,7 @@ def test_values_and_gradients(q, ground, first, second):
     loss = WassersteinLoss(q, ground=ground)(pair)
     assert loss.shape == shape
     for index in np.ndindex(shape):
-        expected = wasserstein_loss(a[index], b[index], q, ground=ground)
+        expected = literal.wasserstein_loss(a[index], b[index], q, ground=ground)
         assert loss[index] == pytest.approx(expected, rel=1e-13)
     assert check_gradient(WassersteinLoss(q, ground=ground), pair).norms["input"] > 0
 

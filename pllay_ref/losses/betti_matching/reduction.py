@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Index
 from ...persistence.bits import lowest_bit
 from ...resources import checkpoint, require_memory
@@ -45,7 +45,7 @@ def loop_births(shape: tuple[int, ...], edges: np.ndarray, squares: np.ndarray) 
     return last_first[pivots]
 
 
-@kernel
+@in_place
 def _reduce(
     columns: np.ndarray,
     done: int,
@@ -83,7 +83,7 @@ def _reduce(
     return stop
 
 
-@inline
+@subroutine
 def _toggle(tree: Index, node: int) -> None:
     """Flip a node's bit, and that of each word above it which becomes, or ceases to be, zero."""
     while node:
@@ -93,7 +93,7 @@ def _toggle(tree: Index, node: int) -> None:
             break
 
 
-@inline
+@subroutine
 def _first(tree: Index) -> int:
     """The node of the first row in a tree that is not empty."""
     node = 0

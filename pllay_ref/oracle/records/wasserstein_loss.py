@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from ... import Diagrams, Stage, WassersteinLoss
-from ...literal.wasserstein_loss import wasserstein_loss
+from ... import Diagrams, Stage, WassersteinLoss, literal
 from ..draw import Draw
 from ..record import Case, Record, changed, register
 
@@ -31,7 +30,7 @@ def _case(d: Draw) -> Case:
 
 def _twin(stage: WassersteinLoss, x: tuple[Diagrams, Diagrams]) -> float:
     diagrams, targets = ([side.intervals(k) for k in range(side.max_dim + 1)] for side in x)
-    return wasserstein_loss(diagrams, targets, stage.q, stage.dims, stage.ground)
+    return literal.wasserstein_loss(diagrams, targets, stage.q, stage.dims, stage.ground)
 
 
 def _hints(stage: WassersteinLoss) -> list[tuple[str, Stage]]:
