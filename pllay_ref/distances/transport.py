@@ -170,4 +170,4 @@ def _picked(arcs: Arcs, which: np.ndarray) -> Arcs:
 
 
 def _joined(first: Arcs, second: Arcs) -> Arcs:
-    return Arcs(*map(np.concatenate, zip(first, second, strict=True)))
+    return Arcs._make(map(np.concatenate, zip(first, second, strict=True)))

@@ -84,7 +84,9 @@ def betti_matches(
     """
     p, g = np.asarray(prediction, float), np.asarray(target, float)
     c = np.minimum(p, g)
-    matched, only_p, only_g = [], [], []
+    matched = []
+    only_p: list[Bar] = []
+    only_g: list[Bar] = []
     for dim in range(p.ndim):
         bars_p, bars_g = (
             {b: (dim, _entry(f, b)[1], _entry(f, d)[1]) for b, d in _bars(f, dim).items()}

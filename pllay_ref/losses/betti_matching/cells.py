@@ -38,7 +38,7 @@ def cell_levels(levels: np.ndarray, dim: int) -> np.ndarray:
         for along in direction:
             before = (slice(None),) * along
             highest = np.maximum(highest[*before, :-1], highest[*before, 1:])
-        table[*map(slice, highest.shape), axis] = highest
+        table[..., axis][tuple(map(slice, highest.shape))] = highest
     return table.reshape(levels.size, -1)
 
 

@@ -206,7 +206,7 @@ class BettiMatching(Stage):
     def _memory(self, images: Batch) -> int:
         return _BYTES_A_PIXEL[self.ndim] * int(np.diff(images.starts).max(initial=0))
 
-    def _loss(self, p: Array, g: Array) -> tuple[float, Array, Array]:
+    def _loss(self, p: Array, g: Array) -> tuple[float, np.ndarray, np.ndarray]:
         """The loss of one pair, and its flat gradients in `p` and in `g`."""
         by_dim = induced_matching(self._sign * p, self._sign * g)
         matched_p, matched_g, only_p, only_g = map(np.concatenate, zip(*by_dim, strict=True))
