@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import Rips, check_gradient, literal, set_memory_limit, set_threads
-from pllay_ref.persistence.rips.higher import Met, _number
+from pllay_ref.persistence.rips import budget, pairs
 
 inf = np.inf
 RECTANGLE = np.array([[0, 0], [2, 0], [0, 1], [2, 1]])
@@ -242,13 +242,25 @@ def memory_limit():
         ((200_000, 3), {}, "GiB"),
         ((20_000, 3), {"threshold": 0.5}, "GiB"),
         ((10_000, 3), {"max_dim": 2}, "steps"),
-        ((300, 16), {"max_dim": 8}, "steps"),
+        ((400, 64), {"max_dim": 20}, "steps"),
     ],
 )
 def test_hopeless_work_is_refused(memory_limit, shape, settings, message):
     memory_limit(2**30)
     with pytest.raises(ValueError, match=f"{message}.*lower threshold or max_dim"):
         Rips(**settings)(np.random.default_rng(0).random(shape))
+
+
+def test_high_dimensions_are_not_refused_where_they_are_quick():
+    cloud = np.random.default_rng(0).normal(size=(100, 8))
+    assert_same(Rips(max_dim=20)(cloud), by_dim(Rips(max_dim=4)(cloud)))
+
+
+def test_a_sweep_stops_at_the_limit_of_steps(monkeypatch):
+    for module in (budget, pairs):
+        monkeypatch.setattr(module, "MOST_STEPS", 1000)
+    with pytest.raises(ValueError, match="steps"):
+        Rips(max_dim=9)(np.r_[np.eye(10), -np.eye(10)])
 
 
 def test_a_sweep_stops_at_the_memory_limit(memory_limit):
@@ -265,13 +277,6 @@ def test_a_thresholded_cloud_needs_no_table_of_all_pairs(memory_limit):
     memory_limit(side**4 // 64)  # an eighth of a bit for each pair
     diagrams = Rips(threshold=1)(np.indices((side, side, 1)).reshape(3, -1).T)
     assert diagrams.intervals(1).tolist() == [[1, inf]] * (side - 1) ** 2
-
-
-def test_simplices_with_one_hash_keep_their_own_records():
-    number, met = getattr(_number, "py_func", _number), Met({}, [0], [], [])
-    twins = np.array([[0, 1_000_008], [1, 5]])
-    assert [number(met, simplex, 2, -1) for simplex in [*twins, *twins]] == [0, 1, 0, 1]
-    assert max(met.numbers) == min(met.numbers) + 1  # the second was moved along
 
 
 @pytest.mark.parametrize("max_dim", [1, 2])

@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Index
 from ..bits import highest_bit
 
@@ -61,12 +61,12 @@ def empty_pool(classes: int) -> Pool:
     blocks = classes // 32 + 1
     used, sets = np.zeros(1, _USED), np.zeros(64 * blocks, _SET)
     used["sets"] = 1
-    dead, total, touched = np.zeros((3, blocks), np.int64)
+    dead, total, touched = (np.zeros(blocks, np.int64) for _ in range(3))
     entries = np.empty(128 * blocks, np.int64)
     return Pool(used, np.empty(32 * blocks, CLASS), sets, entries, dead, total, touched)
 
 
-@inline
+@subroutine
 def has_room(pool: Pool, writes: int) -> bool:
     """Whether there is room for a new class, a new set, and so many sets' entries."""
     used = pool.used[0]
@@ -100,7 +100,7 @@ def enlarged(pool: Pool, writes: int) -> Pool:
     return Pool(pool.used, classes, sets, entries, dead, total, touched)
 
 
-@inline
+@subroutine
 def add(pool: Pool, x: int) -> None:
     """Add the set `x` to the sum."""
     for at in range(pool.sets[x]["start"], pool.sets[x]["stop"]):
@@ -110,7 +110,7 @@ def add(pool: Pool, x: int) -> None:
         pool.touched[np.uint64(block >> 6)] |= np.int64(1) << (block & 63)
 
 
-@kernel
+@subroutine
 def _write(pool: Pool) -> tuple[int, int]:
     """Write the sum out in live classes, clear it, and say where its entries start and stop.
 
@@ -134,7 +134,7 @@ def _write(pool: Pool) -> tuple[int, int]:
     return start, stop
 
 
-@inline
+@subroutine
 def _shared_name(pool: Pool, start: int, stop: int) -> int:
     """The name that is kept for an empty set or a single live class; -1 for any larger set."""
     if start == stop:
@@ -145,7 +145,7 @@ def _shared_name(pool: Pool, start: int, stop: int) -> int:
     return int(pool.classes[32 * block + highest_bit(bits)]["equal"])
 
 
-@inline
+@subroutine
 def _new_name(pool: Pool, start: int, stop: int) -> int:
     x = int(pool.used[0]["sets"])
     pool.sets[x]["start"], pool.sets[x]["stop"] = start, stop
@@ -153,7 +153,7 @@ def _new_name(pool: Pool, start: int, stop: int) -> int:
     return x
 
 
-@kernel
+@subroutine
 def store(pool: Pool) -> int:
     """The sum, as a set of live classes."""
     start, stop = _write(pool)
@@ -164,7 +164,7 @@ def store(pool: Pool) -> int:
     return x
 
 
-@kernel
+@subroutine
 def current(pool: Pool, x: int) -> int:
     """Bring the set `x` up to date, and return its shared name if it has one, or else `x`."""
     start, stop, stale = pool.sets[x]["start"], pool.sets[x]["stop"], 0
@@ -178,7 +178,7 @@ def current(pool: Pool, x: int) -> int:
     return x if shared < 0 else shared
 
 
-@kernel
+@subroutine
 def create(pool: Pool, dim: int, edge: int) -> int:
     """The set of a new class, which is born at `edge`."""
     used = pool.used[0]
@@ -190,7 +190,7 @@ def create(pool: Pool, dim: int, edge: int) -> int:
     return x
 
 
-@kernel
+@subroutine
 def kill(pool: Pool, edge: int) -> bool:
     """The sum becomes a boundary at `edge`. Unless it is zero, its youngest class dies."""
     start, stop = _write(pool)

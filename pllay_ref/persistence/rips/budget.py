@@ -1,19 +1,18 @@
 """What one sample may use, so that the memory limit holds for all threads together."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
-import numpy as np
-
 from ..._core.batch import Batch, sample_name
 from ..._core.types import Index
 from ...diagrams import Diagrams
-from ...resources import get_memory_limit, get_threads, map_chunks, require_memory
+from ...resources import checkpoint, get_memory_limit, get_threads, map_chunks, require_memory
 from ..bars import Bars, collect
 
-MOST_STEPS = 1e9  # above H1: several minutes, as a step is a simplex that needs a visit
-_TRIANGLES_A_STEP = 20  # all other triangles are dismissed in words of 64
+MOST_STEPS = 10**10  # above H1: several minutes, as a step is one vertex of a search for cliques
+_TRIANGLES_A_STEP = 2  # the finding of all lunes and their apexes is counted by its triangles
 _REMEDY = "set a lower threshold or max_dim, or use fewer points"
 
 
@@ -42,6 +41,7 @@ class Budget:
 
     def require(self, memory: float) -> None:
         """Ask for `memory` bytes beside those that are held."""
+        checkpoint()
         if self.held + memory > self.share:
             require_memory(self.batch.values.nbytes + self.held + memory, self._work(), _REMEDY)
             self.outgrown()
@@ -80,7 +80,7 @@ def run(
     at least the estimate `memory`. A group that outgrows its share is done again afterwards, alone.
     Thus whether a batch is refused does not depend on the number of threads.
     """
-    room = min(get_memory_limit(), np.iinfo(np.int64).max) - batch.values.nbytes
+    room = min(get_memory_limit(), sys.maxsize) - batch.values.nbytes
     share = room if len(groups) < 2 else min(room, max(room // get_threads(), memory))
     counts = sizes.tolist()
 

@@ -19,7 +19,7 @@ from .small import FEW, distance_matrices, small_edges
 
 # These were measured. With fewer points, a matrix is quicker than a triangulation, or a tree.
 _PLANE_FROM, _SEARCH_FROM = 256, 512
-_GROUP_ENTRIES = 1 << 15  # the matrices of one group of small samples fit in the cache
+_GROUP_ENTRIES = 1 << 16  # the matrices of one group of small samples fit in the cache
 
 
 class _Dense(Graphs):
@@ -66,16 +66,16 @@ class Clouds(_Dense):
     """Point clouds, from `read_clouds`."""
 
     def memory(self, threshold: float, max_dim: int) -> int:
-        planar = max_dim < 2 and self.batch.shapes[:, 1].max(initial=0) <= 2
+        planar = max_dim < 2 and self.batch.shapes[:, 1].max() <= 2
         return 0 if planar else super().memory(threshold, max_dim)
 
     def pairs(self, threshold: float, last: bool, budget: Budget) -> Pairs:
         sample, max_dim = budget.samples.start, budget.max_dim
         if budget.vertices <= FEW:
             matrices = distance_matrices(self.batch, budget.samples)
-            if threshold == np.inf and matrices.max() == np.inf:
+            if threshold == np.inf and matrices[far := matrices.argmax()] == np.inf:
                 ends = (self.sizes[sample : budget.samples.stop] ** 2).cumsum()
-                refuse_overflow(self.batch, sample + ends.searchsorted(matrices.argmax(), "right"))
+                refuse_overflow(self.batch, sample + ends.searchsorted(far, "right"))
             return self._small(matrices, threshold, budget)
         cloud = self.batch[sample]
         planar = max_dim < 2 and cloud.shape[1] <= 2 and len(cloud) >= _PLANE_FROM

@@ -11,19 +11,29 @@ asked. And a point whose sides both have empty annotations proposes the empty se
 for 64 points at a time.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Index
 from ..bits import lowest_bit
 from .annotations import Pool, add, create, current, has_room, kill, store
-from .graph import Graph, bit, connect, find_lune, no_edges, place, slot
+from .graph import Graph, bit, connect, find_lune, place, slot
 
 UNSWEPT = -1
 WRITES = 3  # the most sets that one proposal writes: its two sides, and their sum
 
 
-@kernel
+class _Swept(NamedTuple):
+    """The edges that have entered."""
+
+    words: Index  # their bits in the slots of the graph
+    marked: Index  # the same, for those whose annotations may not be empty
+    marks: Index  # the number of marked edges at each vertex
+    sides: Index  # the annotation of each marked edge, by `place`
+
+
 def sweep_edges(graph: Graph, ended: Index, annotations: Index, pool: Pool) -> bool:
     """Sweep until the last class has died or the edges end; False if the pool fills up first.
 
@@ -32,13 +42,26 @@ def sweep_edges(graph: Graph, ended: Index, annotations: Index, pool: Pool) -> b
     sweep can go on from an earlier one, with more edges or a larger pool. An edge that was left
     half done is begun again, which is harmless: what it has killed stays dead.
     """
-    words, live = no_edges(graph), 0
+    marked, marks = np.zeros(len(graph.alone), np.int64), np.zeros(len(graph.starts), np.int64)
+    swept = _Swept(graph.alone.copy(), marked, marks, np.empty(2 * len(graph.ends), np.int64))
+    blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
+    return _sweep(graph, ended, annotations, pool, swept, blocks, lune)
+
+
+@in_place
+def _sweep(
+    graph: Graph,
+    ended: Index,
+    annotations: Index,
+    pool: Pool,
+    swept: _Swept,
+    blocks: Index,
+    lune: Index,
+) -> bool:
+    words, marked, marks, sides = swept
+    live = 0
     for c in range(pool.used[0]["classes"]):
         live += pool.classes[c]["death"] < 0
-    blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
-    marked = np.zeros(len(words), np.int64)  # the edges whose annotations may not be empty
-    marks = np.zeros(len(graph.starts), np.int64)  # their number at each vertex
-    sides = np.empty(2 * len(graph.ends), np.int64)  # their annotations, by `place`
     for edge in range(len(graph.ends)):
         if edge >= len(ended) and not live:
             break
@@ -64,8 +87,8 @@ def sweep_edges(graph: Graph, ended: Index, annotations: Index, pool: Pool) -> b
                 w = 64 * blocks[i] + lowest_bit(lune[i])
                 for j in range(i, size):
                     lune[j] &= ~words[slot(graph, w, blocks[j])]
-                x = _side(graph, pool, sides, marked, marks, a, w)
-                y = _side(graph, pool, sides, marked, marks, b, w)
+                x = _side(graph, pool, swept, a, w)
+                y = _side(graph, pool, swept, b, w)
                 # The sum of two names is plain if they are equal, or one is the empty set.
                 proposal = x ^ y if x == y or x == 0 or y == 0 else UNSWEPT
                 if own == UNSWEPT and proposal != UNSWEPT:
@@ -84,14 +107,14 @@ def sweep_edges(graph: Graph, ended: Index, annotations: Index, pool: Pool) -> b
     return True
 
 
-@kernel
+@subroutine
 def _sum(pool: Pool, x: int, y: int) -> int:
     for side in (x, y):
         add(pool, side)
     return store(pool)
 
 
-@kernel
+@subroutine
 def _equate(pool: Pool, x: int, y: int, own: int, edge: int) -> bool:
     """Let a triangle with these three sides enter with `edge`, and say whether a class died."""
     for side in (x, y, own):
@@ -99,15 +122,13 @@ def _equate(pool: Pool, x: int, y: int, own: int, edge: int) -> bool:
     return kill(pool, edge)
 
 
-@inline
-def _side(
-    graph: Graph, pool: Pool, sides: Index, marked: Index, marks: Index, v: int, w: int
-) -> int:
+@subroutine
+def _side(graph: Graph, pool: Pool, swept: _Swept, v: int, w: int) -> int:
     """The annotation of the edge from `v` to `w`, which loses its mark if that has become empty."""
     at, annotation = slot(graph, v, w >> 6), 0
-    if marked[at] & bit(w):
-        annotation = current(pool, sides[place(graph, v, w)])
+    if swept.marked[at] & bit(w):
+        annotation = current(pool, swept.sides[place(graph, v, w)])
         if not annotation:
-            marked[at] ^= bit(w)
-            marks[v] -= 1
+            swept.marked[at] ^= bit(w)
+            swept.marks[v] -= 1
     return annotation

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import in_place, kernel
 from ..._core.types import Array, Index
 from ..order import ranks
 from .budget import Budget
@@ -133,7 +133,7 @@ def in_order(ends: Index, lengths: Array) -> tuple[Index, Array]:
     return ends.take(order, axis=0), lengths[order]
 
 
-@kernel
+@in_place
 def extremes(bits: Index, limit: int) -> tuple[int, int]:
     """The enclosing radius, and the flat index of the last edge within `limit`, or else 0."""
     n = len(bits)
@@ -191,7 +191,7 @@ def _last_birth(bits: Index, limit: int) -> int:
     return longest
 
 
-@kernel
+@in_place
 def _count_within(bits: Index, radius: int) -> int:
     count = 0
     for i in range(len(bits)):
@@ -200,7 +200,7 @@ def _count_within(bits: Index, radius: int) -> int:
     return count
 
 
-@kernel
+@in_place
 def between(bits: Index, low: int, high: int, ends: Index, lengths: Index) -> int:
     """Write the edges over `low` and within `high` in C order, and count them.
 

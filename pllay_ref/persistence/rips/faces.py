@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Array, Index, Mask
 from ..alpha.delaunay import Triangulation
+
+_NEARLY_EQUAL = 2.0**-23  # the square of this is 64 units in the last place
 
 
 class Mesh(NamedTuple):
@@ -25,6 +27,10 @@ class Mesh(NamedTuple):
     twins: Index  # the half-edge that runs the other way
     lengths: Array  # `inf` if an end is far
     nearest: Array  # for each point, the distance to the nearest other; `inf` for a repeat
+
+    def nearly_equal(self, vertices: Index, reach: Array | float) -> bool:
+        """Whether a vertex is so near another that edges as long as its `reach` confuse them."""
+        return bool((self.nearest[vertices] < _NEARLY_EQUAL * reach).any())
 
 
 class Faces(NamedTuple):
@@ -45,13 +51,13 @@ def build_mesh(points: Array, triangulation: Triangulation) -> Mesh:
     return mesh
 
 
-@inline
+@subroutine
 def length(points: Array, a: int, b: int) -> float:
     """As in `lengths.py`, for `normalised` points, whose squares are all within range."""
     return float(np.sqrt((points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2))
 
 
-@kernel
+@in_place
 def _measure(mesh: Mesh, across: Index) -> None:
     """Fill in the last three fields, given the triangle across each half-edge."""
     for h in range(len(across)):
@@ -79,7 +85,7 @@ def empty_lunes(mesh: Mesh) -> Index:
     return np.flatnonzero(left)
 
 
-@kernel
+@in_place
 def _clear_occupied(mesh: Mesh, left: Mask, seen_by: Index, stack: Index) -> None:
     """Take from `left` each half-edge that has a point in its lune.
 
@@ -126,7 +132,7 @@ def find_faces(mesh: Mesh, edges: Index) -> Faces:
     return Faces(faces.starts[: count + 1], faces.walks, faces.longest[:count])
 
 
-@kernel
+@in_place
 def _walk(mesh: Mesh, kept: Mask, unwalked: Mask, faces: Faces) -> int:
     """Fill `faces`, and count them. At each corner, turn over the Delaunay edges in the face."""
     count = steps = 0

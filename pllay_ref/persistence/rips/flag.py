@@ -33,7 +33,7 @@ class Graphs(ABC):
 
     def memory(self, threshold: float, max_dim: int) -> int:
         """The bytes that the largest sample is likely to need."""
-        n = int(self.sizes.max(initial=0))
+        n = int(self.sizes.max())
         return (8 + EDGE_BYTES // 2) * n * n if threshold == np.inf else 0
 
     @abstractmethod
@@ -113,5 +113,5 @@ class FlagStage(Stage):
 
         sizes, groups = graphs.sizes, graphs.groups()
         seconds = _SECONDS_A_PAIR[min(max_dim, 3)] * float(sizes @ sizes) / 2 + 1e-4 * len(groups)
-        memory = graphs.memory(self.threshold, max_dim)
+        memory = graphs.memory(self.threshold, max_dim) if len(groups) > 1 else 0
         return run(reduce, graphs.batch, sizes, groups, max_dim, seconds, memory)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Index
 from ..bits import count_bits
 
@@ -20,6 +20,7 @@ class Graph(NamedTuple):
     dense: bool  # all rows are full
     starts: Index  # row `v` has the slots from `starts[v]` to `starts[v + 1]`
     blocks: Index  # each slot's block, ascending within a row
+    alone: Index  # each slot's word before the first edge enters
     final: Index  # each slot's word once all edges are in, and a last word that stays 0
     offsets: Index  # how many bits of `final` come before each slot
     ranks: Index  # the edge behind each bit of `final`, if that was asked for
@@ -38,16 +39,18 @@ def build_graph(ends: Index, vertices: int, labels: Index | None, ranked: bool =
         keys = np.concatenate([far * width + (far[:, ::-1] >> 6), own * width + (own >> 6)], None)
         keys.sort()
         keys = keys[np.diff(keys, prepend=-1) > 0]
-    starts = keys.searchsorted(np.arange(0, (vertices + 1) * width, width))
-    final, offsets = np.zeros((2, len(keys) + 1), np.int64)
+    starts = keys.searchsorted(np.arange(vertices + 1) * width)
+    alone, final, offsets = (np.zeros(len(keys) + 1, np.int64) for _ in range(3))
     ranks = np.empty(2 * len(ends) if ranked else 0, np.int64)
-    graph = Graph(ends, width, dense, starts, keys % width, final, offsets, ranks)
+    graph = Graph(ends, width, dense, starts, keys % width, alone, final, offsets, ranks)
     _fill(graph)
     return graph
 
 
-@kernel
+@in_place
 def _fill(graph: Graph) -> None:
+    for v in range(len(graph.starts) - 1):
+        graph.alone[slot(graph, v, v >> 6)] = bit(v)
     for edge in range(len(graph.ends)):
         connect(graph, graph.final, edge)
     for at in range(len(graph.blocks)):
@@ -57,19 +60,19 @@ def _fill(graph: Graph) -> None:
         graph.ranks[place(graph, a, b)] = graph.ranks[place(graph, b, a)] = edge
 
 
-@inline
+@subroutine
 def bit(v: int) -> int:
     """The word that holds `v` alone."""
     return int(np.int64(1) << (v & 63))
 
 
-@inline
+@subroutine
 def below(v: int) -> int:
     """The word that holds the vertices of `v`'s block that come before it."""
     return int(~(np.int64(-1) << (v & 63)))
 
 
-@kernel
+@subroutine
 def slot(graph: Graph, v: int, block: int) -> int:
     """The slot of `block` in `v`'s row; if there is none, the last slot, whose word is 0."""
     if graph.dense:
@@ -82,29 +85,20 @@ def slot(graph: Graph, v: int, block: int) -> int:
     return at if graph.blocks[at] == block else len(graph.blocks)
 
 
-@kernel
+@subroutine
 def place(graph: Graph, v: int, w: int) -> int:
     """A number below twice that of the edges, for the edge from `v` to `w`."""
     at = slot(graph, v, w >> 6)
     return graph.offsets[at] + count_bits(graph.final[at] & below(w))
 
 
-@kernel
+@subroutine
 def rank(graph: Graph, v: int, w: int) -> int:
     """The edge between `v` and `w`, which must exist."""
     return graph.ranks[place(graph, v, w)]
 
 
-@kernel
-def no_edges(graph: Graph) -> Index:
-    """The words of all slots before the first edge enters."""
-    words = np.zeros(len(graph.final), np.int64)
-    for v in range(len(graph.starts) - 1):
-        words[slot(graph, v, v >> 6)] = bit(v)
-    return words
-
-
-@kernel
+@subroutine
 def connect(graph: Graph, words: Index, edge: int) -> None:
     """Let `edge` enter `words`."""
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]
@@ -112,7 +106,7 @@ def connect(graph: Graph, words: Index, edge: int) -> None:
     words[slot(graph, b, a >> 6)] |= bit(a)
 
 
-@inline
+@subroutine
 def find_lune(graph: Graph, words: Index, edge: int, blocks: Index, lune: Index) -> int:
     """Write the words of the next edge's lune that are not 0, and their blocks; count them."""
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import in_place, kernel, subroutine
 from ..._core.types import Array, Index
 
 _TINY = 1e-280  # above this, underflow has cost a sum of squares nothing
 _SCALE = 2.0**600  # a power of two, so scaling by it is exact
 
 
-@kernel
+@subroutine
 def _length(points: Array, i: int, j: int) -> float:
     scale = 1.0
     while True:
@@ -58,7 +58,7 @@ def distance_matrix(points: Array) -> Array:
     return matrix
 
 
-@kernel
+@in_place
 def pull_to_points(
     values: Array, rows: Index, widths: Index, lengths: Array, weights: Array, gradient: Array
 ) -> None:

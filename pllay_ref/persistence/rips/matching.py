@@ -8,42 +8,45 @@ of length zero.
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Index
 from ..bits import count_bits, lowest_bit
-from .graph import Graph, below, bit, connect, find_lune, no_edges, rank, slot
+from .graph import Graph, below, bit, connect, find_lune, rank, slot
 
 NO_APEX, NO_LUNE = -1, -2
+_ONE_IN = 256  # of the lunes that are no cones, so many are searched for an estimate
+_MOST_FOUND = 1 << 20  # vertices of the critical cliques of such a lune
 
 
 @kernel
-def survey(graph: Graph, max_dim: int, most: float, apex: Index) -> tuple[int, float]:
-    """Write each lune's apex; bound the dimensions with bars, and the simplices to visit.
+def survey(graph: Graph, max_dim: int, most: int, apex: Index) -> tuple[int, int]:
+    """Write each lune's apex, bound the dimensions with bars, and estimate the sweep's steps.
 
-    The second bound counts every subset of a lune that is no cone. It gives up at `most`.
+    It gives up once the estimate is over `most`.
     """
-    words = no_edges(graph)
+    words, allowance = graph.alone.copy(), np.full(1, most // _ONE_IN)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     candidates = np.empty(graph.width, np.int64)
-    top, simplices = 1, 0.0
+    top, lunes = 1, 0
     for edge in range(len(graph.ends)):
         size = find_lune(graph, words, edge, blocks, lune)
         apex[edge] = _apex(graph, words, blocks, lune, size, candidates) if size else NO_LUNE
         if apex[edge] == NO_APEX:
-            points, subsets = 0, 1.0
+            points, lunes = 0, lunes + 1
             for i in range(size):
                 points += count_bits(lune[i])
             top = max(top, min(max_dim, points // 2 + 1))  # a k-sphere takes 2k + 2 vertices
-            for k in range(min(max_dim - 1, points // 2 + 1)):
-                subsets *= (points - k) / (k + 1)
-                simplices += subsets
-            if simplices > most:
+            for k in range(1, top + 1 if lunes % _ONE_IN == 0 else 0):
+                critical_cliques(
+                    graph, words, blocks, lune, size, k, allowance, np.int64(_MOST_FOUND)
+                )
+            if allowance[0] < 0:
                 break
         connect(graph, words, edge)
-    return top, simplices
+    return top, (most // _ONE_IN - allowance[0]) * _ONE_IN
 
 
-@kernel
+@subroutine
 def _apex(
     graph: Graph, words: Index, blocks: Index, lune: Index, size: int, candidates: Index
 ) -> int:
@@ -72,7 +75,14 @@ def _apex(
 
 @kernel
 def critical_cliques(
-    graph: Graph, words: Index, blocks: Index, lune: Index, size: int, points: int
+    graph: Graph,
+    words: Index,
+    blocks: Index,
+    lune: Index,
+    size: int,
+    points: int,
+    allowance: Index,
+    room: int,
 ) -> list[int]:
     """The unmatched cliques with `points` vertices in a lune that is no cone, laid end to end.
 
@@ -85,6 +95,9 @@ def critical_cliques(
     to prune. If the first vertex of `among[depth]` is next to all the others, it extends every
     clique down that branch that does not end with it, so none there is critical. And at the last
     depth, a vertex extends the cliques that end with its later neighbours, so those are skipped.
+
+    Each step is taken from `allowance[0]`. The search ends early if that falls below 0, or if the
+    result grows longer than `room`.
     """
     found = [0][:0]
     among, left = np.empty((points + 1, size), np.int64), np.empty((points + 1, size), np.int64)
@@ -92,7 +105,8 @@ def critical_cliques(
     for i in range(size):
         among[0, i] = left[0, i] = lune[i]
     depth = 0
-    while depth >= 0:
+    while depth >= 0 and allowance[0] >= 0 and len(found) <= room:
+        allowance[0] -= 1
         i = 0
         while i < size and not left[depth, i]:
             i += 1
@@ -123,7 +137,7 @@ def critical_cliques(
     return found
 
 
-@kernel
+@subroutine
 def last_edge(graph: Graph, simplex: Index, size: int) -> int:
     """The edge with which `simplex[:size]` enters."""
     edge = 0
@@ -133,7 +147,7 @@ def last_edge(graph: Graph, simplex: Index, size: int) -> int:
     return edge
 
 
-@kernel
+@subroutine
 def partner(graph: Graph, apex: Index, simplex: Index, size: int, edge: int) -> int:
     """The vertex that extends `simplex[:size]`, which enters with `edge`, to its match, or -1.
 

@@ -50,7 +50,7 @@ def find_pairs(beginnings: Iterable[Edges], max_dim: int, budget: Budget) -> Pai
             graph = build_graph(edges.ends, n, edges.labels)
             pool = annotate(graph, ended, annotations, pool or empty_pool(n), budget)
             classes = pool.born
-        if classes["death"].min(initial=0) >= 0:
+        if not np.count_nonzero(classes["death"] < 0):
             break
     return Pairs(np.zeros(n), edges, ended, classes)
 
@@ -79,7 +79,9 @@ def _higher_classes(edges: Edges, ended: Index, max_dim: int, budget: Budget) ->
     apex = np.empty(len(edges.ends), np.int64)
     top, steps = survey(graph, max_dim, MOST_STEPS, apex)
     budget.require_steps(steps)
-    classes = sweep_simplices(graph, ended, apex, top, empty_pool(n), budget.share - budget.held)
+    allowance, room = np.array([MOST_STEPS]), budget.share - budget.held
+    classes = sweep_simplices(graph, ended, apex, top, empty_pool(n), allowance, room)
+    budget.require_steps(MOST_STEPS - allowance[0])
     return budget.outgrown() if classes is None else classes
 
 

@@ -4,12 +4,12 @@ from collections import deque
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Index
 from ..bits import highest_bit, lowest_bit
 from ..cycles import in_walking_order
 from .budget import Budget
-from .graph import Graph, bit, build_graph, connect, find_lune, no_edges, rank, slot
+from .graph import Graph, bit, build_graph, connect, find_lune, rank, slot
 from .pairs import Dual, Pairs
 
 
@@ -105,7 +105,7 @@ def _reduce(graph: Graph, deaths: Index, starts: Index, stops: Index, room: int)
     The result has the words of these cycles that are not 0, each after its place: for the birth
     `e`, from `starts[e]` to `stops[e]`. It is empty if it outgrew `room`.
     """
-    words, column, columns = no_edges(graph), np.zeros(len(deaths) // 64 + 1, np.int64), [0][:0]
+    words, column, columns = graph.alone.copy(), np.zeros(len(deaths) // 64 + 1, np.int64), [0][:0]
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     sides = np.full((len(deaths), 2), -1)  # of each edge, once they have been looked for
     for edge in range(len(deaths)):
@@ -159,7 +159,7 @@ def _reduce_column(
     return -1
 
 
-@kernel
+@subroutine
 def _earliest_sides(graph: Graph, edge: int) -> tuple[int, int]:
     """The two sides of `edge` at the most central point of its lune, or else `edge` twice.
 
