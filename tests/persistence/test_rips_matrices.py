@@ -1,0 +1,129 @@
+"""Distance matrices as people have them: off by rounding, or sparse."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist, squareform
+
+from pllay_ref import Landscape, Rips, Sequential, bottleneck
+
+RIPS = Rips(metric="precomputed")
+FORMATS = ["csr", "csc", "coo", "lil", "dok", "dia", "bsr"]
+
+
+def features():
+    """With a repeated row, whose distance may come out negative."""
+    return np.random.default_rng(0).normal(size=(150, 16))[[*range(150), 0, 1, 2]]
+
+
+def assert_near(matrix, exact, tolerance):
+    before = np.array(matrix)
+    ours, expected = RIPS(matrix), RIPS(exact)
+    assert not np.array_equal(before, exact)
+    np.testing.assert_array_equal(matrix, before)
+    np.testing.assert_array_equal(ours.bars, RIPS(before.T).bars)
+    for dim in (0, 1):
+        assert bottleneck(ours.intervals(dim), expected.intervals(dim)) <= tolerance
+
+
+def test_correlations_and_cosines():
+    x = features()
+    assert_near(1 - np.corrcoef(x), squareform(pdist(x, "correlation")).clip(0), 1e-15)
+    assert_near(cdist(x, x, "cosine"), squareform(pdist(x, "cosine")).clip(0), 1e-15)
+
+
+@pytest.mark.parametrize("offset", [0, 5])
+def test_torch_cdist_in_float32(offset):
+    torch = pytest.importorskip("torch")
+    z = torch.tensor(features() + offset, dtype=torch.float32)
+    matrix = torch.cdist(z, z).numpy()
+    assert matrix.diagonal().max() > 1e-3
+    assert_near(matrix, squareform(pdist(z.double())), 2 * matrix.diagonal().max())
+
+
+def test_a_last_printed_digit():
+    assert RIPS([[0, 0.31416], [0.31415, 0]]).bars[0, 1] == pytest.approx(0.314155, abs=1e-15)
+
+
+def test_a_published_matrix(data):
+    matrix = np.loadtxt(data / "persistence/fractal_r_dist.txt")
+    assert_near(matrix, (matrix + matrix.T) / 2, 1e-16)
+
+
+def graph():
+    """A dense matrix with `inf` for no edge, and which of its entries each storage has."""
+    rng = np.random.default_rng(0)
+    matrix = squareform(pdist(rng.random((70, 2))))
+    matrix[matrix > 0.3] = np.inf
+    upper = np.triu(matrix < np.inf, 1)
+    some = rng.random(upper.shape) < 0.5
+    mixed = (upper & some) | (upper & (~some | some.T)).T | np.eye(70, dtype=bool)
+    return matrix, {"upper": upper, "lower": upper.T, "both": upper | upper.T, "mixed": mixed}
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+@pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.parametrize("storage", ["upper", "lower", "both", "mixed"])
+def test_a_sparse_matrix_equals_the_dense_one_with_inf(format_, storage):
+    matrix, storages = graph()
+    stored = storages[storage]
+    x = sparse.coo_array((matrix[stored], stored.nonzero()), matrix.shape).asformat(format_)
+    stage = Rips(2, 0.25, "precomputed", "max")
+    (ours, pullback), (expected, dense_pullback) = stage.vjp(x), stage.vjp(matrix)
+    np.testing.assert_array_equal(ours.bars, expected.bars)
+    np.testing.assert_array_equal(ours.cells, expected.cells)
+    weights = np.random.default_rng(0).normal(size=ours.bars.shape)
+    gradient, halves = pullback(weights).input, dense_pullback(weights).input
+    assert type(gradient) is type(x)
+    np.testing.assert_allclose(gradient.toarray(), halves * stored * (2 - stored.T), atol=1e-14)
+    assert [a.tolist() for a in stage.loops(x)] == [a.tolist() for a in stage.loops(matrix)]
+
+
+def test_the_gradient_lines_up_with_unsorted_entries():
+    x = sparse.csr_matrix(([3, 1, 2], [2, 1, 2], [0, 2, 3, 3]), (3, 3))
+    diagrams, pullback = RIPS.vjp(x)
+    x.data[:] = 0
+    gradient = pullback(np.where(diagrams.bars < np.inf, diagrams.bars, 0)).input
+    assert gradient.indices.tolist() == x.indices.tolist() == [2, 1, 2]
+    assert gradient.data.tolist() == [0, 1, 2]
+
+
+def test_a_stored_zero_is_an_edge_and_repeats_are_summed():
+    x = sparse.coo_array(([0, 1, 2], ([0, 1, 1], [1, 2, 2])), (4, 4))
+    assert RIPS(x).intervals(0).tolist() == [[0, 3], [0, np.inf], [0, np.inf]]
+    blocks = sparse.bsr_array(np.diag([1, 0, 2], 1), blocksize=(2, 2))
+    assert RIPS(blocks).intervals(0).tolist() == [[0, 1], [0, 2], [0, np.inf], [0, np.inf]]
+
+
+def test_a_list_of_sparse_matrices_through_a_layer():
+    batch = [sparse.csr_array(np.triu(np.ones((n, n)), 1)) for n in (3, 1, 2)]
+    y, pullback = Sequential(RIPS, Landscape([0.75], 2, dims=(0,))).vjp(batch)
+    assert y[:, 0, 1, 0].tolist() == [0.25, 0, 0.25]
+    assert [gradient.sum() for gradient in pullback(np.ones_like(y)).input] == [1, 0, 1]
+
+
+def test_a_large_sparse_matrix_is_never_made_dense():
+    n = 200_000
+    ring = sparse.coo_array((np.ones(n), (np.arange(n), np.roll(np.arange(n), 1))))
+    assert Rips(2, metric="precomputed")(ring).intervals(1).tolist() == [[1, np.inf]]
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ([[0, 1], [2, 0]], r"sample 1 holds 1.0 at \[0, 1\] but 2.0 .* symmetric"),
+        ([[0, -1], [0, 0]], "negative"),
+        ([[0, np.nan], [0, 0]], "holds nan"),
+        ([[1, 2], [2, 1]], "diagonal"),
+        ([[0, 1, 2], [1, 0, 3]], "square"),
+        ([[0, 1j], [0, 0]], "real numbers"),
+    ],
+)
+def test_bad_sparse_input(bad, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        RIPS([sparse.csr_array((2, 2)), sparse.csr_array(np.array(bad))])
+
+
+def test_sparse_and_dense_do_not_mix():
+    with pytest.raises(TypeError, match="all sparse"):
+        RIPS([sparse.csr_array((2, 2)), np.zeros((2, 2))])
