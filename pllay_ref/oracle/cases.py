@@ -106,6 +106,7 @@ def draw_cases(
         return
     yield from _cycle(make, ("ties",), cases, seed)
     deque(_cover(make, (), 0), 0)  # some traits are asked about only under some settings
+    plan: list[tuple[str, ...]]
     plan = [(trait,) for trait in asked if trait != "ties" and (ragged or trait != "ragged")]
     plan += [pair for pair in TOGETHER if set(pair) <= set(asked)]
     covers = [_cover(make, traits, n) for n in range(max(cases // FULL, 1)) for traits in plan]

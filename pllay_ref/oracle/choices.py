@@ -29,7 +29,8 @@ class Choices:
     ) -> None:
         self.rng, self.size, self.dtype = np.random.default_rng(rng), size, np.dtype(dtype)
         self._traits, self._chosen = traits, chosen or {}
-        self._batch, self.fixed = (shape[0], shape[1:]) if shape else (None, None)
+        self._batch = shape[0] if shape else None
+        self.fixed = shape[1:] if shape else None
         self.free = self.fixed is None or None in self.fixed
         self._lengths = itertools.cycle([0, 1, 2])  # axes differ, so that a swap shows
         self._sample = 0  # the number of the sample that `batch` is making
@@ -102,7 +103,7 @@ class Choices:
         others = {} if self.fixed else {"unbatched": (), "channels": (3, n), "empty": (0,)}
         return next((shape for trait, shape in others.items() if self.has(trait)), (n,))
 
-    def batch(self, sample: Callable[[], Array], ragged: bool = False) -> Any:
+    def batch(self, sample: Callable[[], Any], ragged: bool = False) -> Any:
         """A batch of what `sample` makes. In a list, `ragged` ones lose some of axis 0."""
         shape, samples = self.shape, []
         for self._sample in range(max(math.prod(shape), 1)):

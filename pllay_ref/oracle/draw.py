@@ -137,10 +137,10 @@ class Draw(Choices):
         return self.batch(matrix)
 
     def threshold(self) -> float:
-        """A length at which the loop of `clouds` is open."""
+        """A length at which the loop of `clouds` is open; with ties, that of some edges."""
         if self.has("disconnected"):
             return self.scale * self.rng.uniform(0.2, 0.3)
-        return self.scale * (self.pick(0.5, 0.75) if self.tied else self.rng.uniform(0.77, 0.8))
+        return self.scale * (0.5 if self.tied else self.rng.uniform(0.77, 0.8))
 
     def masses(self, shape: Sequence[int], ndim: int) -> Array:
         """Weights with some mass in each sample of `ndim` axes."""
@@ -156,8 +156,11 @@ class Draw(Choices):
         """A batch of `masses`."""
         return self.batch(lambda: self.masses(shape, len(shape)))
 
-    def diagrams(self, essential: bool = True) -> Diagrams:
-        """A batch of diagrams in dimensions 0 and 1, by default with some essential bars."""
+    def diagrams(self, essential: bool = True, apex: bool = False) -> Diagrams:
+        """A batch of diagrams in dimensions 0 and 1, by default with some essential bars.
+
+        With `apex`, the highest tent of each peaks on a sample of `t`.
+        """
         rows = self.length() * (1 + 7 * (self.free and self.has("large")))
         dims, rows, _ = self.axes(2, rows, 2)
         bars = np.sort(self.values((*self.shape, dims, rows, 2)))
@@ -166,7 +169,7 @@ class Draw(Choices):
         bars[self.rng.random(bars.shape[:-1]) < 0.1] = 0
         if self.has("repeated"):
             bars[..., 1::2, :] = bars[..., : rows - 1 : 2, :]
-        if self.has("apex"):
+        if apex:
             bars[..., 0, :] = 0, self.scale
         bars -= self.has("negative") * self.scale / 2
         return Diagrams.from_padded(np.zeros_like(bars) if self.has("no-bars") else bars)

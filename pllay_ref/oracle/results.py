@@ -212,7 +212,7 @@ class Result(Verdict):
         return lines + [f"note: {note}" for note in self.notes]
 
     def __str__(self) -> str:
-        rows = [("stage", *COLUMNS)]
+        rows: list[tuple[str, ...]] = [("stage", *COLUMNS)]
         rows += [(row, *(self.cell(row, column) for column in COLUMNS)) for row in self.offered]
         widths = [max(10, *map(len, column)) + 2 for column in zip(*rows, strict=True)]
         table = ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]

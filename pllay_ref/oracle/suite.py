@@ -201,7 +201,9 @@ def _failure(
         if miss.check not in ("timeout", "not judged"):
             found = narrow(backend, row, miss.drawn, miss.report)
         script = snippet(found.case, dtype_of(backend), loader_of(backend, source), found.row)
-    cause = next((CAUSES[trait] for trait in traits if trait in CAUSES), "")
+    seen = {trait for member in group for trait in member.drawn.unusual}
+    causes = [text for trait, text in CAUSES.items() if trait in seen]
+    cause = "; or ".join(causes) if set(traits) & set(CAUSES) else ""
     cases = tuple(member.drawn.traits for member in group)
     known = miss.entry is not None
     return Failure(

@@ -16,6 +16,7 @@ from pllay_ref import (
     Rips,
     Sequential,
     Stage,
+    WassersteinLoss,
     WeightDTM,
     nn,
     oracle,
@@ -190,6 +191,21 @@ def test_what_cannot_be_judged_does_not_pass():
 
     report = oracle.compare(Steps(), altered(Steps(), y=lambda y: 1 - y), np.linspace(1, 2, 9))
     assert not report.ok and not report.findings and "NOT JUDGED" in str(report)
+
+
+@pytest.mark.parametrize(("targets", "deferred"), [([[0, 3], [1, 3], [3, 4]], 1), ([[0, 3]], 0)])
+def test_a_second_optimal_matching_is_left_to_the_nearby_input(targets, deferred):
+    stage, x = (
+        WassersteinLoss(3),
+        (Diagrams.from_intervals([[[0, 4], [0.8, 4]]]), Diagrams.from_intervals([targets])),
+    )
+
+    def candidate(given):
+        at_x = 0.8 in given[0]
+        return altered(stage, dx=lambda dx: (dx[0][..., ::-1] if at_x else dx[0], dx[1]))(given)
+
+    report = oracle.compare(stage, candidate, x)
+    assert report.deferred == deferred and report.ok == bool(deferred)
 
 
 def test_an_edge_on_the_threshold_is_left_to_the_nearby_input():

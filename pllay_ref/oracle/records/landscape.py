@@ -18,12 +18,12 @@ from ..trees import largest
 
 def landscape(d: Draw) -> Case:
     """A case of `Landscape`, on which the layers that hold one build theirs."""
-    x = d.diagrams()
+    x = d.diagrams(apex=d.has("apex"))
     return Case(Landscape(d.t(x), d.count(1, 5), d.dims(x)), x)
 
 
 def _silhouette(d: Draw) -> Case:
-    x = d.diagrams()
+    x = d.diagrams(apex=d.has("apex"))
     return Case(Silhouette(d.t(x), d.setting("power", 1, 2, 0.5), d.dims(x)), x)
 
 

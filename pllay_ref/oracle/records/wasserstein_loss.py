@@ -1,12 +1,19 @@
 """`WassersteinLoss`."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ... import Diagrams, Stage, WassersteinLoss, literal
+from ..._core.types import Array
+from ..branches import Branches
 from ..draw import Draw
 from ..record import Case, Record, changed, register
+from ..rules import Probed
+
+_MOST_BARS = 2000  # of both diagrams, for a dense table of costs
 
 
 def _side(d: Draw) -> Diagrams:
@@ -41,4 +48,36 @@ def _hints(stage: WassersteinLoss) -> list[tuple[str, Stage]]:
     return [("WassersteinLoss takes the Euclidean norm in the plane", changed(stage, ground=2))]
 
 
-register(Record(WassersteinLoss, _case, _twin, hints=_hints, shrinks=("dims",)))
+class _Matchings(Probed):
+    """Where the cost of a pair has a kink, a second optimal matching has branches of its own.
+
+    They may be optimal only on a cusp, which no probe finds, so such a sample is not judged.
+    """
+
+    def own(self, dy: Branches, dx: Branches) -> Branches:
+        if self.stage.ground == math.inf or self.stage.q == 1:
+            x, targets = self.x
+            dims = self.stage.dims or tuple(range(min(x.max_dim, targets.max_dim) + 1))
+            spans = (d.spans(dims).reshape(*d.shape, len(dims), 2) for d in self.x)
+            for a, b in zip(*(s.reshape(-1, 2) for s in np.broadcast_arrays(*spans)), strict=True):
+                if self._ambiguous(x.bars[slice(*a)], targets.bars[slice(*b)]):
+                    why = "more than one matching is optimal"
+                    return replace(dx, tolerance=dx.tolerance + np.inf, undecided=why)
+        return super().own(dy, dx)
+
+    def _ambiguous(self, a: Array, b: Array) -> bool:
+        """Whether a rounding error on the best matching's costs makes another one better."""
+        a, b = (bars[bars[:, 1] < np.inf] for bars in (a, b))
+        if len(a) + len(b) > _MOST_BARS:
+            return False
+        # Row i is matched to column j, or to the diagonal by any column past those of `b`.
+        costs, q = np.zeros((len(a), len(b) + len(a))), self.stage.q
+        alone = [(np.diff(bars) / 2 ** (1 - 1 / self.stage.ground)) ** q for bars in (a, b)]
+        apart = np.linalg.norm(a[:, None] - b, self.stage.ground, axis=-1)
+        costs[:, : len(b)] = apart**q - alone[0] - alone[1].T
+        best = np.minimum(linear_sum_assignment(costs)[1], len(b))
+        costs[best[:, None] == np.minimum(np.arange(costs.shape[1]), len(b))] += self.error
+        return bool((np.minimum(linear_sum_assignment(costs)[1], len(b)) != best).any())
+
+
+register(Record(WassersteinLoss, _case, _twin, ties=_Matchings, hints=_hints, shrinks=("dims",)))
