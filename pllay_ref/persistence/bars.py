@@ -16,11 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.batch import Batch
-from .._core.jit import inline, kernel
+from .._core.jit import in_place, inline, kernel
 from .._core.types import Array, Index
 from ..diagrams import Diagrams
 from ..resources import map_chunks
 from .order import key_value, lexsort, sort_key
+from .sharing import within_limit
 
 ESSENTIAL = ("keep", "drop", "max")
 KEEP, DROP, MAX = range(3)  # the same policies, as kernels take them
@@ -93,14 +94,16 @@ def collect(
     max_dim: int,
     seconds: float,
     memory: float,
+    kept: float = 0,
 ) -> Diagrams:
     """The `Diagrams` of a batch, whose cells are coordinates in arrays of shape `shapes[sample]`.
 
     `reduce(start, stop)` gives the settled bars of those samples, in order, in any number of
-    tables. `seconds` is a rough estimate of all the work, and `memory` the bytes that one call of
-    `reduce` needs while it runs.
+    tables. `seconds` is a rough estimate of all the work, `memory` the bytes that one call of
+    `reduce` needs while it runs, and `kept` those of the batch and its bars.
     """
-    tables = [table for chunk in map_chunks(reduce, len(batch), seconds, memory) for table in chunk]
+    chunks = within_limit(reduce, len(batch), seconds, memory, kept)
+    tables = [table for chunk in chunks for table in chunk]
     *firsts, n = accumulate(map(len, tables), initial=0)
     values, sample, dim = np.empty((n, 2)), np.empty(n, np.int64), np.empty(n, np.int64)
     cells = np.empty((n, 2, shapes.shape[1]), np.int64)
@@ -113,7 +116,7 @@ def collect(
     return Diagrams(values, sample, dim, batch.shape, max_dim, cells)
 
 
-@kernel
+@in_place
 def _copy(
     bars: Bars, shapes: Index, first: int, values: Array, sample: Index, dim: Index, cells: Index
 ) -> None:

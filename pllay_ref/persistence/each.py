@@ -14,6 +14,19 @@ class Each(Composite):
     """Stage `i` on sample `i` of a list, and the resulting `Diagrams` stacked into one batch.
 
     The gradient is a list. Parameters, if any, are named by position, as in `Sequential`.
+
+    Parameters
+    ----------
+    stages : list of stages
+        One for each sample, such as a `LowerStar` on each graph of a data set.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pllay_ref import Each, LowerStar
+    >>> graphs = [LowerStar.on_closure([(0, 1)]), LowerStar.on_closure([(0, 1), (1, 2)])]
+    >>> Each(graphs)([np.array([0, 1]), np.array([0, 4, 1])])
+    <Diagrams of shape (2,): bars 3 in H0, 0 in H1>
     """
 
     gives = Diagrams

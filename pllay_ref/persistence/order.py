@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.jit import inline, kernel
+from .._core.jit import inline, kernel, subroutine
 from .._core.types import Array, Index
 
 _SMALL = 24  # buckets up to this size are left to insertion
@@ -99,13 +99,13 @@ def lexsort(keys: Index) -> Index:
     return order.view(np.int64)
 
 
-@inline
+@subroutine
 def _postpone(pending: Index, waiting: int, start: int, stop: int, column: int) -> int:
     pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = start, stop, column
     return waiting + 1
 
 
-@kernel
+@subroutine
 def _insert(keys: Index, order: np.ndarray) -> None:
     """Insertion sort, which is linear here: no row is more than a small bucket from its place."""
     last = keys.shape[1] - 1

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._core.batch import Batch
-from .._core.jit import kernel
+from .._core.jit import in_place
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, bars_cotangent
 from ..stage import Gradients, Pullback
-from .bars import ESSENTIAL, NO_CELL  # noqa: F401
+from .bars import NO_CELL
 
 
-@kernel
+@in_place
 def last_entry(values: Array) -> tuple[float, int]:
     """The largest finite value and its index; of equal ones, the last."""
     last, index = -np.inf, NO_CELL
@@ -36,7 +36,7 @@ def scatter(diagrams: Diagrams, batch: Batch) -> Pullback:
     return pullback
 
 
-@kernel
+@in_place
 def _locate(sample: Index, cells: Index, starts: Index, shapes: Index, sources: Index) -> None:
     """Each cell's index in the batch. An essential bar's death has the weight 0, so any will do."""
     for row in range(len(sample)):

@@ -169,6 +169,7 @@ def test_an_empty_batch():
     [
         (np.zeros((5, 4)), "1, 2 or 3 coordinates; use Rips"),
         (np.zeros((0, 2)), "an empty cloud"),
+        (np.r_[SQUARE, [[1.7e308, 0]]], "remove the far outliers"),
         (np.zeros(5), "needs 2 axes"),
         ([SQUARE, np.array([[0, np.inf]])], "sample 1 holds inf"),
     ],

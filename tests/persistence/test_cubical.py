@@ -8,6 +8,7 @@ from numpy import inf
 from numpy.testing import assert_array_equal
 
 from pllay_ref import Cubical, Negate, check_gradient, literal
+from pllay_ref.persistence.cubical import flow, volume
 
 TIED = st.sampled_from([0.0, -0.0, 1.0, 2.0, 3.0, inf])
 EXTREME = st.sampled_from([-1.7e308, -1.0, -5e-324, 0.0, 5e-324, 1e-200, 1.0, 1 + 2e-16, 1.7e308])
@@ -54,15 +55,37 @@ def test_every_neighbourhood_and_the_most_bars(construction):
 
 
 @pytest.mark.parametrize("construction", "TV")
+@pytest.mark.parametrize("dark", [0.3, 0.5, 0.7])
+def test_binary_noise_whose_flows_are_cut_short_agrees_with_gudhi(construction, dark, monkeypatch):
+    unmatched = []
+
+    def counting(matching, columns, rows, way):
+        matrix = flow.morse_matrix(matching, columns, rows, way)
+        unmatched.append(len(matrix.columns) - len(columns))
+        return matrix
+
+    monkeypatch.setattr(volume, "morse_matrix", counting)
+    random = np.random.default_rng(0)
+    # A slope in C order keeps the order of the plateaus, and makes every pair a bar.
+    image = (random.random((24, 24, 24)) > dark) + np.arange(24**3).reshape(24, 24, 24) / 1e5
+    assert_gudhi(image, construction)
+    assert sum(unmatched) > 0
+
+
+@pytest.mark.parametrize("construction", "TV")
 @pytest.mark.parametrize("shape", [(900,), (90, 130), (17, 20, 15), (6, 7, 6, 5), (3, 4, 3, 4, 3)])
 @pytest.mark.parametrize("levels", [3, 10**9])
 def test_agrees_with_gudhi(shape, construction, levels):
     image = np.random.default_rng(1).integers(0, levels, shape) / levels
+    assert_gudhi(image, construction)
+
+
+def assert_gudhi(image, construction):
     cells = "top_dimensional_cells" if construction == "T" else "vertices"
     witness = gudhi.CubicalComplex(**{cells: image})
     witness.compute_persistence(homology_coeff_field=2)
-    diagrams = Cubical(len(shape), construction=construction)(image)
-    for dim in range(len(shape)):
+    diagrams = Cubical(image.ndim, construction=construction)(image)
+    for dim in range(image.ndim):
         expected = sorted(witness.persistence_intervals_in_dimension(dim).tolist())
         assert diagrams.intervals(dim).tolist() == expected
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import in_place, kernel, subroutine
 from ..._core.types import Array, Index
 from .vectors import Cell, Corners, Vector, corners_of, dot, minus, vector
 
@@ -21,7 +21,7 @@ _ROUNDING = 2e-15
 Ball: TypeAlias = tuple[float, tuple[float, float, float, float], Vector]
 
 
-@kernel
+@subroutine
 def _circumball(corners: Corners, size: int) -> Ball:
     """The ball through the first `size` corners. Its radius is -1 if its centre is outside them.
 
@@ -56,14 +56,14 @@ def _circumball(corners: Corners, size: int) -> Ball:
     return math.sqrt(square), weights, centre
 
 
-@kernel
+@subroutine
 def half_length(p: Vector, q: Vector) -> float:
     """The radius of the smallest ball around an edge."""
     edge = minus(q, p)
     return math.sqrt(dot(edge, edge)) / 2
 
 
-@kernel
+@subroutine
 def simplex_radius(corners: Corners, size: int, facets: float) -> float:
     """The same for a larger simplex: its own circumradius, or `facets`, the largest of theirs."""
     radius = _circumball(corners, size)[0]
@@ -86,7 +86,7 @@ def radii(points: Array, simplices: Index, facets: Index, facet_radii: Array) ->
     return found
 
 
-@kernel
+@in_place
 def _smallest_ball(points: Array, vertices: Index) -> tuple[Cell, Ball]:
     """The support and the ball of at most five vertices. A support is filled up with weight 0.
 
@@ -118,7 +118,7 @@ def _smallest_ball(points: Array, vertices: Index) -> tuple[Cell, Ball]:
     return support, ball
 
 
-@kernel
+@in_place
 def add_radii_gradient(points: Array, cells: Index, cotangent: Array, gradient: Array) -> None:
     """Add the gradient of each cell's radius, times its cotangent. Cells are filled up with -1."""
     for row in range(len(cells)):

@@ -7,7 +7,7 @@ coordinates are multiples of 2**-200 below 2**160.
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Array, Index
 from .vectors import Corners, Vector
 
@@ -44,7 +44,7 @@ def exact_sign(corners: Corners, origin: Vector, size: int, axes: int) -> float:
     return terms[whole, lengths[whole] - 1] if lengths[whole] else 0.0
 
 
-@kernel
+@subroutine
 def _add(terms: Array, lengths: Index, to: int, x: float) -> None:
     """Add `x` to an expansion, without error (Knuth's two-sum). Zeros are left out."""
     if x != 0:
@@ -58,7 +58,7 @@ def _add(terms: Array, lengths: Index, to: int, x: float) -> None:
         terms[to, count], lengths[to] = x, count + (x != 0)
 
 
-@kernel
+@subroutine
 def _halves(x: float) -> tuple[float, float]:
     """Two floats of 26 bits that add up to `x` (Dekker 1971)."""
     spread = (2.0**27 + 1) * x
@@ -66,7 +66,7 @@ def _halves(x: float) -> tuple[float, float]:
     return high, x - high
 
 
-@kernel
+@subroutine
 def _add_product(terms: Array, lengths: Index, to: int, left: int, right: int, sign: float) -> None:
     """Add `sign` times the product of two expansions to a third, without error."""
     for i in range(lengths[left]):

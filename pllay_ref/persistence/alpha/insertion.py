@@ -7,7 +7,7 @@ wall it can see, and it is joined to each wall.
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Array, Index
 from ..order import ranks
 from .predicates import encloses, orientation
@@ -111,7 +111,7 @@ def insert(
     return True
 
 
-@kernel
+@subroutine
 def _join(
     cells: Index, neighbours: Index, old: int, removed_by: Index, sides: tuple[int, ...]
 ) -> None:

@@ -7,7 +7,7 @@ the triangles, where all those with a far vertex are the outside.
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Array, Index
 from ..order import key_value, lexsort, sort_key
 from ..union_find import find
@@ -110,7 +110,7 @@ def _holes(points: Array, edges: np.ndarray, triangles: Index, values: Array, ce
             cells[row, 1, 0], cells[row, 1, 1], cells[row, 1, 2] = _ascending(triangles, killer)
 
 
-@kernel
+@subroutine
 def _ascending(triangles: Index, row: int) -> tuple[int, int, int]:
     a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
     low, high = min(a, b, c), max(a, b, c)

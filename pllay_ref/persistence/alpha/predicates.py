@@ -6,7 +6,7 @@ taken again exactly. A triangle is given as four corners, of which the last is i
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import kernel, subroutine
 from .expansions import exact_sign
 from .vectors import Cell, Corners, Vector, dot, minus
 
@@ -70,14 +70,14 @@ def _encloses_exactly(corners: Corners, cell: Cell, point: Vector, index: int, a
     return sign > 0
 
 
-@kernel
+@subroutine
 def _area(u: Vector, v: Vector) -> tuple[float, float]:
     """The determinant of the x and y of two rows, and the sum of its absolute terms."""
     left, right = u[0] * v[1], u[1] * v[0]
     return left - right, abs(left) + abs(right)
 
 
-@kernel
+@subroutine
 def _volume(u: Vector, v: Vector, w: Vector) -> tuple[float, float]:
     """The same for three whole rows."""
     (a, a_terms), (b, b_terms), (c, c_terms) = _area(v, w), _area(w, u), _area(u, v)

@@ -27,11 +27,26 @@ from .plane import WIDTH, plane_pairs
 
 
 class Alpha(Stage):
-    """Points `(..., n, d)`, with `d` at most 3, to `Diagrams` of the Čech filtration, by radius.
+    """Persistence of the balls around a cloud's points: points `(..., n, d)` to `Diagrams`.
 
-    The critical cells are simplices. Of repeated points the first stands for all, and simplices of
-    equal radius enter by dimension, then by their vertices. `essential="max"` closes the essential
-    bar at the radius of the smallest ball around the cloud, where the filtration ends.
+    This is the Čech filtration, by radius, for `d` of 1, 2 or 3. GUDHI's alpha complex gives the
+    squares of these values. A critical cell is a simplex, whose value is the radius of the smallest
+    ball around it; the gradient reaches the points on that ball. Of repeated points the first
+    stands for all, and simplices of equal radius enter by dimension, then by their vertices.
+
+    Parameters
+    ----------
+    max_dim : int
+        The highest dimension of homology. Use 2 for the voids of a cloud in space.
+    essential : {"keep", "drop", "max"}
+        The bar that never dies has the death `inf`, is left out, or is closed at the radius of the
+        smallest ball around the whole cloud, where the filtration ends.
+
+    Examples
+    --------
+    >>> from pllay_ref import Alpha
+    >>> Alpha()([[0, 0], [6, 0], [3, 4]]).intervals(1)  # half the longest side; the circumradius
+    array([[3.   , 3.125]])
     """
 
     gives = Diagrams
@@ -46,7 +61,8 @@ class Alpha(Stage):
             clouds.shapes[:, 1] > 3, "Alpha takes rows of 1, 2 or 3 coordinates; use Rips for more"
         )
         memory = max((expected_memory(*shape) for shape in clouds.shapes.tolist()), default=0)
-        require_memory(memory + 300 * clouds.values.size, "Alpha", "pass fewer points a call")
+        kept = 300 * clouds.values.size
+        require_memory(memory + kept, "Alpha", "pass fewer points a call")
         simplices = [np.empty((0, 2, WIDTH), np.int64)] * (len(clouds) + 1)
 
         def reduce(start: int, stop: int) -> list[Bars]:
@@ -57,18 +73,15 @@ class Alpha(Stage):
             return tables
 
         seconds = 1e-4 * len(clouds) + 1e-6 * clouds.values.size
-        diagrams = collect(
-            reduce, clouds, clouds.shapes[:, :1].copy(), self.max_dim, seconds, memory
-        )
+        shapes = clouds.shapes[:, :1].copy()  # any one axis: `simplices` replaces these cells
+        diagrams = collect(reduce, clouds, shapes, self.max_dim, seconds, memory, kept)
         sample, cells = diagrams.sample, np.concatenate(simplices)
         diagrams = replace(diagrams, cells=cells, simplicial=True)
 
         def pullback(dy: Any) -> Gradients:
             weights = bars_cotangent(dy, diagrams)
-            total, firsts = (
-                np.zeros_like(clouds.values),
-                sample.searchsorted(range(len(clouds) + 1)),
-            )
+            total = np.zeros_like(clouds.values)
+            firsts = sample.searchsorted(np.arange(len(clouds) + 1))
             for i in range(len(clouds)):
                 own, points = slice(firsts[i], firsts[i + 1]), normalised(clouds[i])[0]
                 gradient = total[clouds.starts[i] : clouds.starts[i + 1]].reshape(clouds.shapes[i])
@@ -115,6 +128,12 @@ class Alpha(Stage):
         max_dim = min(self.max_dim, points.shape[1] - 1)
         pairs = plane_pairs if points.shape[1] == 2 else _listed_pairs
         dim, values, simplices = pairs(points, max_dim)
+        # Points that the grain cannot tell apart are merged. A huge outlier would merge them all.
+        vertices, cloud = np.count_nonzero(dim == 0), clouds[sample]
+        if 2 * vertices <= len(cloud) and 2 * vertices <= len(np.unique(cloud, axis=0)):
+            clouds.refuse(
+                sample, "is over 1e105 times as wide as its gaps: remove the far outliers"
+            )
         # Two more simplices follow those of the pairs: one with all the points, and none.
         simplices = np.concatenate([simplices.reshape(-1, WIDTH), np.full((2, WIDTH), NO_CELL)])
         longest, last = values.max(where=values < np.inf, initial=0), np.inf

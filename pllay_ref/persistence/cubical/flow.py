@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Index
-from ...resources import require_memory
+from ...resources import checkpoint, require_memory
 from ..bits import lowest_bit
 from .matching import ABSENT, Matching
 
@@ -40,10 +40,12 @@ def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> M
     blocks, room = len(matching.partner), len(matching.partner) + 2 * len(rows) + 1024
     blocks_of = matching.partner, matching.moves, matching.size
     # Axis `a` has the moves `2a + 1` and `2a + 2`. A block grows where it is short.
-    allowed = np.array([2 * int(f"{axes:b}", 4) * 3 for axes in range(blocks // matching.size)])
-    allowed = allowed[::-way].copy()
+    axes = np.arange(len(matching.moves) // 2)
+    long = np.arange(blocks // matching.size)[:, None] >> axes & 1
+    allowed = (1 - long if way == GROW else long) @ (0b110 << 2 * axes)
     given = np.sort(columns), np.ascontiguousarray(rows)  # the order of memory suits the cache
     while True:
+        checkpoint()
         flows = np.zeros(blocks, np.int32)
         sets = np.empty(min(room, _MOST), np.int32)
         stack, unmatched = np.empty((2, blocks // 2), np.int32)
@@ -63,7 +65,7 @@ def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> M
     return Matrix(columns, rows, starts, entries.astype(np.int64))
 
 
-@kernel
+@in_place
 def _follow(
     partner: np.ndarray,
     moves: Index,
@@ -125,7 +127,7 @@ def _follow(
     return count
 
 
-@kernel
+@subroutine
 def _add(sets: np.ndarray, a: int, b: int, used: int) -> tuple[int, int]:
     """The place of the sum of two sets over Z/2, and how much of `sets` is used after that."""
     if a == b:

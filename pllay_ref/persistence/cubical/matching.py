@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import kernel
+from ..._core.jit import in_place
 from ..._core.types import Index
 
 FRAME = np.iinfo(np.int32).max  # the rank of what is outside the complex
@@ -61,7 +61,7 @@ def match(rank: Index, on_top: bool) -> Matching:
     return matching
 
 
-@kernel
+@in_place
 def _match(partner: np.ndarray, moves: Index, size: int, ranks: np.ndarray) -> None:
     """Fill in `partner`. One pass takes all the blocks that are long on the same axes."""
     for move in range(1, len(moves)):

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.jit import inline, kernel
+from ..._core.jit import kernel, subroutine
 from ..._core.types import Array, Index
 from ..bars import NO_CELL, Bars, record
 from ..order import key_value, lexsort, sort_key
@@ -69,9 +69,10 @@ class Scratch(NamedTuple):
     basins: np.ndarray  # for each of `saddles`, the extremum of each piece of its link
 
 
-def plane_scratch(pixels: int) -> Scratch:
-    """Room for any image of at most so many pixels. What is never touched costs nothing."""
-    framed = 3 * (pixels + 2)  # if it is one row
+def plane_scratch(shapes: Index) -> Scratch:
+    """Room for an image of any of these shapes, which have one axis or two."""
+    pixels = int(shapes.prod(axis=1).max(initial=1))
+    framed = pixels + 2 * int(shapes.sum(axis=1).max(initial=1)) + 6
     return Scratch(
         np.empty(framed, np.int64),
         np.empty(framed, np.uint32),
@@ -214,13 +215,13 @@ def _masks(keys: Index, row: int) -> np.ndarray:
     return masks
 
 
-@inline
+@subroutine
 def _root(parent: np.ndarray, node: Any) -> Any:
     """`find`, after three steps that need no branch and nearly always reach the root."""
     root = parent[node] = find(parent, parent[parent[parent[node]]])
     return root
 
 
-@inline
+@subroutine
 def _unframed(p: int, row: int) -> int:
     return p - row + 1 - 2 * int(np.uint32(p) // np.uint32(row))

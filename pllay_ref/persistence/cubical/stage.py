@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.batch import Batch, is_list_batch
+from ..._core.batch import Batch, is_sequence_batch
 from ..._core.checks import as_real, choice, integer
 from ..._core.jit import kernel
 from ..._core.types import Array, Index
@@ -25,10 +25,34 @@ _MOST_CELLS = 2**31 - 1  # the kernels index cells with 32 bits
 
 
 class Cubical(Stage):
-    """Values `(..., *shape)`, with `ndim` axes to a sample, to `Diagrams`.
+    """Persistence of the sublevel sets of an image: values `(..., *shape)` to `Diagrams`.
 
-    The construction "T" puts the values on top cells, and "V" on vertices. A pixel of `+inf` never
-    enters. Critical cells are pixel coordinates.
+    Pixels enter from the lowest value to the highest, and equal ones in C order. A pixel of `+inf`
+    never enters. For bright objects on a dark ground, put `Negate` first. Each birth and death is
+    the value of one pixel, whose coordinates are the critical cell, and which gets the gradient
+    (Theorem 3.1 of the paper).
+
+    Parameters
+    ----------
+    ndim : int
+        The number of axes of one image. Any axes before them are batch axes.
+    max_dim : int, optional
+        The highest dimension of homology. By default `ndim - 1`, which is all that can occur.
+    construction : {"T", "V"}
+        With `"T"` pixels are the top cells, so those that share a corner touch. With `"V"` they
+        are the vertices, and touch only along an axis.
+    essential : {"keep", "drop", "max"}
+        A bar that never dies has the death `inf`, is left out, or is closed at the largest finite
+        value.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical
+    >>> diagrams = Cubical(2)([[0, 1, 0], [0, 5, 0], [0, 0, 0]])
+    >>> diagrams.intervals(1)  # the ring closes at 1, and its hole is filled at 5
+    array([[1., 5.]])
+    >>> diagrams.critical(1)
+    (array([[0, 1]]), array([[1, 1]]))
     """
 
     gives = Diagrams
@@ -46,12 +70,12 @@ class Cubical(Stage):
         self.essential = choice(essential, "essential", ESSENTIAL)
 
     def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
-        memory = self._plan(x)
+        memory, kept = self._plan(x)
         batch = Batch.read(x, self.ndim, "values", allow_inf=True)
         batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
         seconds = len(batch.values) * 3e-8 * 5 ** max(self.ndim - 2, 0)
         reduce = partial(self._reduce, batch)
-        diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory)
+        diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory, kept)
         return diagrams, scatter(diagrams, batch)
 
     def loops(self, x: Any, rows: Any = None) -> list[Index]:
@@ -85,26 +109,28 @@ class Cubical(Stage):
         image, cells = Batch.read(x, self.ndim, "values", allow_inf=True)[0], diagrams.critical(1)
         return pixel_loops(image, self.construction, np.stack(cells, axis=1), chosen)
 
-    def _plan(self, x: Any) -> int:
-        """The bytes that the largest sample's kernel needs. Too much is refused before any copy."""
-        arrays = [as_real(item, "values") for item in (x if is_list_batch(x) else [x])]
+    def _plan(self, x: Any) -> tuple[int, int]:
+        """The bytes for the largest sample's kernel, and for the results. Too many are refused."""
+        arrays = [
+            as_real(item, "values") for item in (x if is_sequence_batch(x, self.ndim) else [x])
+        ]
         memory = 0
         for shape in {array.shape[-self.ndim :] for array in arrays if array.size}:
             axes = [n for n in shape if n > 1]
             if len(axes) > 2:
-                cells = count_cells(axes)
+                cells, each = count_cells(axes), 24
             else:
-                cells = math.prod(n + 2 for n in [1, 1, *axes][-2:])
-            size = 24 * cells
+                cells, each = math.prod(n + 2 for n in [1, 1, *axes][-2:]), 40
+            size = each * cells
             remedy = "crop or downsample it, and check that ndim leaves out the batch axes"
             require_memory(size, f"an image of shape {shape}", remedy)
             if cells > _MOST_CELLS:
                 raise ValueError(f"an image of shape {shape} has over 2**31 cells: {remedy}")
             memory = max(memory, size)
-        # White noise has a bar for every three or four pixels, and a bar takes some 130 bytes.
-        total = memory + 56 * sum(array.size for array in arrays)
-        require_memory(total, "the persistence of values", "pass fewer or smaller images")
-        return memory
+        # The copy takes 8 bytes a pixel. A chessboard has a bar for every two, of up to 128 bytes.
+        kept = 72 * sum(array.size for array in arrays)
+        require_memory(memory + kept, "the persistence of values", "pass fewer or smaller images")
+        return memory, kept
 
     def _reduce(self, batch: Batch, start: int, stop: int) -> list[Bars]:
         essential, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
@@ -112,18 +138,18 @@ class Cubical(Stage):
         if self.ndim <= 2:
             bars = np.empty(batch.starts[stop] - batch.starts[start], BAR)
             samples = batch.values, batch.starts, batch.shapes, start, stop
-            scratch = plane_scratch(int(batch.shapes[start:stop].prod(axis=1).max(initial=1)))
+            scratch = plane_scratch(batch.shapes[start:stop])
             return [bars[: _planes(*samples, links, max_dim, essential, scratch, bars)]]
         tables = []
         for i in range(start, stop):
             image, values = np.atleast_2d(batch[i].squeeze()), batch[i].ravel()
             if image.ndim == 2:
-                bars, scratch = np.empty(image.size, BAR), plane_scratch(image.size)
+                bars, scratch = np.empty(image.size, BAR), plane_scratch(np.array([image.shape]))
                 bars = bars[: plane_pairs(values, image.shape[1], links, max_dim, scratch, bars)]
             else:
                 bars = volume_pairs(image, self.construction, max_dim)
             last = last_entry(values) if essential == MAX else (np.inf, NO_CELL)
-            tables.append(bars[: settle(bars, i, essential, *last)])
+            tables.append(bars[: settle(bars, i, essential, *last)].copy())  # frees the other pairs
         return tables
 
 

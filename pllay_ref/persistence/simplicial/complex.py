@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.jit import inline, kernel, outer_kernel
+from ..._core.jit import in_place, inline, outer_kernel
 from ..._core.types import Index
 from ...resources import require_memory
 from ..order import lexsort
@@ -88,7 +88,21 @@ class Complex:
 def closure(simplices: Any) -> list[tuple[int, ...]]:
     """`simplices` and all their faces, each once: the complex of a mesh's triangles, for example.
 
-    The result is sorted by dimension, then by vertices.
+    Parameters
+    ----------
+    simplices : list of tuples, or an array with a simplex in each row
+        Vertices are whole numbers from 0. List an isolated vertex as `(v,)`.
+
+    Returns
+    -------
+    list of tuples
+        Sorted by dimension, then by vertices.
+
+    Examples
+    --------
+    >>> from pllay_ref import closure
+    >>> closure([(1, 0), (2,)])
+    [(0,), (1,), (2,), (0, 1)]
     """
     return Complex.closure(simplices).tuples()
 
@@ -136,13 +150,18 @@ def _fault(simplex: list[int], place: int, omitted: int) -> ValueError:
 
 @inline
 def _scramble(vertex: int) -> int:
+    """A vertex's part of a hash. No product overflows, so Python and Numba agree."""
     mixed = ((vertex ^ (vertex >> 31)) & 0x7FFF_FFFF) * 0x9E37_79B1
     return (((mixed ^ (mixed >> 29)) & 0x7FFF_FFFF) * 0x85EB_CA6B) >> 24
 
 
 @inline
 def _slot(table: Index, vertices: Index, starts: Index, simplex: int, omitted: int) -> int:
-    """The slot of the hash table that holds, or would hold, `simplex` without one vertex."""
+    """The slot of the hash table that holds, or would hold, `simplex` without one vertex.
+
+    The table holds numbers of simplices, or -1, and is probed linearly. Simplex `s` is
+    `vertices[starts[s]:starts[s + 1]]`. If `omitted` is its size, no vertex is left out.
+    """
     start, size = starts[simplex], starts[simplex + 1] - starts[simplex]
     size -= omitted < size
     slot = 0
@@ -196,7 +215,10 @@ def _find_facets(vertices: Index, starts: Index) -> tuple[Index, int, int]:
 
 @outer_kernel
 def _distinct_faces(above: Index, given: Index) -> tuple[Index, Index]:
-    """The distinct rows among the facets of `above` and then `given`, and which each of them is."""
+    """The distinct rows among the facets of `above` and then `given`, and which each of them is.
+
+    The facets of a row come in the order of the vertex that they omit. The result is sorted.
+    """
     width = given.shape[1]
     faces = np.empty((above.size + len(given), width), np.int64)
     for row in range(len(above)):
@@ -219,8 +241,9 @@ def _distinct_faces(above: Index, given: Index) -> tuple[Index, Index]:
     return distinct[:count].copy(), rows
 
 
-@kernel
+@in_place
 def _copy_rows(table: Index, rows: Index, cells: Index) -> None:
+    """Copy `table[rows[i]]` to the start of `cells[i]`, wherever `table` has such a row."""
     for i in range(len(rows)):
         if 0 <= rows[i] < len(table):
             for j in range(table.shape[1]):

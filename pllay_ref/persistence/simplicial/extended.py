@@ -15,14 +15,30 @@ PARTS = ("ordinary", "relative", "extended+", "extended-")
 
 
 class Extended(OnComplex):
-    """One value for each vertex, `(..., vertices)`, to `Diagrams` of one part.
+    """Extended persistence of values on vertices, `(..., vertices)`, to `Diagrams` of one part.
 
     The filtration goes up through the sublevel sets, then down through the complex relative to its
-    superlevel sets. An `"ordinary"` class is born and dies on the way up, and a `"relative"` one on
-    the way down. The others are born going up and die going down: at a larger value in
-    `"extended+"`, at a smaller one in `"extended-"`. Each bar is (smaller, larger), and its
-    critical cells are the vertices that carry these two values. Every class dies, so `essential`
-    changes nothing.
+    superlevel sets, so the loops of a graph get finite bars. Each bar is (smaller, larger), and its
+    critical cells are the vertices that carry these two values.
+
+    Parameters
+    ----------
+    simplices : list of tuples
+        Every simplex of the complex once, with all its faces, in any order. Vertices are whole
+        numbers from 0. `closure` adds the missing faces to a list of edges or triangles.
+    part : {"ordinary", "relative", "extended+", "extended-"}
+        An `"ordinary"` class is born and dies on the way up, and a `"relative"` one on the way
+        down. The others are born going up and die going down: at a larger value in `"extended+"`,
+        at a smaller one in `"extended-"`.
+    essential : {"keep", "drop", "max"}
+        Every class dies, so this changes nothing.
+
+    Examples
+    --------
+    >>> from pllay_ref import Extended, closure
+    >>> ring = closure([(0, 1), (1, 2), (2, 3), (3, 0)])
+    >>> Extended(ring, "extended-")([0, 2, 1, 3]).intervals(1)  # the ring, from bottom to top
+    array([[0., 3.]])
     """
 
     def __init__(self, simplices: Any, part: str, essential: str = "keep") -> None:

@@ -7,9 +7,9 @@ graph, and goes to the union-find: that is H0, and the top dimension of a grid o
 
 import numpy as np
 
-from ..._core.jit import kernel, outer_kernel
+from ..._core.jit import in_place, outer_kernel, subroutine
 from ..._core.types import Index, Mask
-from ...resources import require_memory
+from ...resources import checkpoint, require_memory
 from ..bits import lowest_bit
 from ..union_find import merge
 
@@ -107,6 +107,7 @@ def reduce_columns(starts: Index, stops: Index, entries: Index, rows: int) -> In
     starts, stops = np.ascontiguousarray(starts), np.ascontiguousarray(stops)
     left, used, stored = len(starts), len(entries), entries
     while left:
+        checkpoint()
         room = 2 * (used + rows)
         require_memory(4 * (used + room), "reducing this complex", "pass a smaller one")
         entries, stored = stored[:used], np.empty(room, np.int32)
@@ -115,7 +116,7 @@ def reduce_columns(starts: Index, stops: Index, entries: Index, rows: int) -> In
     return pivots
 
 
-@kernel
+@in_place
 def _reduce(
     starts: Index,
     stops: Index,
@@ -153,7 +154,7 @@ def _reduce(
     return 0, used
 
 
-@kernel
+@subroutine
 def _toggle(work: Index, entries: np.ndarray, start: int, stop: int) -> int:
     """Add a column to the working one, and return the change in its size.
 
@@ -162,7 +163,7 @@ def _toggle(work: Index, entries: np.ndarray, start: int, stop: int) -> int:
     """
     change = 0
     for i in range(start, stop):
-        bit = entries[i]
+        bit = np.int64(entries[i])
         change += 1 - 2 * ((work[0, bit >> 6] >> (bit & 63)) & 1)
         for level in range(3):
             before = work[level, bit >> 6]
@@ -173,10 +174,10 @@ def _toggle(work: Index, entries: np.ndarray, start: int, stop: int) -> int:
     return change
 
 
-@kernel
+@subroutine
 def _first(work: Index, bound: int) -> int:
     """The first row of a working column that is not empty, and has no row before `bound`."""
-    word = bound >> 18
+    word = np.int64(bound) >> 18
     while not work[2, word]:
         word += 1
     for level in range(2, -1, -1):

@@ -35,7 +35,21 @@ class OnComplex(Stage):
 
     @classmethod
     def on_closure(cls, simplices: Any, *args: Any, **kwargs: Any) -> Self:
-        """The stage on `closure(simplices)`, made without that list: quicker for a large mesh."""
+        """The stage on `closure(simplices)`, made without that list: quicker for a large mesh.
+
+        Parameters
+        ----------
+        simplices : list of tuples, or an array with a simplex in each row
+            The largest simplices, such as the triangles of a mesh.
+        *args, **kwargs
+            The other arguments of the stage.
+
+        Examples
+        --------
+        >>> from pllay_ref import LowerStar
+        >>> LowerStar.on_closure([(0, 1)]).simplices
+        [(0,), (1,), (0, 1)]
+        """
         return cls(Complex.closure(simplices), *args, **kwargs)
 
     @property
@@ -75,9 +89,10 @@ class OnComplex(Stage):
         top, simplices = self._complex.dimension, len(self._places)
         width = top + 1 if self._per == "simplex" else 1
         memory = 48 * (top + 2) * simplices
-        require_memory(
-            memory + 32 * (3 + width) * values.size, "these diagrams", "pass fewer samples a call"
-        )
+        # A dense graph has far more loops than vertices, which its Euler characteristic shows.
+        euler = sum((-1) ** k * len(table) for k, table in enumerate(self._complex.simplices))
+        kept = 32 * (3 + width) * (values.size + abs(euler) * len(batch))
+        require_memory(memory + kept, "these diagrams", "pass fewer samples a call")
 
         def reduce(start: int, stop: int) -> list[Bars]:
             tables = []
@@ -87,7 +102,8 @@ class OnComplex(Stage):
                 tables.append(bars[: settle(bars, i, ESSENTIAL.index(self.essential), *last)])
             return tables
 
-        diagrams = collect(reduce, batch, batch.shapes, top, 1e-7 * simplices * len(batch), memory)
+        seconds = 1e-7 * simplices * len(batch)
+        diagrams = collect(reduce, batch, batch.shapes, top, seconds, memory, kept)
         return self._finish(replace(diagrams, complete=True), batch)
 
     def __repr__(self) -> str:
@@ -98,11 +114,27 @@ class OnComplex(Stage):
 
 
 class Simplicial(OnComplex):
-    """One value for each of `simplices`, `(..., len(simplices))`, to `Diagrams` in all dimensions.
+    """Persistence of values on simplices, `(..., len(simplices))`, to `Diagrams`.
 
-    `simplices` lists every face once, in any order. No face may have a larger value than its
-    coface, and a simplex of value `inf` never enters. Simplices enter by value, then dimension,
-    then place in the list. The critical cells are simplices.
+    Simplices enter by value, then dimension, then place in the list. No face may have a larger
+    value than its coface, and a simplex of value `inf` never enters. All dimensions are computed.
+    The critical cells are simplices, each as its vertices.
+
+    Parameters
+    ----------
+    simplices : list of tuples
+        Every simplex of the complex once, with all its faces, in any order. Vertices are whole
+        numbers from 0. `closure` adds the missing faces to a list of edges or triangles.
+    essential : {"keep", "drop", "max"}
+        A bar that never dies has the death `inf`, is left out, or is closed at the largest finite
+        value.
+
+    Examples
+    --------
+    >>> from pllay_ref import Simplicial
+    >>> triangle = [(0,), (1,), (2,), (0, 1), (1, 2), (0, 2), (0, 1, 2)]
+    >>> Simplicial(triangle)([0, 0, 0, 1, 2, 3, 5]).intervals(1)
+    array([[3., 5.]])
     """
 
     _per = "simplex"
@@ -185,7 +217,21 @@ class Simplicial(OnComplex):
         return skeleton.loops(skeleton.edges_between(diagrams.critical(1)[0][chosen]))
 
     def tangent(self, x: Any, direction: Any) -> Any:
-        """A face and a coface of equal value move together, others by half their gap at most."""
+        """`direction`, altered so that a step along it puts no face after its coface.
+
+        A face and a coface of equal value move together, and others by half their gap at most.
+
+        Parameters
+        ----------
+        x, direction
+            The values and the step, of one shape.
+
+        Examples
+        --------
+        >>> from pllay_ref import Simplicial
+        >>> Simplicial([(0,), (1,), (0, 1)]).tangent([0, 4, 4], [9, 1, 0])
+        array([2. , 0.5, 0.5])
+        """
         from scipy.sparse import coo_array, csgraph  # slow to import
 
         batch, values = self._read(x)
@@ -204,11 +250,29 @@ class Simplicial(OnComplex):
 
 
 class LowerStar(OnComplex):
-    """One value for each vertex, `(..., vertices)`, to `Diagrams` in all dimensions.
+    """Persistence of values on the vertices of a graph or mesh, `(..., vertices)`, to `Diagrams`.
 
-    `simplices` lists every face once, in any order. Vertices enter by value, then index, and each
-    simplex with its last vertex. A vertex of value `inf` never enters. The critical cells are the
-    vertices that carry the values, `(k, 1)`.
+    Vertices enter by value, then index, and each simplex with its last vertex. A vertex of value
+    `inf` never enters. The value of a number that no simplex uses is ignored, so list an isolated
+    vertex as `(v,)`. All dimensions are computed. The critical cells are the vertices that carry
+    the values, `(k, 1)`.
+
+    Parameters
+    ----------
+    simplices : list of tuples
+        Every simplex of the complex once, with all its faces, in any order. Vertices are whole
+        numbers from 0. `closure` adds the missing faces to a list of edges or triangles.
+    essential : {"keep", "drop", "max"}
+        A bar that never dies has the death `inf`, is left out, or is closed at the largest finite
+        value.
+
+    Examples
+    --------
+    >>> from pllay_ref import LowerStar, closure
+    >>> ring = closure([(0, 1), (1, 2), (2, 3), (3, 0)])
+    >>> LowerStar(ring)([0, 2, 1, 3]).intervals(0)
+    array([[ 0., inf],
+           [ 1.,  2.]])
     """
 
     def _bars(self, values: Array) -> Bars:

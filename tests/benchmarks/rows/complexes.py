@@ -21,6 +21,7 @@ def lower_star(side, reuse):
 
 ROWS = {
     "Alpha, 1,000 points in the plane": lambda: alpha(uniform(1, 1000, 2)),
+    "Alpha, 10,000 points in the plane": lambda: alpha(uniform(1, 10_000, 2)),
     "Alpha, 100,000 points in the plane": lambda: alpha(uniform(1, 100_000, 2)),
     "LowerStar, a mesh of 100,489 vertices": lambda: lower_star(317, reuse=True),
     "Alpha, 10,000 points in space": lambda: alpha(uniform(1, 10_000, 3)),

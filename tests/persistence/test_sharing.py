@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from pllay_ref import Alpha, Cubical, LowerStar, get_memory_limit
+from pllay_ref.persistence.sharing import within_limit
+from pllay_ref.resources import allowance, require_memory
+
+
+def limits_seen(needs, memory=100, kept=200):
+    def task(start, stop):
+        require_memory(needs[start], f"sample {start}", "pass less")
+        return get_memory_limit()
+
+    with allowance(4, 1000):
+        return within_limit(task, len(needs), seconds=1, memory=memory, kept=kept)
+
+
+def test_threads_divide_what_the_results_leave():
+    assert limits_seen([1] * 6) == [200] * 6
+    assert limits_seen([1] * 6, memory=300) == [400] * 6
+    assert limits_seen([1] * 6, memory=500) == [1000] * 6
+
+
+def test_a_sample_that_outgrows_its_share_runs_alone():
+    assert limits_seen([1, 1, 900, 1])[2] == 1000
+    with pytest.raises(ValueError, match="sample 2 needs"):
+        limits_seen([1, 900, 1001, 1002])
+
+
+def test_a_growing_triangulation_does_not_depend_on_the_threads():
+    along = np.linspace(-1, 1, 60)[:, None]
+    skew_lines = np.r_[along * [1, 0, 0], along * [0, 1, 0] + [0, 0, 1]]  # 59² tetrahedra
+    with allowance(4, 6 * 10**6):
+        together = Alpha(2)([skew_lines] * 4)
+    for sample in together:
+        np.testing.assert_array_equal(sample.bars, Alpha(2)(skew_lines).bars)
+
+
+def test_the_loops_of_a_dense_graph_count_against_the_limit():
+    stage = LowerStar.on_closure(np.argwhere(np.tri(100, k=-1)))
+    values = np.random.default_rng(0).random((40, 100))
+    with allowance(1, 10**7), pytest.raises(ValueError, match="fewer samples"):
+        stage(values)
+    assert stage(values).bars.size * 32 > 10**7
+
+
+def test_the_loops_of_an_image_are_held_to_the_limit():
+    image = np.random.default_rng(0).random((100, 100))
+    with allowance(1, 2 * 10**6), pytest.raises(ValueError, match="the loops of an image"):
+        Cubical(2).loops(image)
