@@ -20,10 +20,11 @@ def within_limit(
     """
     if count < 2 or seconds < 1e-3:  # too little for a second thread
         return [task(0, count)]
-    room = max(int(get_memory_limit() - kept), 1)
+    limit = get_memory_limit()
+    room = max(int(limit - kept), 1)
     threads = min(get_threads(), count, int(room // max(memory, 1)))
     if threads < 2:
-        with allowance(1, None):
+        with allowance(1, limit):
             return map_chunks(task, count, seconds)
     refused = False
 
@@ -38,6 +39,6 @@ def within_limit(
                 refused = True
         return partial(task, start, stop)
 
-    with allowance(threads, None):
+    with allowance(threads, limit):
         outcomes = map_chunks(attempt, count, seconds)
     return [outcome() for outcome in outcomes]

@@ -19,11 +19,12 @@ _ROUNDING = 2e-15
 
 # The radius, the weight of each corner, and the centre less the first corner.
 Ball: TypeAlias = tuple[float, tuple[float, float, float, float], Vector]
+_OUTSIDE: Ball = -1.0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
 
 
 @subroutine
 def _circumball(corners: Corners, size: int) -> Ball:
-    """The ball through the first `size` corners. Its radius is -1 if its centre is outside them.
+    """The ball through the first `size` corners. It is `_OUTSIDE` if its centre is not among them.
 
     The weights `a`, `b`, `c` of the edges `u`, `v`, `w` from the first corner solve a system whose
     matrix is their inner products, and whose right side is half its diagonal. Elimination on it is
@@ -32,22 +33,23 @@ def _circumball(corners: Corners, size: int) -> Ball:
     u, v = minus(corners[1], corners[0]), minus(corners[2], corners[0])
     w = minus(corners[3], corners[0])
     uu, uv, uw, vv, vw, ww = dot(u, u), dot(u, v), dot(u, w), dot(v, v), dot(v, w), dot(w, w)
-    a, b, c, inside = 0.0, 0.0, 0.0, True
+    a = b = c = 0.0
     if size > 2:
-        # What is left of the second row once `u` is eliminated.
+        # What is left of the second row once `u` is eliminated. If nothing, the simplex is flat.
         vv_left, vw_left, v_side = vv - uv / uu * uv, vw - uv / uu * uw, vv / 2 - uv / uu * (uu / 2)
+        if vv_left <= 0:
+            return _OUTSIDE
         if size > 3:
             ww_left = ww - uw / uu * uw - vw_left / vv_left * vw_left
+            if ww_left <= 0:
+                return _OUTSIDE
             c = (ww / 2 - uw / uu * (uu / 2) - vw_left / vv_left * v_side) / ww_left
-            inside = ww_left > 0 and c > 0
         b = (v_side - vw_left * c) / vv_left
-        inside = inside and vv_left > 0 and b > 0
     if size > 1:
         a = (uu / 2 - uv * b - uw * c) / uu
-        inside = inside and a > 0
     weights = 1 - c - b - a, a, b, c
-    if not (inside and weights[0] > 0):
-        return -1.0, weights, u
+    if not (weights[0] > 0 and (a > 0 or size < 2) and (b > 0 or size < 3) and (c > 0 or size < 4)):
+        return _OUTSIDE
     # The weighted variance of the corners, in which errors of the weights cancel to first order.
     x, y, z = (u[0], v[0], w[0]), (u[1], v[1], w[1]), (u[2], v[2], w[2])
     centre, square = (dot((a, b, c), x), dot((a, b, c), y), dot((a, b, c), z)), 0.0
