@@ -38,7 +38,7 @@ CAUSES = {
     "huge": "a large finite number that stands in for inf, or an overflow",
     "large": "a fixed buffer, or another algorithm past some size",
     "negative": "0 is taken for the least value, or for filling",
-    "wide": "a cloud with more coordinates than points is transposed",
+    "hollow": "the classes of a complex's top dimension are left out, as by default in GUDHI",
 }
 _PATIENCE = 20  # cases drawn for each one wanted, as a backend may decline most
 _USUAL, _BLOCK = 7, 20  # the size of most cases, and how many in a row share a size

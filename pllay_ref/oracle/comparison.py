@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.tree import map_parts
 from .._core.types import Array, Seed
 from ..stage import Stage
 from .answers import Candidate, NotOffered
@@ -82,6 +83,11 @@ def compare(
     return summarise(trials)
 
 
+def _keep_sign(given: Any, near: Any) -> Any:
+    """An array with no negative entry may hold distances, which must not become negative."""
+    return np.abs(near) if isinstance(given, np.ndarray) and (given >= 0).all() else near
+
+
 def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
     stage, x, dtype = given.stage, given.x, given.dtype
 
@@ -93,7 +99,8 @@ def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
     sizes, made = per_leaf(x, flat(x), size), 0
     for _ in range(_ATTEMPTS + 8):
         try:
-            near = rounded(moved(x, random_step(stage, x, sizes, rng)), dtype)
+            near = map_parts(_keep_sign, x, moved(x, random_step(stage, x, sizes, rng)))
+            near = rounded(near, dtype)
             trial = Trial(stage, near, dtype, nearby=True)
         except ValueError:  # the step left the stage's domain
             sizes = sizes / 4

@@ -14,7 +14,15 @@ from .rules import Probed, Unknown
 
 
 class Case(NamedTuple):
-    """A stage, and an input `x` for it."""
+    """A `stage`, and an input `x` for it.
+
+    Examples
+    --------
+    >>> from pllay_ref import oracle
+    >>> stage, x = oracle.RECORDS["Rips"].case(oracle.Draw(0))
+    >>> x.shape
+    (2, 8, 2)
+    """
 
     stage: Any
     x: Any

@@ -45,7 +45,7 @@ class Failure:
     >>> from pllay_ref import oracle
     >>> backend = SimpleNamespace(Negate=lambda stage: lambda x: (-x, None))
     >>> oracle.check(backend).failures[0].traits
-    ('masks', 'values')
+    ('all-masked', 'values')
     """
 
     row: str

@@ -21,9 +21,9 @@ def rounding_of(dtype: Any) -> float:
     return float(np.finfo(dtype).eps) ** 0.75
 
 
-# A coordinate errs by `eps` of its size, and `rounding_of` is at least 54 `eps`. So this share of
-# it covers both ends of an edge, each off by half an `eps`, but not the cancellation of squares.
-COORDINATES = 1 / 32
+# A stable method may move each coordinate by `eps` of its size, as centring a cloud does. This
+# share of `rounding_of`, which is at least 54 `eps`, allows that, but not squares that cancel.
+COORDINATES = 1 / 50
 SOLVER = 1e-6  # ten times the feasibility tolerance of HiGHS, which solves the linear programs
 
 # Empirical, in units of `rounding_of`.

@@ -11,6 +11,8 @@ from pllay_ref.oracle import RECORDS
 from pllay_ref.oracle.cases import CAUSES, TOGETHER, draw_cases, words_of
 from pllay_ref.oracle.record import changed
 
+from .backends import Shaken
+
 
 def values_only(function):
     """A stage of a backend, from the diagrams of one sample."""
@@ -110,6 +112,14 @@ def test_a_fault_fails_on_every_seed(name, fault, dtype, traits, cause):
     assert cause in "".join(CAUSES.get(trait, "") for trait in traits)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_coordinates_a_rounding_off_raise_no_alarm_far_from_the_origin(dtype):
+    for seed in range(5):
+        for name in ("Rips", "RipsLandscape"):
+            stage, x = RECORDS[name].case(oracle.Draw(seed, ["translated"], dtype=dtype))
+            oracle.compare(stage, Shaken(dtype).candidate(stage), x, dtype).require()
+
+
 def test_the_suite_names_the_cause():
     result = oracle.check(SimpleNamespace(Rips=values_only(over_z11)), cases=8)
     assert [failure.traits for failure in result.failures] == [("torsion", "values")]
@@ -123,6 +133,21 @@ def test_torsion_makes_the_field_matter(name):
         ours = stage(x[0]).intervals(1)
         two, eleven = (loops_over(field, name, stage, x[0]) for field in (2, 11))
         assert bottleneck(ours, two) < 1e-9 and bottleneck(ours, eleven) > 0.01
+
+
+def test_a_nearby_matrix_has_no_negative_distance():
+    stage, x = RECORDS["Rips"].case(oracle.Draw(0, ["large"], {"metric": "precomputed"}))
+
+    def candidate(matrices):
+        assert matrices.min() == 0
+        return stage(matrices).padded(), None
+
+    oracle.compare(stage, candidate, x).require()
+
+
+def test_a_hollow_cloud_has_a_loop_and_no_triangle():
+    stage, x = RECORDS["Rips"].case(oracle.Draw(0, ["hollow"], {"threshold": "finite"}))
+    assert witness("Rips", stage, x[0]).dimension() == 1 and len(stage(x[0]).intervals(1)) == 1
 
 
 def test_a_finite_threshold_leaves_a_loop_open():

@@ -9,6 +9,8 @@ from scipy.spatial.distance import pdist
 
 from ... import Alpha, Rips, Stage, literal
 from ..._core.batch import Batch
+from ..._core.tree import leaves
+from ..._core.types import Array
 from ..branches import Branches
 from ..conventions import Variants, essential_policies, then
 from ..draw import Draw
@@ -30,6 +32,8 @@ def _rips(d: Draw) -> Case:
     metric = d.setting("metric", "euclidean", *["precomputed"] * square)
     if metric == "euclidean":
         x = d.clouds(12) if d.fixed is None and d.has("wide") else _points(d)
+        if threshold < math.inf and d.fixed is None and d.has("hollow"):
+            x = x[..., : 2 * d.width, :]  # a square or an octahedron, with nothing to fill it
     elif d.twisted():
         x = d.rims()
         x = np.linalg.norm(x[..., None, :] - x[..., None, :, :], axis=-1)
@@ -65,15 +69,20 @@ class _Edges(Selecting):
     def _edges(self, batch: Batch, i: int) -> Cells:
         unit = largest(batch[i]) or 1.0
         lengths = np.append(pdist(batch[i] / unit) * unit, 0.0)
-        slack = 4 * self.incoming * math.sqrt(batch[i].shape[1])
-        slack += self.rounding * (lengths.max() + COORDINATES * unit)
+        slack = 4 * self._moved(batch[i]) + self.rounding * lengths.max()
         return Cells(lengths, slack, batch.starts[i], len(batch.values), True, batch[i])
 
+    def _moved(self, points: Array) -> float:
+        """How far rounding may have moved any of `points`."""
+        coordinate = self.incoming + COORDINATES * self.rounding * (largest(points) or 1.0)
+        return coordinate * math.sqrt(points.shape[-1])
+
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        if self.incoming and self.stage.metric == "euclidean":
+        if self.stage.metric == "euclidean":
             # An edge turns by the error of its ends over its length.
             lengths = np.where(self.y.bars > self.error, self.y.bars, np.inf).ravel()
-            turn = (np.abs(dy.reach).max(axis=0) * self.error / lengths).max(initial=0.0)
+            error = self.error if self.incoming else 2 * max(map(self._moved, leaves(self.x)))
+            turn = (np.abs(dy.reach).max(axis=0) * error / lengths).max(initial=0.0)
             dx = replace(dx, tolerance=dx.tolerance + 2 * turn * (dx.centre != 0))
         return super().own(dy, dx)
 
