@@ -110,7 +110,8 @@ def get_memory_limit() -> int:
 @contextmanager
 def allowance(threads: int | None, memory: int | None) -> Iterator[None]:
     """The limits of one job among several, for the calling thread. `None` leaves one as it is."""
-    threads_before, memory_before = _job_threads.set(threads), _job_memory.set(memory)
+    threads_before = _job_threads.set(threads or _job_threads.get())
+    memory_before = _job_memory.set(memory or _job_memory.get())
     try:
         yield
     finally:

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 from pllay_ref import Cubical, Grid, Landscape, Sequential, WeightDTM, get_threads, set_threads
 from pllay_ref._core.machine import container_quota
-from pllay_ref.resources import checkpoint, map_chunks
+from pllay_ref.resources import allowance, checkpoint, get_memory_limit, map_chunks
 
 IMAGES = np.random.default_rng(0).random((70, 28, 28)) ** 8
 MODEL = Sequential(
@@ -169,3 +169,9 @@ def test_a_containers_quota(tmp_path, groups, files, quota):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert container_quota(tmp_path) == quota
+
+
+def test_a_job_keeps_its_share_of_the_limits_on_every_thread():
+    with allowance(None, 10**6), allowance(2, None):
+        seen = map_chunks(lambda *_: (get_threads(), get_memory_limit()), 9, seconds=9)
+    assert set(seen) == {(2, 10**6)} and get_threads() == 3

@@ -74,6 +74,7 @@ nav:
       - api/sklearn.md
       - api/plot.md
       - api/literal.md
+      - api/experiments.md
   - The project:
       - speed.md
       - architecture.md

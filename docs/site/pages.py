@@ -16,6 +16,9 @@ API = {
         name: [PACKAGE[name]]
         for name in ["nn", "oracle", "strategies", "sklearn", "plot", "literal"]
     },
+    "experiments": [
+        PACKAGE[f"experiments{part}"] for part in ("", ".own_data", ".sweeps", ".summary")
+    ],
     "frameworks": [PACKAGE["frameworks"][name] for name in ("torch", "jax", "tensorflow")],
 }
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)

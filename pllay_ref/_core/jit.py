@@ -65,7 +65,10 @@ def inline(function: F) -> F:
 
 
 def in_place(function: F) -> F:
-    """A kernel that neither makes nor returns an array, and so need not count references."""
+    """A kernel that neither makes nor returns an array, and so need not count references.
+
+    Numba hands that setting down to a callee that it compiles first, so none may make an array.
+    """
     return _compile(function, _nrt=False)
 
 
