@@ -41,6 +41,18 @@ def test_torch_cdist_in_float32(offset):
     assert_near(matrix, squareform(pdist(z.double())), 2 * matrix.diagonal().max())
 
 
+@pytest.mark.parametrize("rows", [[0, 1], [0, 0, 1], [0, 1, 0, 1, 2]])
+def test_the_correlations_of_a_few_rows(rows):
+    for x in np.random.default_rng(0).normal(size=(50, 3, 9))[:, rows]:
+        assert RIPS(1 - np.corrcoef(x)).bars[-2, 1] > 1e-3
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_a_condensed_vector_is_pointed_to_squareform(metric):
+    with pytest.raises(ValueError, match="squareform"):
+        Rips(metric=metric)(pdist(features()))
+
+
 def test_a_last_printed_digit():
     assert RIPS([[0, 0.31416], [0.31415, 0]]).bars[0, 1] == pytest.approx(0.314155, abs=1e-15)
 

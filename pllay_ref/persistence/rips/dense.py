@@ -37,7 +37,7 @@ class _Dense(Graphs):
     def _small(self, matrices: Array, threshold: float, budget: Budget) -> Pairs:
         budget.hold((8 + EDGE_BYTES // 2) * len(matrices))
         sizes = self.sizes[budget.samples.start : budget.samples.stop]
-        return find_pairs([small_edges(matrices, sizes, threshold)], budget.max_dim, budget)
+        return find_pairs([small_edges(matrices, sizes, threshold)], budget)
 
 
 class Matrices(_Dense):
@@ -48,8 +48,8 @@ class Matrices(_Dense):
         if budget.vertices <= FEW:
             matrices = batch.values[batch.starts[samples.start] : batch.starts[samples.stop]]
             return self._small(matrices, threshold, budget)
-        edges = matrix_edges(batch[samples.start], threshold, 0, budget)
-        return find_pairs(edges, budget.max_dim, budget)
+        edges = matrix_edges(batch[samples.start], threshold, budget)
+        return find_pairs(edges, budget)
 
     def gradient(self, diagrams: Diagrams, weights: Array) -> Any:
         """The two entries of an edge share its gradient equally, and the diagonal has none."""
@@ -75,12 +75,12 @@ class Clouds(_Dense):
             matrices = distance_matrices(self.batch, budget.samples)
             if threshold == np.inf and matrices[far := matrices.argmax()] == np.inf:
                 ends = (self.sizes[sample : budget.samples.stop] ** 2).cumsum()
-                refuse_overflow(self.batch, sample + ends.searchsorted(far, "right"))
+                refuse_overflow(self.batch, sample + int(ends.searchsorted(far, "right")))
             return self._small(matrices, threshold, budget)
         cloud = self.batch[sample]
         planar = max_dim < 2 and cloud.shape[1] <= 2 and len(cloud) >= _PLANE_FROM
         pairs = planar_pairs(cloud, threshold, last, budget) if planar else None
-        return pairs or find_pairs(self._edges(cloud, threshold, budget), max_dim, budget)
+        return pairs or find_pairs(self._edges(cloud, threshold, budget), budget)
 
     def _edges(self, cloud: Array, threshold: float, budget: Budget) -> Iterable[Edges]:
         n = len(cloud)
@@ -92,7 +92,7 @@ class Clouds(_Dense):
         matrix = distance_matrix(cloud)
         if threshold == np.inf and np.abs(cloud).max() > 1e300 and matrix.max() == np.inf:
             refuse_overflow(self.batch, budget.samples.start)
-        return matrix_edges(matrix, threshold, matrix.nbytes, budget)
+        return matrix_edges(matrix, threshold, budget)
 
     def gradient(self, diagrams: Diagrams, weights: Array) -> Any:
         assert diagrams.cells is not None

@@ -92,8 +92,7 @@ class _WeightedClouds(Graphs):
         if not matrix.max() < np.inf:
             refuse_overflow(self.batch, sample)
         np.fill_diagonal(matrix, 0)
-        edges = matrix_edges(matrix, threshold, matrix.nbytes, budget)
-        pairs = find_pairs(edges, budget.max_dim, budget)
+        pairs = find_pairs(matrix_edges(matrix, threshold, budget), budget)
 
         # Higher dimensions depend on the edges alone. In H0, the component that entered later dies.
         by_age, edges = f.argsort(kind="stable"), pairs.edges

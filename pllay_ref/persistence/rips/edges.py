@@ -48,7 +48,7 @@ def threshold_bits(threshold: float) -> int:
     return int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
 
 
-def matrix_edges(matrix: Array, threshold: float, held: int, budget: Budget) -> Iterator[Edges]:
+def matrix_edges(matrix: Array, threshold: float, budget: Budget) -> Iterator[Edges]:
     """Ever longer beginnings of the filtration. The caller stops once no class of H1 is alive.
 
     Two arguments spare the sorting of most edges. The enclosing radius is the least distance from
@@ -56,12 +56,12 @@ def matrix_edges(matrix: Array, threshold: float, held: int, budget: Budget) -> 
     is a cone and has no homology (Bauer 2021): no longer edge matters. Below it, no edge after
     `_last_birth` starts a bar of H1 or ends one of H0, so once the loops born until then have died,
     the later edges change neither diagram. Higher dimensions have no such bound, and get all edges
-    within the enclosing radius at once. `held` is the bytes of the matrix, if they count.
+    within the enclosing radius at once.
     """
     n, bits, limit = len(matrix), matrix.view(np.int64), threshold_bits(threshold)
     enclosing, cell = extremes(bits, limit)
     last = matrix.ravel()[cell : cell + 1].copy(), np.array([cell])
-    limit, max_dim = min(limit, enclosing), budget.max_dim
+    limit, max_dim, held = min(limit, enclosing), budget.max_dim, budget.held
     born = _last_birth(bits, limit) if max_dim < 2 else limit
     ends, lengths, reached = np.empty((0, 2), np.int64), np.empty(0), -1
     for radius in _radii(bits, born, limit) if max_dim and born < limit else [born]:

@@ -44,7 +44,7 @@ class Faces(NamedTuple):
 def build_mesh(points: Array, triangulation: Triangulation) -> Mesh:
     cells, n = triangulation.cells, len(points)
     tails, heads = cells.ravel(), cells.take([1, 2, 0], axis=1).ravel()
-    nexts = (np.arange(cells.size).reshape(-1, 3) + [1, 1, -2]).ravel()  # noqa: RUF005
+    nexts = np.arange(cells.size, dtype=np.int64).reshape(-1, 3).take([1, 2, 0], axis=1).ravel()
     twins, lengths, nearest = np.empty_like(tails), np.empty(len(tails)), np.full(n, np.inf)
     mesh = Mesh(points, tails, heads, nexts, twins, lengths, nearest)
     _measure(mesh, triangulation.neighbours.take([2, 0, 1], axis=1).ravel())

@@ -23,11 +23,11 @@ class Graph(NamedTuple):
     alone: Index  # each slot's word before the first edge enters
     final: Index  # each slot's word once all edges are in, and a last word that stays 0
     offsets: Index  # how many bits of `final` come before each slot
-    ranks: Index  # the edge behind each bit of `final`, if that was asked for
+    ranks: Index  # the edge behind each bit of `final`, once `with_ranks` has been called
 
 
-def build_graph(ends: Index, vertices: int, labels: Index | None, ranked: bool = False) -> Graph:
-    """The graph with these edges, its vertices renamed to `labels`. `rank` needs a `ranked` one."""
+def build_graph(ends: Index, vertices: int, labels: Index | None) -> Graph:
+    """The graph with these edges, its vertices renamed to `labels`."""
     ends = ends if labels is None else labels[ends]
     width = (vertices + 63) >> 6
     dense = vertices * width <= 2 * len(ends) + 4096
@@ -41,7 +41,7 @@ def build_graph(ends: Index, vertices: int, labels: Index | None, ranked: bool =
         keys = keys[np.diff(keys, prepend=-1) > 0]
     starts = keys.searchsorted(np.arange(vertices + 1) * width)
     alone, final, offsets = (np.zeros(len(keys) + 1, np.int64) for _ in range(3))
-    ranks = np.empty(2 * len(ends) if ranked else 0, np.int64)
+    ranks = np.empty(0, np.int64)
     graph = Graph(ends, width, dense, starts, keys % width, alone, final, offsets, ranks)
     _fill(graph)
     return graph
@@ -55,7 +55,18 @@ def _fill(graph: Graph) -> None:
         connect(graph, graph.final, edge)
     for at in range(len(graph.blocks)):
         graph.offsets[at + 1] = graph.offsets[at] + count_bits(graph.final[at])
-    for edge in range(len(graph.ranks) // 2):
+
+
+def with_ranks(graph: Graph) -> Graph:
+    """The graph as `rank` needs it."""
+    graph = graph._replace(ranks=np.empty(2 * len(graph.ends), np.int64))
+    _fill_ranks(graph)
+    return graph
+
+
+@in_place
+def _fill_ranks(graph: Graph) -> None:
+    for edge in range(len(graph.ends)):
         a, b = graph.ends[edge, 0], graph.ends[edge, 1]
         graph.ranks[place(graph, a, b)] = graph.ranks[place(graph, b, a)] = edge
 
@@ -110,6 +121,8 @@ def connect(graph: Graph, words: Index, edge: int) -> None:
 def find_lune(graph: Graph, words: Index, edge: int, blocks: Index, lune: Index) -> int:
     """Write the words of the next edge's lune that are not 0, and their blocks; count them."""
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]
+    if graph.starts[a + 1] - graph.starts[a] > 2 * (graph.starts[b + 1] - graph.starts[b]):
+        a, b = b, a  # a hub's row is not read once for each of its edges
     size = 0
     for at in range(graph.starts[a], graph.starts[a + 1]):
         block = blocks[size] = graph.blocks[at]

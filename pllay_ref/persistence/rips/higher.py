@@ -35,7 +35,7 @@ def sweep_simplices(
 
     `ended[edge]` is negative unless the edge joins two components, and `apex` is from `survey`.
     """
-    words, rows, width = graph.alone.copy(), np.int64(_FIRST_ROWS), max_dim + 1
+    words, rows, width = graph.alone.copy(), int(np.int64(_FIRST_ROWS)), max_dim + 1
     met, pending = empty_table(rows, width), np.empty(rows, np.int64)
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     live = np.zeros(width, np.int64)  # the number of classes of each dimension
@@ -75,7 +75,7 @@ def sweep_simplices(
                 if live[dim - 1] and kill(pool, edge):
                     live[dim - 1] -= 1
                 elif dim <= max_dim:
-                    row = row_of(met, simplex, dim + 1, np.int64(-1))
+                    row = row_of(met, simplex, dim + 1, int(np.int64(-1)))
                     met.annotations[row] = create(pool, dim, edge)
                     since[dim] = since[dim] if live[dim] else edge
                     live[dim] += 1
@@ -111,11 +111,13 @@ def _add_boundary(
     they are all found, nothing is added and the result is False. Those that were found are kept.
     """
     simplex, match, facets = scratch
-    depth = np.int64(0)
+    depth = int(np.int64(0))
     while has_room(pool, dim + 2) and has_rows(met, dim + 2) and depth + dim < len(pending):
         if not depth:
             if since <= now:
-                depth = _add_facets(met, pool, simplex, dim, np.int64(-1), facets, pending, depth)
+                depth = _add_facets(
+                    met, pool, simplex, dim, int(np.int64(-1)), facets, pending, depth
+                )
             if not depth:
                 return True
             continue

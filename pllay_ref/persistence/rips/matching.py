@@ -38,7 +38,7 @@ def survey(graph: Graph, max_dim: int, most: int, apex: Index) -> tuple[int, int
             top = max(top, min(max_dim, points // 2 + 1))  # a k-sphere takes 2k + 2 vertices
             for k in range(1, top + 1 if lunes % _ONE_IN == 0 else 0):
                 critical_cliques(
-                    graph, words, blocks, lune, size, k, allowance, np.int64(_MOST_FOUND)
+                    graph, words, blocks, lune, size, k, allowance, int(np.int64(_MOST_FOUND))
                 )
             if allowance[0] < 0:
                 break

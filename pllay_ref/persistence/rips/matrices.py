@@ -29,7 +29,7 @@ def read_matrices(x: Any) -> Batch:
     rows, columns = batch.shapes.T
     batch.refuse_samples(rows != columns, 'it must be square, or points with metric="euclidean"')
     batch.refuse_samples(rows == 0, "an empty matrix needs a point")
-    for sample in np.flatnonzero(~_are_exact(batch.values, batch.starts, rows.copy())):
+    for sample in np.flatnonzero(~_are_exact(batch.values, batch.starts, rows.copy())).tolist():
         _mend(batch, sample)
     np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
     return batch
@@ -71,7 +71,7 @@ class Rounding:
 
     def __init__(self, entries: Array, diagonal: Array, refuse: Callable[[str], None]) -> None:
         # Equal entries count once, so that a large number that stands for "no edge" is not typical.
-        distinct = np.unique(entries[(entries > 0) & (entries < np.inf)])
+        distinct = np.setdiff1d(entries[(entries > 0) & (entries < np.inf)], diagonal)
         typical = np.quantile(distinct, 0.75, method="lower") if len(distinct) else 0.0
         self.slack, self.refuse = _ROUNDING * typical, refuse
         i = int(np.abs(diagonal).argmax())

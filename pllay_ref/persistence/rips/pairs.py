@@ -14,7 +14,7 @@ from .annotations import CLASS, Classes, Pool, empty_pool, enlarged
 from .budget import MOST_STEPS, Budget
 from .edge_sweep import UNSWEPT, WRITES, sweep_edges
 from .edges import Edges
-from .graph import Graph, build_graph
+from .graph import Graph, build_graph, with_ranks
 from .higher import sweep_simplices
 from .matching import survey
 
@@ -36,15 +36,15 @@ class Pairs(NamedTuple):
     dual: Dual | None = None  # only for a cloud in the plane
 
 
-def find_pairs(beginnings: Iterable[Edges], max_dim: int, budget: Budget) -> Pairs:
+def find_pairs(beginnings: Iterable[Edges], budget: Budget) -> Pairs:
     """The pairs of a filtration, from as many of its ever longer `beginnings` as it takes."""
     classes, annotations, pool = np.empty(0, CLASS), np.empty(0, np.int64), None
     for edges in beginnings:
         n = int(edges.starts[-1])
         ended = merge(edges.ends[: edges.births], n)
-        if max_dim > 1:
-            classes = _higher_classes(edges, ended, max_dim, budget)
-        elif max_dim == 1:
+        if budget.max_dim > 1:
+            classes = _higher_classes(edges, ended, budget)
+        elif budget.max_dim == 1:
             unswept = np.full(len(edges.ends) - len(annotations), UNSWEPT)
             annotations = np.concatenate([annotations, unswept])
             graph = build_graph(edges.ends, n, edges.labels)
@@ -68,16 +68,16 @@ def _enlarged(pool: Pool, writes: int) -> Pool:
     return enlarged(pool, writes)
 
 
-def _higher_classes(edges: Edges, ended: Index, max_dim: int, budget: Budget) -> Classes:
+def _higher_classes(edges: Edges, ended: Index, budget: Budget) -> Classes:
     n, labels = int(edges.starts[-1]), edges.labels
     if labels is None and len(edges.starts) == 2 and len(edges.ends):
         # The matching tries the vertices in order, and one with many near neighbours matches the
         # most simplices. The order changes no pair, but it can change the time tenfold.
         earliness = np.arange(len(edges.ends), 0, -1).repeat(2)
         labels = ranks(np.argsort(-np.bincount(edges.ends.ravel(), earliness, n)))
-    graph = build_graph(edges.ends, n, labels, ranked=True)
+    graph = with_ranks(build_graph(edges.ends, n, labels))
     apex = np.empty(len(edges.ends), np.int64)
-    top, steps = survey(graph, max_dim, MOST_STEPS, apex)
+    top, steps = survey(graph, budget.max_dim, MOST_STEPS, apex)
     budget.require_steps(steps)
     allowance, room = np.array([MOST_STEPS]), budget.share - budget.held
     classes = sweep_simplices(graph, ended, apex, top, empty_pool(n), allowance, room)

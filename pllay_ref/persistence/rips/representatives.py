@@ -1,15 +1,16 @@
 """A cycle for each bar of H1: its last edge is the birth, and it is a boundary at the death."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import kernel, subroutine
+from ..._core.jit import kernel, outer_kernel, subroutine
 from ..._core.types import Index
 from ..bits import highest_bit, lowest_bit
 from ..cycles import in_walking_order
 from .budget import Budget
-from .graph import Graph, bit, build_graph, connect, find_lune, rank, slot
+from .graph import Graph, bit, build_graph, connect, find_lune, rank, slot, with_ranks
 from .pairs import Dual, Pairs
 
 
@@ -73,27 +74,40 @@ def _shortest_cycles(ends: Index, births: Index) -> list[list[int]]:
     return cycles
 
 
-def _filled_cycles(pairs: Pairs, births: Index, count: int, budget: Budget) -> list[Index]:
+def _filled_cycles(pairs: Pairs, births: Index, count: int, budget: Budget) -> list[list[int]]:
     """For classes that die within the first `count` edges, the reduced columns of their deaths."""
     if not len(births):
         return []
-    graph = build_graph(pairs.edges.ends[:count], len(pairs.entries), pairs.edges.labels, True)
+    graph = with_ranks(
+        build_graph(pairs.edges.ends[:count], len(pairs.entries), pairs.edges.labels)
+    )
     deaths = pairs.classes["death"]
     deaths = np.bincount(deaths[(deaths >= 0) & (deaths < count)], minlength=count)
     starts, stops = np.zeros((2, count), np.int64)
-    columns = _reduce(graph, deaths, starts, stops, (budget.share - budget.held) // 32)
-    if not len(columns):
+    places, words = _reduce(graph, deaths, starts, stops, (budget.share - budget.held) // 64)
+    if not len(places):
         budget.outgrown()
     cycles = []
     for start, stop in zip(starts[births], stops[births], strict=True):
-        places, words = columns[start:stop].reshape(-1, 2).T
-        bits = np.unpackbits(words.astype("<i8").view(np.uint8), bitorder="little").nonzero()[0]
-        cycles.append(64 * places[bits >> 6] + (bits & 63))
+        octets = words[start:stop].astype("<i8").view(np.uint8)
+        bits = np.unpackbits(octets, bitorder="little").nonzero()[0]
+        cycles.append((64 * places[start + (bits >> 6)] + (bits & 63)).tolist())
     return cycles
 
 
-@kernel
-def _reduce(graph: Graph, deaths: Index, starts: Index, stops: Index, room: int) -> Index:
+class _Cycles(NamedTuple):
+    """The cycle that ends with the birth `e` has the words from `starts[e]` to `stops[e]`."""
+
+    starts: Index
+    stops: Index  # 0 until that cycle is found
+    places: list[int]  # where each word belongs in a column
+    words: list[int]  # only those that are not 0
+
+
+@outer_kernel
+def _reduce(
+    graph: Graph, deaths: Index, starts: Index, stops: Index, room: int
+) -> tuple[Index, Index]:
     """The textbook reduction, for only the edges at which some number of `deaths` take place.
 
     Two points of such an edge's lune span a quadrilateral with it, which it fills. That cycle is
@@ -102,10 +116,10 @@ def _reduce(graph: Graph, deaths: Index, starts: Index, stops: Index, room: int)
     that class's cycle is added. Either adds a boundary. What is left is nothing, or a cycle whose
     last edge is the birth of a class that dies now.
 
-    The result has the words of these cycles that are not 0, each after its place: for the birth
-    `e`, from `starts[e]` to `stops[e]`. It is empty if it outgrew `room`.
+    The result is the other two fields of `_Cycles`. They are empty if they outgrew `room`.
     """
-    words, column, columns = graph.alone.copy(), np.zeros(len(deaths) // 64 + 1, np.int64), [0][:0]
+    words, column = graph.alone.copy(), np.zeros(len(deaths) // 64 + 1, np.int64)
+    cycles = _Cycles(starts, stops, [0][:0], [0][:0])
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     sides = np.full((len(deaths), 2), -1)  # of each edge, once they have been looked for
     for edge in range(len(deaths)):
@@ -122,33 +136,31 @@ def _reduce(graph: Graph, deaths: Index, starts: Index, stops: Index, room: int)
                 for v, end in ((first, a), (first, b), (w, a), (w, b)):
                     side = rank(graph, v, end)
                     column[side >> 6] ^= bit(side)
-                birth = _reduce_column(graph, column, sides, columns, starts, stops)
+                birth = _reduce_column(graph, column, sides, cycles)
                 if birth >= 0:
-                    starts[birth] = len(columns)
+                    starts[birth] = len(cycles.words)
                     for place in range((birth >> 6) + 1):
                         if column[place]:
-                            columns.append(place)
-                            columns.append(column[place])
+                            cycles.places.append(place)
+                            cycles.words.append(column[place])
                             column[place] = 0
-                    stops[birth] = len(columns)
+                    stops[birth] = len(cycles.words)
                     left -= 1
         connect(graph, words, edge)
-        if len(columns) > room:
-            return column[:0]
-    return np.array(columns)
+        if len(cycles.words) > room:
+            return column[:0], column[:0]
+    return np.array(cycles.places), np.array(cycles.words)
 
 
 @kernel
-def _reduce_column(
-    graph: Graph, column: Index, sides: Index, columns: list[int], starts: Index, stops: Index
-) -> int:
+def _reduce_column(graph: Graph, column: Index, sides: Index, cycles: _Cycles) -> int:
     """Reduce `column` in place, and return its last edge, or -1 if nothing is left."""
     for place in range(len(column) - 1, -1, -1):
         while column[place]:
             last = 64 * place + highest_bit(column[place])
-            if stops[last]:
-                for at in range(starts[last], stops[last], 2):
-                    column[columns[at]] ^= columns[at + 1]
+            if cycles.stops[last]:
+                for at in range(cycles.starts[last], cycles.stops[last]):
+                    column[cycles.places[at]] ^= cycles.words[at]
                 continue
             if sides[last, 0] < 0:
                 sides[last, 0], sides[last, 1] = _earliest_sides(graph, last)

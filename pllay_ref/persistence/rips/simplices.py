@@ -64,5 +64,5 @@ def copy_rows(old: Met, new: Met) -> None:
     """Enter the simplices of `old` whose annotations are known in `new`."""
     for row in range(len(old.annotations)):
         if old.annotations[row] != UNKNOWN:
-            place = row_of(new, old.vertices[row], len(old.wanted), np.int64(_NONE))
+            place = row_of(new, old.vertices[row], len(old.wanted), int(np.int64(_NONE)))
             new.annotations[place] = old.annotations[row]

@@ -64,7 +64,7 @@ def _fill(
         matrix = matrices[read : read + n * n].reshape(n, n)
         enclosing, last_cell[s] = extremes(matrix, limit)
         last[s] = matrices[read + last_cell[s]]
-        found = between(matrix, np.int64(-1), min(limit, enclosing), own_ends, own_lengths)
+        found = between(matrix, int(np.int64(-1)), min(limit, enclosing), own_ends, own_lengths)
         for edge in lexsort(own_lengths[:found].reshape(found, 1)):
             lengths[count] = own_lengths[edge]
             for end in range(2):

@@ -73,9 +73,9 @@ class SparseMatrices(Graphs):
     def pairs(self, threshold: float, last: bool, budget: Budget) -> Pairs:
         n, cells = budget.vertices, self.cells[budget.samples.start]
         lengths = self.lengths[budget.samples.start]
-        budget.hold(SPARSE_EDGE_BYTES * (n + len(cells)), np.count_nonzero(lengths <= threshold))
+        budget.hold(SPARSE_EDGE_BYTES * (n + len(cells)), int((lengths <= threshold).sum()))
         edges = whole(n, np.column_stack(np.divmod(cells, n)), lengths, threshold)
-        return find_pairs([edges], budget.max_dim, budget)
+        return find_pairs([edges], budget)
 
     def gradient(self, diagrams: Diagrams, weights: Array) -> Any:
         """The stored entries of an edge share its gradient equally."""

@@ -49,6 +49,11 @@ class Rips(FlagStage):
     too, and a missing entry is none. An edge may be stored in one triangle or in both. The gradient
     is a sparse matrix of the same format, with the same stored entries.
 
+    A sample usually needs its whole distance matrix, at 8 bytes an entry. Two kinds of cloud do
+    not, and may have 100,000 points or more: one with a threshold that keeps few of the pairs,
+    and, up to `max_dim=1`, nearly any in the plane. Work beyond the memory limit is refused,
+    and above dimension 1 so is work that would take more than some minutes.
+
     Examples
     --------
     >>> import numpy as np
@@ -74,6 +79,12 @@ class Rips(FlagStage):
 
     def _read(self, x: Any) -> Graphs:
         if self.metric == "euclidean":
+            if getattr(x, "ndim", 2) == 1:
+                raise ValueError(
+                    f"points has shape {tuple(x.shape)}, but a sample needs 2 axes: pass numbers "
+                    "on a line as x[:, None], and a condensed vector from pdist as squareform(x) "
+                    'with metric="precomputed"'
+                )
             return Clouds(read_clouds(x))
         return SparseMatrices(x) if is_sparse(x) else Matrices(read_matrices(x))
 
