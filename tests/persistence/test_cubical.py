@@ -72,6 +72,14 @@ def test_binary_noise_whose_flows_are_cut_short_agrees_with_gudhi(construction, 
     assert sum(unmatched) > 0
 
 
+def test_flows_start_again_when_their_sets_run_out_of_room(monkeypatch):
+    follow, counts = flow._follow, []
+    monkeypatch.setattr(flow, "_follow", lambda *given: counts.append(follow(*given)) or counts[-1])
+    monkeypatch.setattr(flow, "_ROOM", 0)
+    assert_gudhi(np.random.default_rng(0).random((12, 12, 12)), "V")
+    assert -1 in counts
+
+
 @pytest.mark.parametrize("construction", "TV")
 @pytest.mark.parametrize("shape", [(900,), (90, 130), (17, 20, 15), (6, 7, 6, 5), (3, 4, 3, 4, 3)])
 @pytest.mark.parametrize("levels", [3, 10**9])

@@ -3,16 +3,19 @@
 The far vertices give every cloud full dimension, be it one point, a line or a plane.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Array, Index
 from ...resources import require_memory
 from ..order import lexsort
 from .insertion import NONE, insert, insertion_order
 
-UNIT = 2.0**150  # coordinates are below this in size,
+_UNIT_BITS = 150
+UNIT = 2.0**_UNIT_BITS  # coordinates are below this in size,
 GRAIN = 2.0**-200  # and multiples of this
 
 # Positively oriented, around the cube [-1, 1]^d, and more than its diameter away from it.
@@ -36,40 +39,85 @@ def normalised(cloud: Array) -> tuple[Array, int]:
 
     Moving and scaling are exact. Only a coordinate below 1e-89 of the cloud's extent is rounded.
     """
-    columns = np.zeros((max(cloud.shape[1], 2), len(cloud)))  # a line is laid in the plane
-    columns[: cloud.shape[1]] = cloud.T
-    low, high = columns.min(axis=1), columns.max(axis=1)
-    # The difference of numbers within a factor of two is exact. Any other axis is near the origin.
-    remote = (low >= high / 2) | (high <= low / 2)
-    columns -= np.where(remote, low, 0)[:, None]
-    exponent = int(np.frexp(np.abs(columns).max())[1] - np.log2(UNIT))
-    grains = np.rint(np.ldexp(columns, -exponent) / GRAIN) + 0.0  # no -0.0
-    return np.ascontiguousarray(grains.T * GRAIN), exponent
+    points = np.zeros((len(cloud), max(cloud.shape[1], 2)))  # a line is laid in the plane
+    return points, _normalise(np.ascontiguousarray(cloud, np.float64), points)
+
+
+@in_place
+def _normalise(cloud: Array, points: Array) -> int:
+    largest = 0.0
+    for axis in range(cloud.shape[1]):
+        low = high = cloud[0, axis]
+        for i in range(len(cloud)):
+            low, high = min(low, cloud[i, axis]), max(high, cloud[i, axis])
+        # A difference of numbers within a factor of two is exact. Any other axis is near 0.
+        origin = low if low >= high / 2 or high <= low / 2 else 0.0
+        largest = max(largest, high - origin, origin - low)
+        for i in range(len(cloud)):
+            points[i, axis] = cloud[i, axis] - origin
+    exponent = math.frexp(largest)[1] - _UNIT_BITS
+    for i in range(len(cloud)):
+        for axis in range(cloud.shape[1]):
+            grains = np.rint(scaled(points[i, axis], -exponent) / GRAIN) + 0.0  # no -0.0
+            points[i, axis] = grains * GRAIN
+    return exponent
+
+
+@subroutine
+def scaled(x: float, exponent: int) -> float:
+    """`x` times a power of two, which may itself be beyond the range of floats."""
+    half = exponent >> 1
+    return float(x) * math.ldexp(1.0, half) * math.ldexp(1.0, exponent - half)
 
 
 def triangulate(points: Array) -> Triangulation:
     """The triangulation of `normalised` points. Its simplices depend on their coordinates alone."""
     count, axes = points.shape
     order = lexsort(points.view(np.int64))
-    ordered = with_far_vertices(points.take(order, axis=0))
-    distinct = np.ones(count, bool)
-    distinct[1:] = np.logical_or.reduce([x[1:] != x[:-1] for x in ordered[:count].T])
-    first = np.empty_like(order)
-    first[order] = order[distinct][distinct.cumsum() - 1]
+    ordered, first = with_far_vertices(points.take(order, axis=0)), np.empty_like(order)
     turns = insertion_order(ordered[:count])
-    turns, sides = turns[distinct[turns]], tuple(range(axes + 1))
+    turns = turns[: _skip_repeats(ordered, order, first, turns)]
     room = expected_memory(count + 16, axes) // _CELL_BYTES
     while True:
         require_memory(_CELL_BYTES * room, f"triangulating {count} points", "pass fewer points")
-        cells, neighbours = np.full((2, room, axes + 1), NONE)
-        if insert(ordered, turns, cells, neighbours, sides):
-            break
+        cells, neighbours = np.empty((2, room, axes + 1), np.int64)
+        if insert(ordered, turns, cells, neighbours, tuple(range(axes + 1))):
+            used = _compact(cells, neighbours, order, np.empty(room, np.int64))
+            return Triangulation(cells[:used], neighbours[:used], first)
         room *= 2
-    used = np.flatnonzero(cells[:, 0] != NONE)
-    rows = np.full(room + 1, NONE)  # its last entry is where `NONE` leads
-    rows[used] = np.arange(len(used))
-    names = np.concatenate([order, np.arange(count, count + axes + 1)])
-    return Triangulation(names[cells.take(used, 0)], rows[neighbours.take(used, 0)], first)
+
+
+@in_place
+def _skip_repeats(ordered: Array, order: Index, first: Index, turns: Index) -> int:
+    """Fill `first`, and move the `turns` of first points to the front. Returns their number.
+
+    `ordered[i]` is the cloud's point `order[i]`. Equal points follow each other, the first first.
+    """
+    for i in range(len(order)):
+        repeats = i > 0
+        for axis in range(ordered.shape[1]):
+            repeats &= ordered[i, axis] == ordered[i - 1, axis]
+        first[order[i]] = first[order[i - 1]] if repeats else order[i]
+    count = 0
+    for turn in range(len(turns)):
+        i = turns[count] = turns[turn]
+        count += first[order[i]] == order[i]
+    return count
+
+
+@in_place
+def _compact(cells: Index, neighbours: Index, order: Index, moved: Index) -> int:
+    """Move the rows in use to the front, with the cloud's own vertices. `moved` is each new row."""
+    used = 0
+    for row in range(len(cells)):
+        moved[row] = used
+        used += cells[row, 0] != NONE
+    for row in range(len(cells)):
+        for i in range(cells.shape[1] if cells[row, 0] != NONE else 0):
+            vertex, neighbour = cells[row, i], neighbours[row, i]
+            cells[moved[row], i] = order[vertex] if vertex < len(order) else vertex
+            neighbours[moved[row], i] = NONE if neighbour == NONE else moved[neighbour]
+    return used
 
 
 def with_far_vertices(points: Array) -> Array:

@@ -7,9 +7,8 @@ wall it can see, and it is joined to each wall.
 
 import numpy as np
 
-from ..._core.jit import kernel, subroutine
+from ..._core.jit import in_place, kernel, subroutine
 from ..._core.types import Array, Index
-from ..order import ranks
 from .predicates import encloses, orientation
 from .vectors import corners_of, vector
 
@@ -22,15 +21,20 @@ def insertion_order(points: Array) -> Index:
     Rounds that are as good as random bound the work, and the curve keeps the walks short. It runs
     through the ranks of the coordinates, so clusters and outliers do not spoil it.
     """
-    places = np.array([ranks(column.argsort()) for column in points.T])
-    return _curve_keys(places, len(points).bit_length()).argsort()
+    orders, keys = points.T.argsort(), np.empty(len(points), np.int64)
+    _curve_keys(np.ascontiguousarray(orders), np.empty(orders.shape, np.int64), keys)
+    return keys.argsort()
 
 
-@kernel
-def _curve_keys(places: Index, bits: int) -> Index:
-    """Each point's round, above the interleaved leading bits of its `places`, `(axes, n)`."""
-    axes, count = places.shape
-    keys = np.empty(count, np.int64)
+@in_place
+def _curve_keys(orders: Index, places: Index, keys: Index) -> None:
+    """Each point's round, above the interleaved leading bits of its `places` along the axes."""
+    (axes, count), bits = orders.shape, 0
+    while count >> bits:
+        bits += 1
+    for axis in range(axes):
+        for place in range(count):
+            places[axis, orders[axis, place]] = place
     for i in range(count):
         # The round is the number of octal digits of a scrambled number.
         mixed = (i + 1) * 0x2545_F491 & 0x7FFF_FFFF
@@ -42,7 +46,6 @@ def _curve_keys(places: Index, bits: int) -> Index:
             for axis in range(axes):
                 key = key << 1 | places[axis, i] >> bit & 1
         keys[i] = key
-    return keys
 
 
 @kernel
@@ -51,7 +54,7 @@ def insert(
 ) -> bool:
     """Insert the points of `order` among the last, the far ones. False if rows run out.
 
-    `cells` and `neighbours` come full of `NONE`, and an unused row of `cells` starts with it.
+    `cells` and `neighbours` are as in `Triangulation`, but an unused cell starts with `NONE`.
     `sides` is `(0, 1, 2)` or `(0, 1, 2, 3)`: as a tuple, its length is known to the compiler.
     """
     room, axes = len(cells), len(sides) - 1
@@ -59,9 +62,9 @@ def insert(
     cavity = np.empty(room, np.int64)
     free, unused = np.empty(room, np.int64), room - 1  # a stack of the rows that hold no cell
     for row in range(room):
-        removed_by[row], free[row] = NONE, room - 1 - row
+        cells[row, 0], removed_by[row], free[row] = NONE, NONE, room - 1 - row
     for i in range(axes + 1):
-        cells[0, i] = len(points) - axes - 1 + i
+        cells[0, i], neighbours[0, i] = len(points) - axes - 1 + i, NONE
     cell = 0
     for index in order:
         point, came_from, ahead = vector(points, index), NONE, cell

@@ -27,16 +27,16 @@ def plane_pairs(points: Array, max_dim: int) -> tuple[Index, Array, Index]:
     Within a dimension, pairs are in the order in which their births enter.
     """
     triangles, neighbours, first = triangulate(points)
-    vertices = np.flatnonzero(first == np.arange(len(points)))
     edges = np.empty(3 * len(points), _EDGE)
     edges = edges[: _sorted_edges(points, triangles, neighbours, edges)]
+    vertices = len(triangles) // 2  # by Euler's formula
     # Each edge ends a component or starts a loop, and one component never ends.
-    count = len(edges) + 1 if max_dim else len(vertices)
+    count = len(edges) + 1 if max_dim else vertices
     values, cells = np.empty((count, 2)), np.full((count, 2, WIDTH), -1)
     _components(edges, first, values, cells)
     if max_dim:
         _holes(points, edges, triangles, values, cells)
-    return np.repeat([0, 1], [len(vertices), count - len(vertices)]), values, cells
+    return np.repeat([0, 1], [vertices, count - vertices]), values, cells
 
 
 @kernel

@@ -12,17 +12,18 @@ import numpy as np
 
 from ..._core.batch import Batch, read_clouds
 from ..._core.checks import choice, integer
+from ..._core.jit import in_place
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams, bars_cotangent
 from ...resources import require_memory
 from ...stage import Gradients, Pullback, Stage
-from ..bars import ESSENTIAL, NO_CELL, Bars, collect, settle, tabulate
+from ..bars import BAR, ESSENTIAL, NO_CELL, Bars, collect, record, settle
 from ..cycles import chosen_bars
 from ..simplicial.complex import Complex
 from ..simplicial.filtered import gather, persistent_pairs
 from ..simplicial.skeleton import Skeleton
 from .balls import add_radii_gradient, enclosing_ball, radii
-from .delaunay import expected_memory, normalised, triangulate
+from .delaunay import expected_memory, normalised, scaled, triangulate
 from .plane import WIDTH, plane_pairs
 
 
@@ -129,29 +130,48 @@ class Alpha(Stage):
         pairs = plane_pairs if points.shape[1] == 2 else _listed_pairs
         dim, values, simplices = pairs(points, max_dim)
         # Points that the grain cannot tell apart are merged. A huge outlier would merge them all.
-        vertices, cloud = np.count_nonzero(dim == 0), clouds[sample]
+        vertices, cloud = int(dim.searchsorted(1)), clouds[sample]
         if 2 * vertices <= len(cloud) and 2 * vertices <= len(np.unique(cloud, axis=0)):
             clouds.refuse(
                 sample, "is over 1e105 times as wide as its gaps: remove the far outliers"
             )
-        # Two more simplices follow those of the pairs: one with all the points, and none.
-        simplices = np.concatenate([simplices.reshape(-1, WIDTH), np.full((2, WIDTH), NO_CELL)])
-        longest, last = values.max(where=values < np.inf, initial=0), np.inf
+        last, whole = 0.0, np.full(WIDTH, NO_CELL)  # the ball around the cloud, and its support
         if self.essential == "max":
             radius, support = enclosing_ball(points)
-            longest = last = max(longest, radius)
-            simplices[values.size, : len(support)] = support
-        with np.errstate(over="ignore", under="ignore"):
-            values, (longest, last) = (
-                np.ldexp(values, exponent),
-                np.ldexp([longest, last], exponent),
-            )
-        if longest == np.inf:
+            last = scaled(values.max(where=values < np.inf, initial=radius), exponent)
+            whole[: len(support)] = support
+        bars = np.empty(len(dim), BAR)
+        if not _record_pairs(dim, values, exponent, bars) or last == np.inf:
             clouds.refuse(sample, "has radii beyond the range of float64: scale it down")
-        # Births of equal radius enter in the order of their vertices, so rows sort as cells do.
-        bars = tabulate(dim, values, np.arange(values.size).reshape(-1, 2))
-        bars = bars[: settle(bars, sample, ESSENTIAL.index(self.essential), last, values.size)]
-        return bars, simplices.take(np.column_stack([bars["birth_cell"], bars["death_cell"]]), 0)
+        bars = bars[: settle(bars, sample, ESSENTIAL.index(self.essential), last, NO_CELL)]
+        cells = np.empty((len(bars), 2, WIDTH), np.int64)
+        _critical_simplices(bars, simplices, whole, cells)
+        return bars, cells
+
+
+@in_place
+def _record_pairs(dim: Index, values: Array, exponent: int, bars: Bars) -> bool:
+    """Write the pairs at the cloud's own scale. False if a radius overflows.
+
+    Both cells of a bar are its row. Births of equal radius enter in the order of their vertices,
+    so rows sort as the simplices do.
+    """
+    fits = True
+    for row in range(len(bars)):
+        birth, death = scaled(values[row, 0], exponent), scaled(values[row, 1], exponent)
+        record(bars, row, dim[row], birth, death, row, row)
+        fits &= death < np.inf or values[row, 1] == np.inf
+    return fits
+
+
+@in_place
+def _critical_simplices(bars: Bars, simplices: Index, whole: Index, cells: Index) -> None:
+    """Fill `cells` from the `simplices` of the pairs. The essential bar ends at `whole`."""
+    for row in range(len(bars)):
+        birth, death = bars[row]["birth_cell"], bars[row]["death_cell"]
+        for i in range(WIDTH):
+            cells[row, 0, i] = simplices[birth, 0, i]
+            cells[row, 1, i] = whole[i] if death == NO_CELL else simplices[death, 1, i]
 
 
 def _listed_pairs(points: Array, max_dim: int) -> tuple[Index, Array, Index]:

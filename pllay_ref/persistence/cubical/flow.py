@@ -21,7 +21,8 @@ from ..bits import lowest_bit
 from .matching import ABSENT, Matching
 
 GROW, SHRINK = 1, -1
-_LONGEST = 16
+_LONGEST = 16  # rows in a set; anything from 4 to 16 is about as quick
+_ROOM = 1  # the entries of sets that are reserved for each block at first
 _MOST = 2**31 - 1  # places of sets have 32 bits
 _UNSEEN, _EMPTY = 0, 1  # as the place of a set
 
@@ -37,7 +38,8 @@ class Matrix(NamedTuple):
 
 def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> Matrix:
     """The incidences between these critical blocks. Unmatched pairs are appended to both."""
-    blocks, room = len(matching.partner), len(matching.partner) + 2 * len(rows) + 1024
+    blocks = len(matching.partner)
+    room = _ROOM * blocks + 2 * len(rows) + 1024
     blocks_of = matching.partner, matching.moves, matching.size
     # Axis `a` has the moves `2a + 1` and `2a + 2`. A block grows where it is short.
     axes = np.arange(len(matching.moves) // 2)
