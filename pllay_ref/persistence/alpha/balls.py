@@ -97,12 +97,13 @@ def _smallest_ball(points: Array, vertices: Index) -> tuple[Cell, Ball]:
     count, first, last = len(vertices), vertices[0], vertices[-1]
     support = first, vertices[1 % count], vertices[2 % count], last
     ball, least = _circumball(corners_of(points, support), count), np.inf
-    # With all its weights well above rounding, a ball needs every vertex, and nothing ties with it.
-    clear = count <= points.shape[1] + 1 and ball[0] >= 0
-    for i in range(min(count, 4)):
+    # An edge, or a triangle with its centre well inside, is its own support. A tetrahedron may be
+    # flat, and then its weights are not to be trusted.
+    clear = count <= 3 and ball[0] >= 0
+    for i in range(min(count, 3)):
         clear = clear and ball[1][i] > 1e-3
     for subset in range(1, 1 if clear else 1 << count):
-        cell, size = (last, last, last, last), np.int64(0)  # a literal would compile twice
+        cell, size = (last, last, last, last), 0
         for i in range(count - 1, -1, -1):
             if subset >> i & 1:
                 cell, size = (vertices[i], cell[0], cell[1], cell[2]), size + 1

@@ -4,8 +4,6 @@ A determinant is first taken in floating point. Only if rounding could have chan
 taken again exactly. A triangle is given as four corners, of which the last is ignored.
 """
 
-import numpy as np
-
 from ..._core.jit import kernel, subroutine
 from .expansions import exact_sign
 from .vectors import Cell, Corners, Vector, dot, minus
@@ -60,11 +58,11 @@ def _encloses_exactly(corners: Corners, cell: Cell, point: Vector, index: int, a
     sign, lifted = exact_sign(corners, point, axes + 1, axes), 1 << 62
     while sign == 0:
         # Lifting a corner brings inside what lies on its side of the opposite facet.
-        highest, place = index, np.int64(-1)  # a literal would compile `orientation` twice
+        highest, place = index, axes + 1
         for i in range(axes + 1):
             if highest < cell[i] < lifted:
                 highest, place = cell[i], i
-        if place < 0:
+        if place > axes:
             return False
         lifted, sign = highest, orientation(corners, place, point, axes)
     return sign > 0

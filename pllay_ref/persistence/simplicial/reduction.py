@@ -177,7 +177,7 @@ def _toggle(work: Index, entries: np.ndarray, start: int, stop: int) -> int:
 @subroutine
 def _first(work: Index, bound: int) -> int:
     """The first row of a working column that is not empty, and has no row before `bound`."""
-    word = np.int64(bound) >> 18
+    word = int(bound) >> 18
     while not work[2, word]:
         word += 1
     for level in range(2, -1, -1):
