@@ -111,7 +111,7 @@ def _setting(value: Any) -> Any:
         if "stage" in value:
             made.params = {}
         else:
-            made.axes = [np.linspace(*made.bounds[i], n) for i, n in enumerate(made.shape)]
+            made.axes = [np.linspace(a, b, made.shape[i]) for i, (a, b) in enumerate(made.bounds)]
             mesh = np.meshgrid(*made.axes, indexing="ij")
             made.ndim, made.nodes = len(mesh), np.stack(mesh, axis=-1).reshape(-1, len(mesh))
         return made
