@@ -34,6 +34,7 @@ plugins:
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 2
+            inherited_members: [loops, has, setting, length, count, batch, values, lipschitz, omega]
             merge_init_into_class: true
             show_root_full_path: false
             show_root_heading: true

@@ -37,8 +37,8 @@ def public(module):
 def on_files(files, config):
     pages = {"index.md": (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](")}
     for name, modules in API.items():
-        full_path = "\n    options: {show_root_full_path: true}" * (len(modules) > 1)
-        entries = [f"::: {path}{full_path}" for module in modules for path in public(module)]
+        options = f"\n    options: {{show_root_full_path: {len(modules) > 1}}}"
+        entries = [f"::: {path}{options}" for module in modules for path in public(module)]
         pages[f"api/{name}.md"] = "\n\n".join([f"# {name}", *entries])
     for path, content in pages.items():
         files.append(File.generated(config, path, content=content))
