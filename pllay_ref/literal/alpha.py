@@ -34,7 +34,14 @@ def _root(square: Fraction) -> float:
 
 
 def alpha(points: ArrayLike, max_dim: int = 1, essential: str = "keep") -> list[Diagram]:
-    """The diagrams of one cloud `(n, d)`, by radius. Bars are carried by simplices."""
+    """The diagrams of one cloud `(n, d)`, by radius. Bars are carried by simplices.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.alpha([[0, 0], [6, 0], [3, 4]])[1].intervals.tolist()
+    [[3.0, 3.125]]
+    """
     exact = np.vectorize(Fraction, otypes=[object])(np.asarray(points, float))
     n, d = exact.shape
     balls = []  # the squared radius, the points that span the ball, and those inside it

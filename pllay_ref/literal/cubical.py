@@ -33,6 +33,12 @@ def cubical(
 
     "T": pixels are the top cells, and a cell enters with the first pixel that contains it.
     "V": pixels are the vertices, and a cell enters with its last. A pixel of +inf never enters.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.cubical([0, 5, 1])[0].intervals.tolist()
+    [[0.0, inf], [1.0, 5.0]]
     """
     values = np.asarray(values, float)
     offset, choose = {"T": (1, min), "V": (0, max)}[construction]

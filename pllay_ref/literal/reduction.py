@@ -21,7 +21,14 @@ Entry: TypeAlias = tuple[float, tuple[int, ...]]
 
 
 class Diagram(NamedTuple):
-    """The bars of one dimension, sorted, and the places of their births and deaths; -1 for none."""
+    """The bars of one dimension, sorted, and the places of their births and deaths; -1 for none.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.cubical([0, 5, 1])[0].births.tolist()
+    [[0], [2]]
+    """
 
     intervals: Array
     births: NDArray[np.int64]
@@ -29,7 +36,14 @@ class Diagram(NamedTuple):
 
 
 def faces(simplex: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """The boundary of a simplex: leave out each vertex in turn."""
+    """The boundary of a simplex: leave out each vertex in turn.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.faces((0, 1, 2))
+    [(0, 1), (0, 2), (1, 2)]
+    """
     return list(combinations(simplex, len(simplex) - 1)) if len(simplex) > 1 else []
 
 
@@ -39,6 +53,12 @@ def persistence_pairs(
     """Each cell that creates a class, with the cell that destroys it, or `None`.
 
     `cells` is a filtration: every cell comes after its boundary.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.persistence_pairs([(0,), (1,), (0, 1)], literal.faces)
+    [((0,), None), ((1,), (0, 1))]
     """
     position = {cell: j for j, cell in enumerate(cells)}
     columns = [{position[face] for face in boundary(cell)} for cell in cells]

@@ -33,7 +33,14 @@ def trimmed(found: list[Diagram]) -> list[Diagram]:
 def simplicial(
     simplices: Sequence[Simplex], values: ArrayLike, essential: str = "keep"
 ) -> list[Diagram]:
-    """The diagrams of a complex with a value for each simplex. Bars are carried by simplices."""
+    """The diagrams of a complex with a value for each simplex. Bars are carried by simplices.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.simplicial([(0,), (1,), (0, 1)], [0, 1, 2])[0].intervals.tolist()
+    [[0.0, inf], [1.0, 2.0]]
+    """
     listed = [tuple(sorted(simplex)) for simplex in simplices]
     top = max(map(dimension, listed))
     entries = {
@@ -48,7 +55,14 @@ def simplicial(
 def lower_star(
     simplices: Sequence[Simplex], values: ArrayLike, essential: str = "keep"
 ) -> list[Diagram]:
-    """The diagrams of a complex in which a simplex enters with its highest vertex."""
+    """The diagrams of a complex in which a simplex enters with its highest vertex.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.lower_star([(0,), (1,), (0, 1)], [3, 1])[0].intervals.tolist()
+    [[1.0, inf]]
+    """
     f = np.asarray(values, float).tolist()
     highest: dict[Simplex, Entry] = {
         tuple(sorted(s)): max((f[v], (v,)) for v in s) for s in simplices
@@ -61,6 +75,12 @@ def extended(simplices: Sequence[Simplex], values: ArrayLike, part: str) -> list
     """One part of extended persistence, each bar as (smaller, larger), carried by vertices.
 
     Homology relative to a superlevel set is the reduced homology with a cone over that set.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> literal.extended([(0,), (1,), (0, 1)], [3, 1], "extended+")[0].intervals.tolist()
+    [[1.0, 3.0]]
     """
     f = np.asarray(values, float).tolist()
     present = [tuple(sorted(s)) for s in simplices if all(f[v] < math.inf for v in s)]
