@@ -91,24 +91,24 @@ class Elements:
     """What a PLLay learns, and the ReLU after it.
 
     `g` is a map of Algorithm 1, "affine" or "log", or else "dense": the layer of the authors'
-    scripts, which is a dense layer over all levels and has no `omega`.
+    scripts, which is a dense layer over all levels and has no `omega`. If `centred`, the affine
+    map's `mu` starts at 0, and not at random in [0, 1]; each unit then starts half active.
     """
 
     units: int
     g: str = "affine"
+    centred: bool = True
 
     def __post_init__(self) -> None:
         choice(self.g, "g", ("affine", "log", "dense"))
 
-    def build(
-        self, shape: tuple[int, ...], random: np.random.Generator, centred: bool, scale: float = 1
-    ) -> Stage:
+    def build(self, shape: tuple[int, ...], random: np.random.Generator, scale: float = 1) -> Stage:
         if self.g == "dense":
             dense = nn.Dense(math.prod(shape), self.units, random)
             return Sequential(Flatten(3), dense, nn.ReLU())
         elements = StructureElements(shape, self.units, self.g, random, scale)
-        if centred and self.g == "affine":
-            elements.params["mu"][...] = 0  # each unit then starts half active
+        if self.centred and self.g == "affine":
+            elements.params["mu"][...] = 0
         return Sequential(elements, nn.ReLU())
 
 
@@ -137,7 +137,7 @@ class Landscapes(Branch):
             training = nn.predict(before[0], training)
         if self.scaled:
             before.append(nn.Standardize.fit(training, self.pooled))
-        layer = self.elements.build(training.shape[1:], random, self.scaled, self.scale)
+        layer = self.elements.build(training.shape[1:], random, self.scale)
         return Sequential(*before, layer)
 
 
@@ -202,6 +202,6 @@ class Convolutions(Branch):
             readers = [Sequential(Flatten(2), centred)]
         if self.pllay:
             landscape = self.pllay[0].stage()
-            layer = self.pllay[1].build(landscape.shape, random, centred=self.scaled)
+            layer = self.pllay[1].build(landscape.shape, random)
             readers.append(Sequential(Cubical(2), landscape, layer))
         return Sequential(_FeatureMap(first, second, mean, spread), nn.ReLU(), Parallel(*readers))

@@ -19,6 +19,24 @@ class Experiment:
       must not depend on which others are asked for.
     - `train(shared, model, seed, report)` returns `{"accuracy": ...}` and any other JSON values.
       It does not write to `shared`.
+
+    `experiments.get`, `from_clouds` and `from_images` make these. Write the steps yourself only for
+    models that the package lacks.
+
+    Examples
+    --------
+    >>> from pllay_ref.experiments import Experiment
+    >>> from pllay_ref.experiments.sweeps import sweep
+    >>> coin = Experiment(
+    ...     "coin",
+    ...     load=lambda folder: 0.5,
+    ...     prepare=lambda data, models, noise, seed, report: data - noise,
+    ...     train=lambda shared, model, seed, report: {"accuracy": shared},
+    ...     models=("guess",),
+    ...     default_models=("guess",),
+    ... )
+    >>> sweep(coin, noises=[0.25])[0]["accuracy"]
+    0.25
     """
 
     name: str

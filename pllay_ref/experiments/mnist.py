@@ -18,7 +18,8 @@ _MAP_LEVELS = Levels(0.05, 0.95, samples=18, k_max=3)
 
 
 def _paper() -> dict[str, Network]:
-    fine, coarse, dense = ImageDTM(m0=0.05), ImageDTM(m0=0.2), Elements(32, "dense")
+    fine, coarse = ImageDTM(m0=0.05), ImageDTM(m0=0.2)
+    dense = Elements(32, "dense", centred=False)
     pllays = (
         Landscapes(fine, Levels(0.06, 0.30, samples=25, k_max=2), dense, scaled=False),
         Landscapes(coarse, Levels(0.14, 0.40, samples=27, k_max=3), dense, scaled=False),
@@ -28,7 +29,7 @@ def _paper() -> dict[str, Network]:
         Signatures(coarse, 10, nu=0.005, scaled=False),
     )
     pixels, cnn = Plain(Pixels(), scaled=False), Convolutions(Raw(), size=3, scaled=False)
-    cnn_pllay = replace(cnn, pllay=(_MAP_LEVELS, Elements(64, "dense")))
+    cnn_pllay = replace(cnn, pllay=(_MAP_LEVELS, replace(dense, units=64)))
     return {
         "mlp": Network((pixels,), 64, AS_PUBLISHED),
         "mlp+p": Network((pixels, *pllays), 64, AS_PUBLISHED),

@@ -17,7 +17,7 @@ _MAP_LEVELS = Levels(0.05, 0.95, samples=18, k_max=2)
 
 
 def _paper() -> dict[str, Network]:
-    dense = Elements(64, "dense")
+    dense = Elements(64, "dense", centred=False)
     pllay = Landscapes(_DTM, Levels(0.03, 0.10, samples=17, k_max=3), dense, scaled=False)
     slay = Signatures(_DTM, 10, nu=0.01, scaled=False)
     cnn = Convolutions(Histogram(), size=4, scaled=False)
