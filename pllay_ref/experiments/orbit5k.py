@@ -46,7 +46,7 @@ def _tuned() -> dict[str, Network]:
         "cnn+pi": Network((cnn, pllay), 64, for_cnn),
         "cnn+p": Network((replace(cnn, pllay=(_MAP_LEVELS, Elements(64))), pllay), 64, for_cnn),
         "cnn+s": Network((cnn, slay), 64, for_cnn),
-        "pointnet": Network((PointNet(Raw(), 32, 64),), 64, Training(3e-3, 0.0, epochs=10)),
+        "pointnet": Network((PointNet(Raw(), 8, 64),), 64, Training(3e-3, 0.0, epochs=10)),
         "perslay": Network((PooledBars(AlphaComplex()),), None, Training(1e-2, 0.0, 20, 64)),
         "multiscale": Network(scales, 64, Training(rate=3e-3, weight_decay=0.2, epochs=20)),
     }

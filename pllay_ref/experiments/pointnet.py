@@ -11,25 +11,34 @@ from ..compose import Sequential
 from ..stage import Gradients, Pullback, Stage
 from .branches import Branch
 
+# The maxima differ little between clouds. With weights this large, a step moves them by less.
+_STEEP = 8.0
+
 
 @dataclass(frozen=True)
 class PointNet(Branch):
     """Two dense layers that all points share, and each unit's maximum over the cloud.
 
-    The maxima differ little between clouds, so they are standardised.
+    From random weights, training often stays near chance. So the first layer starts as ramps that
+    rise to either side of `marks` places on each axis, and each unit as minus the L1 distance to a
+    node of that grid. Its maximum then measures the hole around the node.
     """
 
-    filters: int
+    marks: int
     units: int
 
     def build(self, training: Any, random: np.random.Generator) -> Stage:
         ndim = training[0].shape[1]
-        first = nn.Dense(ndim, self.filters, random)
-        # With no bias every unit would bend at the origin. Each bends somewhere in the unit cube.
-        first.params["weight"] = weight = 2 * random.standard_normal((ndim, self.filters))
-        first.params["bias"] = -(weight * random.random(weight.shape)).sum(axis=0)
-        maxima = _Maxima(first, nn.Dense(self.filters, self.units, random))
-        return Sequential(maxima, nn.Standardize.fit(nn.predict(maxima, training)))
+        axis, mark, side = np.indices((ndim, self.marks, 2)).reshape(3, -1)
+        slope = _STEEP * (2 * side - 1)
+        first, second = nn.Dense(ndim, len(axis), random), nn.Dense(len(axis), self.units, random)
+        first.params["weight"] = slope * np.eye(ndim)[:, axis]
+        first.params["bias"] = -slope * (mark + 0.5) / self.marks
+        chosen = np.resize(random.permutation(self.marks**ndim), self.units)
+        nodes = np.array(np.unravel_index(chosen, (self.marks,) * ndim))
+        second.params["weight"] = -_STEEP * (nodes[axis] == mark[:, None])
+        maxima = _Maxima(first, second)
+        return Sequential(maxima, nn.Standardize.fit(nn.predict(maxima, training), pooled=True))
 
 
 class _Maxima(Stage):
