@@ -261,3 +261,14 @@ def test_the_backward_pass_frees_the_pullback_unless_the_graph_is_retained():
     assert held[0]() is None
     with pytest.raises(RuntimeError, match="a second time"):
         loss.backward()
+
+
+def test_errors_that_are_no_overflow_reach_the_caller():
+    class Broken(Stage):
+        def vjp(self, x):
+            return x, lambda dy: dy.reshape(7)
+
+    with pytest.raises(ValueError, match="cannot reshape"):
+        StageModule(Broken())(random(3)).sum().backward()
+    with pytest.raises(TypeError, match="must be a Stage"):
+        StageModule(Broken)
