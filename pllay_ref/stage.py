@@ -8,7 +8,6 @@ import numpy as np
 
 from ._core.checks import finite_array
 from ._core.description import Described
-from ._core.description import settings as settings
 from ._core.types import Array
 
 

@@ -34,7 +34,7 @@ def as_real(x: Any, name: str) -> np.ndarray:
         raise TypeError(
             f"{name} must hold real numbers, not objects: pass samples of different sizes as a "
             "list of arrays, several Diagrams through Diagrams.stack, and a sparse matrix as a "
-            'dense one, unless it is for Rips(metric="precomputed")'
+            'dense one (only a direct call of Rips(metric="precomputed") takes it as it is)'
         )
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}: convert it first")

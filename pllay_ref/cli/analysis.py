@@ -16,7 +16,7 @@ from ..grid import Grid
 from ..persistence.alpha.stage import Alpha
 from ..persistence.cubical.stage import Cubical
 from ..persistence.rips.stage import Rips
-from ..plot import longest
+from ..plot.canvas import longest
 from ..stage import Stage
 from .readers.reading import Reading, sides
 

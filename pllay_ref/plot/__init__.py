@@ -6,7 +6,6 @@ Points in more than two dimensions are projected on their two principal axes. Th
 """
 
 from .bars import barcode, diagram, landscapes
-from .canvas import longest as longest
 from .data import cloud, critical_cells, critical_simplices, field, loops
 from .learning import gradient, omega, point_gradient
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from pllay_ref import LowerStar, degree_filtration
 from pllay_ref.graphs import graph_simplices
-from pllay_ref.literal.height import degree
+from pllay_ref.literal import degree
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6))), st.integers(7, 9))

@@ -17,7 +17,7 @@ from pllay_ref import (
     StructureElements,
     nn,
 )
-from pllay_ref.stage import settings
+from pllay_ref._core.description import settings
 
 FIXED = Landscape(np.linspace(0, 1, 9), 2)
 FITS = {
