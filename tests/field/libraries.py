@@ -28,7 +28,7 @@ class Library(NamedTuple):
 
 
 _TINY = (
-    "The matching is not the best one when all costs are below about 1e-14, which the solver in "
+    "The matching can be wrong when all of the costs are below about 1e-14, which the solver in "
     "POT takes for equal. Scaling the bars up avoids it."
 )
 _SAME = "It shares POT's solver, and so the fault on tiny costs, with GUDHI's forward code."
