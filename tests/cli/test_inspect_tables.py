@@ -334,3 +334,9 @@ def test_a_header_in_the_format_of_perseus_is_not_taken_for_pixels(reading):
         with pytest.raises(ValueError, match=r"Perseus's format.*\[3:\].reshape\(2, 3\).*--skip 0"):
             reading(content, kind=kind)
     assert len(reading(content, skip=0).values) == 9 and len(reading(content + "1").values) == 10
+
+
+def test_condensed_distances_are_not_taken_for_one_point(reading):
+    with pytest.raises(ValueError, match="squareform"):
+        reading("1,2,3,4,5.5,6\n")
+    assert reading("1,2,3,4,5.5,6\n", kind="points").values.shape == (1, 6)

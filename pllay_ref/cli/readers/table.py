@@ -1,6 +1,7 @@
 """Tables in text. Every line is a row of numbers, or blank, or accounted for in the notes."""
 
 import csv
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -88,6 +89,12 @@ def read_table(path: Path, options: Options) -> Reading:
             remedy = "give --decimal comma for one, or --separator comma for two"
             raise ValueError(f"line {numbers[0]} may be one number or two: {remedy}")
         notes.append("it could be one column with decimal commas (--decimal comma)")
+    triangular = math.isqrt(8 * len(values) + 1) ** 2 == 8 * len(values) + 1
+    if len(body) == 1 and not options.kind and triangular and len(values) > 3 and min(values) >= 0:
+        raise ValueError(
+            f"its one line of {len(values)} numbers may be condensed distances: save the matrix "
+            "that scipy.spatial.distance.squareform makes of it, or give --as image for a signal"
+        )
     is_signal = kind == "image" and len(chosen) == 1
     return interpret(values if is_signal else values.reshape(len(body), -1), kind, notes)
 
