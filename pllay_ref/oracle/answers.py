@@ -1,4 +1,4 @@
-"""What a candidate rereverse, read into the reference's structure. Nothing in it is trusted."""
+"""What a candidate returned, read into the reference's structure. Nothing in it is trusted."""
 
 import traceback
 from collections.abc import Callable
@@ -127,7 +127,7 @@ def read_gradients(
 ) -> tuple[Array, dict[str, Array]]:
     """The flat gradient of `x`, and those of the parameters that the candidate offers."""
     if type(given) is tuple and len(given) == 2 and hasattr(given[1], "items"):
-        raise Fault("shape", "the pullback rereverse a plain tuple: return Gradients(dx, params)")
+        raise Fault("shape", "the pullback returned a plain tuple: return Gradients(dx, params)")
     dx, offered = given if isinstance(given, Gradients) else (given, {})
     flat = []
     for part, array in zip(parts(x), _arrays(x, dx, "the gradient"), strict=True):

@@ -121,6 +121,7 @@ def fail(_):
         (altered(Cubical(2), dx=lambda dx: dx.mT), "shape", "are axes swapped?"),
         (altered(Cubical(2), dx=lambda dx: dx[0]), "shape", "(5, 4), not (3, 5, 4)"),
         (altered(Cubical(2), dx=lambda dx: None), "shape", "the gradient is None"),
+        (lambda x: (BARS.padded(), lambda dy: (x, {})), "shape", "returned a plain tuple"),
         (altered(Cubical(2), dx=lambda dx: dx + np.inf), "finite", "holds inf at [0, 0, 0]"),
         (altered(Cubical(2), dx=lambda dx: 0 * dx), "gradient", "cut off from the input"),
     ],
