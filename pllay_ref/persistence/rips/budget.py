@@ -8,7 +8,14 @@ from typing import NoReturn
 from ..._core.batch import Batch, sample_name
 from ..._core.types import Index
 from ...diagrams import Diagrams
-from ...resources import checkpoint, get_memory_limit, get_threads, map_chunks, require_memory
+from ...resources import (
+    allowance,
+    checkpoint,
+    get_memory_limit,
+    get_threads,
+    map_chunks,
+    require_memory,
+)
 from ..bars import Bars, collect
 
 MOST_STEPS = 10**10  # above H1: several minutes, as a step is one vertex of a search for cliques
@@ -28,8 +35,9 @@ class Budget:
     samples: range
     vertices: int  # of the largest of them
     max_dim: int
-    share: int  # bytes
-    held: int = 0  # of them, by the matrix and the edges
+    room: int  # the bytes that the limit leaves beside the batch
+    share: int  # of them, for this thread
+    held: int = 0  # of those, by the matrix and the edges
 
     def hold(self, memory: int, edges: int = 0) -> None:
         """Ask for `memory` bytes in place of those held so far, for a graph with so many edges."""
@@ -48,7 +56,7 @@ class Budget:
 
     def outgrown(self) -> NoReturn:
         """Give up, as the share has been used."""
-        if self.batch.values.nbytes + self.share < get_memory_limit():
+        if self.share < self.room:
             raise OverShareError
         raise ValueError(f"{self._work()} ran out of memory: {_REMEDY}, or call set_memory_limit")
 
@@ -80,14 +88,15 @@ def run(
     at least the estimate `memory`. A group that outgrows its share is done again afterwards, alone.
     Thus whether a batch is refused does not depend on the number of threads.
     """
-    room = min(get_memory_limit(), sys.maxsize) - batch.values.nbytes
+    limit = get_memory_limit()  # read once, since under `ulimit` it moves with every allocation
+    room = min(limit, sys.maxsize) - batch.values.nbytes
     share = room if len(groups) < 2 else min(room, max(room // get_threads(), memory))
     counts = sizes.tolist()
 
     def alone(group: range, share: int = room) -> Bars:
         n = max(counts[group.start : group.stop])
         # A class of dimension k needs 2k + 2 vertices.
-        return reduce(Budget(batch, group, n, min(max_dim, n // 2), share))
+        return reduce(Budget(batch, group, n, min(max_dim, n // 2), room, share))
 
     def beside_others(start: int, stop: int) -> list[Bars | None]:
         tables: list[Bars | None] = []
@@ -99,8 +108,9 @@ def run(
         return tables
 
     # `map_chunks` starts as many threads as the limit has room for, at this much each.
-    each = get_memory_limit() / max(room // max(share, 1), 1) if len(groups) > 1 else 0
-    chunks = map_chunks(beside_others, len(groups), seconds, int(each))
-    done = zip(groups, (table for chunk in chunks for table in chunk), strict=True)
-    tables = [alone(group) if table is None else table for group, table in done]
+    each = limit / max(room // max(share, 1), 1) if len(groups) > 1 else 0
+    with allowance(None, limit):
+        chunks = map_chunks(beside_others, len(groups), seconds, int(each))
+        done = zip(groups, (table for chunk in chunks for table in chunk), strict=True)
+        tables = [alone(group) if table is None else table for group, table in done]
     return collect(lambda *_: tables, batch, sizes[:, None].repeat(2, axis=1), max_dim, 0, 0)
