@@ -46,6 +46,16 @@ class Branches:
         low, high = (self.centre + np.bincount(places % size, step, size) for step in (down, up))
         return low, high
 
+    @property
+    def extent(self) -> Array:
+        """The greatest magnitude of each entry."""
+        low, high = self.reach
+        return np.maximum(-low, high)
+
+    def unbounded(self, why: str) -> "Branches":
+        """The set of all gradients, by which nothing can be judged."""
+        return replace(self, tolerance=np.full(len(self.centre), np.inf), undecided=why)
+
     def with_moves(self, moves: Any, owner: Index) -> "Branches":
         """The set with other moves, dense or sparse. Those that move nothing are left out."""
         rows = sparse.csr_array(moves, copy=True)

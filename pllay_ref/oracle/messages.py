@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import parts
+from .._core.tree import leaves, parts
 from .._core.types import Array
 from ..diagrams import Diagrams
 from .branches import Branches
-from .trees import cut, flat, gaps, largest, per_leaf
+from .trees import gaps, largest, per_leaf
 
 
 def digits(size: float, gap: float) -> int:
@@ -51,7 +51,7 @@ def _unmatched(bars: Array, others: Array, verb: str, n: int) -> list[str]:
 def wrong_gradient(like: Any, right: Branches, theirs: Array, left: Array, allowed: Array) -> str:
     """Why `theirs` is not among the `right` gradients, the nearest of which leaves `left`."""
     low, high = right.reach
-    size = np.maximum(per_leaf(like, np.maximum(-low, high)), 1e-300)
+    size = np.maximum(per_leaf(like, right.extent), 1e-300)
     entry = int(np.lexsort((np.abs(left), np.abs(left) / size))[-1])
     if low[entry] == high[entry]:
         return (
@@ -73,7 +73,7 @@ def wrong_gradient(like: Any, right: Branches, theirs: Array, left: Array, allow
 
 def _place(like: Any, entry: int) -> str:
     """Where an entry of the flat vector lies in a sample."""
-    for n, (part, leaf) in enumerate(zip(parts(like), cut(like, flat(like)), strict=True)):
+    for n, (part, leaf) in enumerate(zip(parts(like), leaves(like), strict=True)):
         if entry < leaf.size:
             index = [int(i) for i in np.unravel_index(entry, leaf.shape)]
             place = f"entry {index}"

@@ -68,13 +68,13 @@ class Rule:
 
     def back(self, dy: Branches) -> tuple[Branches, dict[str, Branches]]:
         centre = self.pull(dy.centre)
-        unknown = Branches(centre, np.full(len(centre), np.inf))
+        ours = Branches(centre, np.zeros(len(centre)))
         if np.isinf(dy.tolerance).any():
-            dx = replace(unknown, undecided=dy.undecided)
+            dx = ours.unbounded(dy.undecided)
         elif self.error == np.inf:
-            dx = replace(unknown, undecided=f"rounding can make {self.name}, or its input, jump")
+            dx = ours.unbounded(f"rounding can make {self.name}, or its input, jump")
         elif self.cost(dy, len(centre)) > _MOST_WORK:
-            dx = replace(unknown, undecided=f"too many ties follow {self.name}")
+            dx = ours.unbounded(f"too many ties follow {self.name}")
         else:
             signs = np.random.default_rng(0).choice([-1.0, 1.0], (2, len(dy.tolerance)))
             tolerance = np.max([np.abs(self.pull(dy.tolerance * s)) for s in (1, *signs)], axis=0)
@@ -89,8 +89,9 @@ class Rule:
         first, *rest = map(dx.take, np.split(np.arange(len(centre)), np.cumsum(sizes)[:-1]))
         return first, dict(zip(self.stage.params, rest, strict=True))
 
-    def moves(self, ties: Iterable[Tie], low: Array, high: Array) -> Iterator[Any]:
-        """The groups that take cotangents between `low` and `high` to the other branches."""
+    def moves(self, ties: Iterable[Tie], dy: Branches) -> Iterator[Any]:
+        """The groups that take every cotangent within the reach of `dy` to the other branches."""
+        low, high = dy.reach
         for outputs, rows, columns in ties:
             for amounts in (np.maximum(high[outputs], 0), np.minimum(low[outputs], 0)):
                 if amounts.any():
@@ -140,13 +141,11 @@ class Probed(Rule):
         return self.probes.change + self.rounding * largest(flat(self.y))
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
+        if self.probes.opens_bars(dy.diagonal, 4 * self.error):
+            return dx.unbounded(f"rounding can add bars to {self.name}")
         low, high = dy.reach
         tolerance = dx.tolerance + self.probes.tolerance(dy.centre)
         whole = True
-        if self.probes.opens_bars(dy.diagonal, 4 * self.error):
-            return replace(
-                dx, tolerance=tolerance + np.inf, undecided=f"rounding can add bars to {self.name}"
-            )
         for part in (dy.centre, high - dy.centre, low - dy.centre):
             if part.any():
                 ours = self.pull(part)
@@ -159,7 +158,7 @@ class Probed(Rule):
                 tolerance = tolerance + noise * bool(found)
         diagonal = dx.diagonal
         if any(isinstance(part, Diagrams) for part in parts(self.x)):
-            diagonal = np.array([[np.nan, largest(dx.centre) + np.maximum(-low, high).sum()]])
+            diagonal = np.array([[np.nan, largest(dx.centre) + dy.extent.sum()]])
         undecided = "" if whole else f"{self.name} has a kink with more branches than can be listed"
         return replace(
             dx, tolerance=tolerance, diagonal=diagonal, undecided=dx.undecided or undecided

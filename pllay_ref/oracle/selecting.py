@@ -91,8 +91,7 @@ class Selecting(Rule):
         return super().forward()
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach
-        moves = self.moves(self._ties((low != 0) | (high != 0)), low, high)
+        moves = self.moves(self._ties(dy.extent != 0), dy)
         opened = [group for cells in self.cells for group in cells.diagonal_groups(dy.diagonal)]
         return dx.with_groups([*moves, *opened])
 

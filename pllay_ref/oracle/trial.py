@@ -194,7 +194,7 @@ class Trial:
         if not np.isfinite(right.tolerance).all():
             self.undecided[i] = right.undecided or "the reference's gradient is not finite nearby"
             return ""
-        size = per_leaf(like, np.maximum(*np.abs(right.reach)))
+        size = per_leaf(like, right.extent)
         allowed = per_leaf(like, right.tolerance) + self.rounding * size
         off = np.abs(theirs - right.centre)
         # Terms of the size of output over input may cancel to 0, and leave nothing but tolerance.

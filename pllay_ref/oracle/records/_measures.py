@@ -34,13 +34,12 @@ class Measuring(Rule):
         return self.probes.change + self.rounding * largest(self.y) + 4 * self.nodes
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach
         self.singular = False  # set by `_at`: rounding decides between a slope of 0 and a huge one
         self.cancelled = np.zeros(self._size)  # set by `_at`: the rounding of terms that may cancel
-        dx = dx.with_groups(self.moves(self._ties(np.maximum(-low, high)), low, high))
+        dx = dx.with_groups(self.moves(self._ties(dy.extent), dy))
         if self.singular:
             why = f"{self.name} is about to leave 0, where its slope in the weights is unbounded"
-            return replace(dx, tolerance=dx.tolerance + np.inf, undecided=why)
+            return dx.unbounded(why)
         turn = 4 * self.stage.r * self.nodes / (largest(self.y) or np.inf)
         added = self.probes.tolerance(dy.centre) + turn * per_leaf(self.like, dx.centre)
         return replace(dx, tolerance=dx.tolerance + added + self.cancelled)

@@ -1,9 +1,7 @@
 """`DTMRips`."""
 
 import math
-from dataclasses import replace
 
-import numpy as np
 from scipy.spatial.distance import pdist
 
 from ... import DTMRips, literal
@@ -41,8 +39,7 @@ class _Ties(Probed):
             unit = largest(clouds[i]) or 1.0
             slack = 4 * (self.incoming / unit + self.rounding)
             if (pdist(clouds[i] / unit, "chebyshev") <= slack).any():
-                reason = "the gradient of DTMRips has no direction at repeated points"
-                return replace(dx, tolerance=dx.tolerance + np.inf, undecided=reason)
+                return dx.unbounded("the gradient of DTMRips has no direction at repeated points")
         return super().own(dy, dx)
 
 

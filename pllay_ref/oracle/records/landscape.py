@@ -45,12 +45,11 @@ class _Tents(Rule):
         return largest(self.slack) / 2
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
-        low, high = dy.reach
-        size = np.maximum(-low, high).reshape(self.y.shape)
+        size = dy.extent.reshape(self.y.shape)
         ties = self._ties(size != 0)
         at_zero = (size * (self.y <= self.slack)).reshape(-1, len(self.stage.t)).sum(axis=0)
         diagonal = np.column_stack([self.stage.t, at_zero])[at_zero > 0]
-        return replace(dx, diagonal=diagonal).with_groups(self.moves(ties, low, high))
+        return replace(dx, diagonal=diagonal).with_groups(self.moves(ties, dy))
 
     def _ties(self, nonzero: Mask) -> Iterator[Tie]:
         """A level may follow any side of any tent that is at its height, and at height 0, none."""

@@ -82,7 +82,7 @@ class _Edges(Selecting):
             # An edge turns by the error of its ends over its length.
             lengths = np.where(self.y.bars > self.error, self.y.bars, np.inf).ravel()
             error = self.error if self.incoming else 2 * max(map(self._moved, leaves(self.x)))
-            turn = (np.abs(dy.reach).max(axis=0) * error / lengths).max(initial=0.0)
+            turn = (dy.extent * error / lengths).max(initial=0.0)
             dx = replace(dx, tolerance=dx.tolerance + 2 * turn * (dx.centre != 0))
         return super().own(dy, dx)
 

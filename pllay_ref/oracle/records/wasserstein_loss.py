@@ -1,7 +1,6 @@
 """`WassersteinLoss`."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -61,8 +60,7 @@ class _Matchings(Probed):
             spans = (d.spans(dims).reshape(*d.shape, len(dims), 2) for d in self.x)
             for a, b in zip(*(s.reshape(-1, 2) for s in np.broadcast_arrays(*spans)), strict=True):
                 if self._ambiguous(x.bars[slice(*a)], targets.bars[slice(*b)]):
-                    why = "more than one matching is optimal"
-                    return replace(dx, tolerance=dx.tolerance + np.inf, undecided=why)
+                    return dx.unbounded("more than one matching is optimal")
         return super().own(dy, dx)
 
     def _ambiguous(self, a: Array, b: Array) -> bool:
