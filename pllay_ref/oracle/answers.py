@@ -122,13 +122,18 @@ def _diagrams(ours: Diagrams, array: Array, rounding: float) -> Diagrams:
     return Diagrams.from_padded(np.where(filling[..., None], 0, array))
 
 
+def as_gradients(result: Any) -> Gradients:
+    """What a pullback returned, with or without the parameters' gradients."""
+    return result if isinstance(result, Gradients) else Gradients(result, {})
+
+
 def read_gradients(
     stage: Stage, x: Any, given: Any, reverse: bool
 ) -> tuple[Array, dict[str, Array]]:
     """The flat gradient of `x`, and those of the parameters that the candidate offers."""
     if type(given) is tuple and len(given) == 2 and hasattr(given[1], "items"):
         raise Fault("shape", "the pullback returned a plain tuple: return Gradients(dx, params)")
-    dx, offered = given if isinstance(given, Gradients) else (given, {})
+    dx, offered = as_gradients(given)
     flat = []
     for part, array in zip(parts(x), _arrays(x, dx, "the gradient"), strict=True):
         padded = isinstance(part, Diagrams)

@@ -15,7 +15,7 @@ from .._core.tree import map_parts
 from ..compose import Sequential, prefixed
 from ..diagrams import Diagrams
 from ..stage import Gradients, Stage
-from .answers import Candidate
+from .answers import Candidate, as_gradients
 from .comparison import read_dtype
 from .record import RECORDS
 
@@ -190,11 +190,6 @@ def _with_rows(candidate: Candidate, rows: int) -> Candidate:
         return y, back and pullback
 
     return fixed
-
-
-def as_gradients(result: Any) -> Gradients:
-    """What a pullback returned, with or without the parameters' gradients."""
-    return result if isinstance(result, Gradients) else Gradients(result, {})
 
 
 def chain(backend: Any, pipeline: Sequential) -> Any:

@@ -95,12 +95,9 @@ def explain(trial: Trial) -> Iterator[str]:
         if not theirs.any():
             yield "the gradient is 0: is the output cut off from the input?"
         elif fits and abs(factor - 1) > near and np.count_nonzero(ours) > 1:
-            told = (
-                f"1 {'-+'[int(factor > 1)]} {abs(factor - 1):.1g}"
-                if abs(factor - 1) < 1e-4
-                else None
-            )
-            yield f"the gradient is {told or f'{factor:.6g}'} times the reference's"
+            sign, off = "+" if factor > 1 else "-", abs(factor - 1)
+            told = f"1 {sign} {off:.1g}" if off < 1e-4 else f"{factor:.6g}"
+            yield f"the gradient is {told} times the reference's"
         for reorder in FORTRAN_ORDERS if ours.ndim > 1 else ():
             turned = reorder(ours, ours.ndim)
             if largest(theirs - turned) <= near * largest(ours) < largest(ours - turned):

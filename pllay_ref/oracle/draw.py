@@ -10,13 +10,14 @@ from .._core.tree import parts
 from .._core.types import Array, Mask
 from ..diagrams import Diagrams
 from ..grid import Grid
+from ..persistence.bars import ESSENTIAL
 from ..stage import Stage
 from . import torsion
 from .choices import Choices
 
 S = TypeVar("S", bound=Stage)
 
-ESSENTIAL, POWERS = ("keep", "drop", "max"), (2, 1, 3, 1.5)
+POWERS = (2, 1, 3, 1.5)
 
 
 class Draw(Choices):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.tree import parts
+from .._core.tree import leaves, parts
 from .._core.types import Array, Mask
 from ..diagrams import Diagrams
 from ..distances import bottleneck_matching
@@ -43,7 +43,7 @@ class Probes:
     def __init__(self, stage: Stage, x: Any, y: Any, error: float, rounding: float) -> None:
         self._stage, self._x, self._y = stage, x, y
         self._rng = np.random.default_rng(0)
-        self.like = [*(np.asarray(leaf) for leaf in cut(x, flat(x))), *stage.params.values()]
+        self.like = [*leaves(x), *stage.params.values()]
         self._point, self._inputs = flat(self.like), len(flat(x))
         self._sizes = rounding * per_leaf(self.like, self._point, lambda a: largest(a) or 1.0)
         self._sizes[: self._inputs] += error

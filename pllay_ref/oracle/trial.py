@@ -95,9 +95,10 @@ class Trial:
         by_sample = pieces(rebuild(self.y, apart, gradient=True), self.depth)
         for i in chosen:
             ours, gap = self.outputs[i].value, flat(by_sample[i].value).max(initial=0.0)
-            if gap <= self.rounding * largest(flat(ours)) or len(self.findings) >= _ENOUGH:
+            size = largest(flat(ours))
+            if gap <= self.rounding * size or len(self.findings) >= _ENOUGH:
                 continue
-            allowed = max(self._enclosure(i).error, self.rounding * largest(flat(ours)))
+            allowed = max(self._enclosure(i).error, self.rounding * size)
             if allowed == np.inf:
                 self.undecided[i] = "rounding can make the reference's output jump"
             elif gap > allowed:
@@ -105,7 +106,7 @@ class Trial:
                 self._find(
                     "values", i, f"{wrong_values(ours, theirs)}, where {allowed:.2g} is allowed"
                 )
-            elif gap > COARSEST * largest(flat(ours)) > 0:
+            elif gap > COARSEST * size > 0:
                 self.undecided[i] = f"the output is too ill-conditioned for {self.dtype}"
 
     def _backward(
@@ -124,17 +125,15 @@ class Trial:
             each = zip(parts(self.y), arrays, apart, (stack[k] for stack in source), strict=True)
             table = [_cotangent(*row) for row in each]
             given = rebuild(self.y, [row[0].astype(self.dtype) for row in table], gradient=True)
-            dy, tolerance = (
-                np.concatenate([*(row[j] for row in table), []], axis=None) for j in (1, 2)
-            )
-            ours = self._pullback(as_gradient(self.y, dy))
+            dy = Branches(flat([row[1] for row in table]), flat([row[2] for row in table]))
+            ours = self._pullback(as_gradient(self.y, dy.centre))
             theirs, params = read_gradients(
                 self.stage, self.x, call(pullback, given, "the pullback"), self.reverse
             )
             self.offered |= set(params)
-            self._gradients(name, Branches(dy, tolerance), flat(ours.input), theirs, chosen)
+            self._gradients(name, dy, flat(ours.input), theirs, chosen)
             if shared and not self.findings:
-                self._parameters(name, Branches(dy, tolerance), ours.params, params)
+                self._parameters(name, dy, ours.params, params)
             if self.findings:
                 return
 

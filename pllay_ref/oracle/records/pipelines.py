@@ -23,9 +23,10 @@ from ... import (
     WeightDTM,
 )
 from ...compose import prefixed
+from ...persistence.bars import ESSENTIAL
 from ..branches import Branches, total
 from ..conventions import Variants
-from ..draw import ESSENTIAL, POWERS, Draw
+from ..draw import POWERS, Draw
 from ..record import Case, Record, changed, enclose, record_of, register, run_twin
 from ..shrinking import without
 from ..trees import flat
