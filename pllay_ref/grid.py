@@ -8,7 +8,7 @@ import numpy as np
 from ._core.batch import read_clouds
 from ._core.checks import finite_array, integers, number
 from ._core.description import Described
-from ._core.outliers import inlying_rows
+from ._core.outliers import inliers, inlying_rows
 from ._core.types import Array
 from .resources import require_memory
 
@@ -49,7 +49,7 @@ class Grid(Described):
 
     @classmethod
     def around(cls, clouds: Any, shape: Any, margin: float = 0.05) -> "Grid":
-        """The grid on the box of training clouds. A few points far from the rest stay outside.
+        """The grid on the box of training clouds. A few far points or clouds stay outside.
 
         Parameters
         ----------
@@ -68,10 +68,14 @@ class Grid(Described):
         """
         shape = integers(shape, "shape")
         margin = number(margin, "margin", "(0, inf)")
-        points = read_clouds(clouds, len(shape)).values.reshape(-1, len(shape))
+        batch = read_clouds(clouds, len(shape))
+        points = batch.values.reshape(-1, len(shape))
         if not len(points) or not np.ptp(points, axis=0).any():
             raise ValueError("clouds have no extent: pass at least two distinct points")
-        points = inlying_rows(points)
+        distances = np.abs(points - np.median(points, axis=0)).max(axis=1)
+        sizes = batch.shapes[:, 0]
+        typical = np.array([np.median(own) for own in np.split(distances, sizes.cumsum()[:-1])])
+        points = inlying_rows(points[inliers(typical).repeat(sizes)])
         low, high = points.min(axis=0), points.max(axis=0)
         pad = margin * (high - low).max()
         return cls(np.column_stack([low - pad, high + pad]), shape)

@@ -54,8 +54,9 @@ def bar_influence(head: Stage, diagrams: Diagrams, direction: Any = None, top: i
     by_length = by_length[~np.isin(by_length, first)]
     for dim in np.unique(diagrams.dim):
         for row in by_length[diagrams.dim[by_length] == dim][:top]:
-            rest = [np.delete(c, row, 0) for c in (diagrams.bars, diagrams.sample, diagrams.dim)]
-            without = replace(diagrams, bars=rest[0], sample=rest[1], dim=rest[2], cells=None)
+            rest = np.arange(len(influence)) != row
+            columns = {name: getattr(diagrams, name)[rest] for name in ("bars", "sample", "dim")}
+            without = replace(diagrams, cells=None, **columns)
             influence[row] = np.sum(weights * (y - head(without)))
     return influence
 

@@ -17,7 +17,7 @@ def test_around_covers_ragged_and_flat_clouds():
 
 
 def test_a_few_wild_points_or_clouds_do_not_stretch_the_grid():
-    clouds = np.random.default_rng(0).random((40, 30, 2))
+    clouds = np.random.default_rng(0).random((15, 30, 2))
     clouds[0, :2] = [[0, 0], [1, 1]]
     wild = clouds.copy()
     wild[3, 7] = 999

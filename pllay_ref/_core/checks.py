@@ -34,7 +34,8 @@ def as_real(x: Any, name: str) -> np.ndarray:
         raise TypeError(
             f"{name} must hold real numbers, not objects: pass samples of different sizes as a "
             "list of arrays, several Diagrams through Diagrams.stack, and a sparse matrix as a "
-            'dense one (only a direct call of Rips(metric="precomputed") takes it as it is)'
+            'dense one (Rips(metric="precomputed") takes a sparse one, but not inside a check or '
+            "a bridge)"
         )
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}: convert it first")

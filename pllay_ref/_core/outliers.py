@@ -18,13 +18,13 @@ def bulk_reach(distances: Array) -> Array:
     return np.partition(distances, rank, axis=0)[rank].copy()
 
 
-def inliers(distances: Array) -> Mask:
+def inliers(distances: Array, fence: float = FENCE) -> Mask:
     """Which samples are not outliers, given how far each lies from the middle of the data.
 
     If all but a few are at distance 0, those few hold the only signal, and they stay.
     """
     reach = bulk_reach(distances)
-    return (distances / FENCE <= reach) | (reach == 0)
+    return (distances / fence <= reach) | (reach == 0)
 
 
 def inlying_rows(rows: Array) -> Array:

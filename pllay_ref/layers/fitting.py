@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import homology_dims
-from .._core.outliers import FEW, bulk_reach, inliers
+from .._core.outliers import FENCE, FEW, bulk_reach, inliers
 from .._core.types import Array, Index, Mask
 from ..diagrams import Diagrams, read_diagrams
 from .selection import selected
 
 _NEGLIGIBLE = 1e-9  # a bar this much shorter than the range of all bars comes from rounding
+# Quantiles can follow a rare class far out at little cost to the rest, so they drop fewer samples.
+_WIDE_FENCE = 100.0
 
 
 def fitted_dims(diagrams: Diagrams, dims: Any) -> tuple[int, ...]:
@@ -20,7 +22,7 @@ def fitted_dims(diagrams: Diagrams, dims: Any) -> tuple[int, ...]:
     return dims
 
 
-def inlying_bars(diagrams: Diagrams, among: Mask) -> Index:
+def inlying_bars(diagrams: Diagrams, among: Mask, fence: float = FENCE) -> Index:
     """The rows `among` the bars, without those of samples whose bars lie far from all others'."""
     rows = np.flatnonzero(among)
     if not len(rows):
@@ -29,7 +31,7 @@ def inlying_bars(diagrams: Diagrams, among: Mask) -> Index:
     sample = diagrams.sample[rows]
     low, high = _hulls(sample, births, np.where(np.isinf(deaths), births, deaths))
     middle = np.median(low / 2 + high / 2)
-    kept = inliers(np.maximum(high / 2 - middle / 2, middle / 2 - low / 2))
+    kept = inliers(np.maximum(high / 2 - middle / 2, middle / 2 - low / 2), fence)
     return rows[np.isin(sample, np.unique(sample)[kept])]
 
 
@@ -39,6 +41,16 @@ def finite_bars(diagrams: Diagrams, dims: tuple[int, ...]) -> Index:
     if not len(rows):
         raise ValueError(f"diagrams have no finite bars in dimensions {dims}: fit on some that do")
     return rows
+
+
+def refuse_essential(diagrams: Diagrams, dims: tuple[int, ...]) -> None:
+    """For a layer that reads only finite bars. Each sample's one lasting component says nothing."""
+    lasting = np.isinf(diagrams.bars[:, 1]) & np.isin(diagrams.dim, dims)
+    if diagrams.dim[lasting].any() or (np.bincount(diagrams.sample[lasting]) > 1).any():
+        raise ValueError(
+            "diagrams have essential bars, which this layer cannot see: compute them with "
+            'essential="max", which closes such bars, or with "drop", which leaves them out'
+        )
 
 
 def bulk_range(sample: Index, values: Array) -> tuple[float, float]:
@@ -55,7 +67,7 @@ def samples_among_bars(diagrams: Diagrams, dims: tuple[int, ...], count: int) ->
     beside long components. Within a dimension, half of the weight is shared equally, which serves
     small diagrams beside large ones, and half by length, which serves a rare long bar.
     """
-    rows = inlying_bars(diagrams, np.isin(diagrams.dim, dims))
+    rows = inlying_bars(diagrams, np.isin(diagrams.dim, dims), _WIDE_FENCE)
     bars, sample, dim = diagrams.bars[rows], diagrams.sample[rows], diagrams.dim[rows]
     ends = bars[np.isfinite(bars)]
     if not ends.size or ends.min() == ends.max():

@@ -64,7 +64,7 @@ class Landscape(Stage):
 
         Each dimension draws an equal share of the samples to the range of its own bars, so `t` is
         not evenly spaced. It reaches past the births of essential bars. Up to 5% of the training
-        samples are left out if their bars lie five times as far out as those of all the others.
+        samples are left out if their bars lie 100 times as far out as those of all the others.
 
         Parameters
         ----------

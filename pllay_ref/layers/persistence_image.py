@@ -12,7 +12,7 @@ from ..diagrams import Diagrams, read_diagrams
 from ..grid import Grid
 from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
-from .fitting import bulk_range, finite_bars, fitted_dims
+from .fitting import finite_bars, fitted_dims, refuse_essential
 
 
 class PersistenceImage(Stage):
@@ -53,7 +53,7 @@ class PersistenceImage(Stage):
 
     @classmethod
     def fit(cls, diagrams: Diagrams, shape: Any = (20, 20), dims: Any = None) -> "PersistenceImage":
-        """Images that cover the bars of 95% of the training samples, in any unit of length.
+        """Images that cover the training bars, but for a few wild samples', in any unit of length.
 
         `cap` is the longest length on the grid, and `sigma` a pixel's side along the lengths. All
         dimensions share the grid. If their bars differ much in size, fit one stage for each.
@@ -75,9 +75,9 @@ class PersistenceImage(Stage):
         (((0.0, 6.0), (0.0, 4.0)), 1.0, 4.0)
         """
         dims, shape = fitted_dims(diagrams, dims), _plane(shape)
-        rows = finite_bars(diagrams, dims)
-        sample, (births, deaths) = diagrams.sample[rows], diagrams.bars[rows].T
-        (low, high), cap = bulk_range(sample, births), bulk_range(sample, deaths - births)[1]
+        refuse_essential(diagrams, dims)
+        births, deaths = diagrams.bars[finite_bars(diagrams, dims)].T
+        low, high, cap = births.min(), births.max(), (deaths - births).max()
         margin = max(0, cap - (high - low)) / 2  # births may all be equal
         grid = Grid([(low - margin, high + margin), (0, cap)], shape)
         return cls(grid, grid.spacing[1], cap, dims)

@@ -67,6 +67,9 @@ class WassersteinLoss(Stage):
         diagrams, targets = read_diagrams(first, dims), read_diagrams(second, dims, "targets")
         try:
             shape = np.broadcast_shapes(diagrams.shape, targets.shape)
+            same_samples = diagrams.size == targets.size < math.prod(shape)
+            if same_samples and len(diagrams.shape) != len(targets.shape):
+                raise ValueError  # a channel axis on one side alone would compare all pairs
         except ValueError:
             raise ValueError(
                 f"diagrams has batch shape {diagrams.shape} and targets {targets.shape}: "

@@ -60,16 +60,16 @@ def _is_pair(x: Any) -> bool:
 
 
 def _check_columns(estimator: Any, samples: Any, fitting: bool) -> None:
-    """Refuse a data frame that has the columns of the first one in another order."""
+    """Refuse a data frame that has columns of the first one, but not just those in that order."""
     expected = getattr(estimator, "_sample_columns", None)
     for i, sample in enumerate(samples if hasattr(samples, "__iter__") else ()):
         frame = sample[0] if _is_pair(sample) else sample
         if hasattr(frame, "columns"):
             columns = list(frame.columns)
             expected = expected or columns
-            if columns != expected and set(columns) == set(expected):
+            if columns != expected and set(columns) & set(expected):
                 raise ValueError(
-                    f"X[{i}] has the columns {columns}: put them in the order {expected}"
+                    f"X[{i}] has the columns {columns}: give it just these, in the order {expected}"
                 )
     if fitting:
         estimator._sample_columns = expected

@@ -1,5 +1,6 @@
 """A classifier and a regressor that train a PLLay."""
 
+import contextlib
 import copy
 import math
 from typing import Any, Self
@@ -17,10 +18,28 @@ from .._core.types import Array
 from ..compose import Flatten, Sequential
 from ..diagrams import Diagrams
 from ..layers.landscape import Landscape
-from ..layers.pllay import PLLay
+from ..layers.pllay import PLLay, StructureElements
 from ..stage import Stage
 from .inputs import read
 from .parameters import StageEstimator
+
+
+def _for_every_channel(landscape: Landscape, diagrams: Diagrams) -> Landscape:
+    """`landscape`, with an equal share of its samples where the bars of each channel are."""
+    count, found = len(landscape.t), []
+    for channel in np.ndindex(diagrams.shape[1:]):
+        with contextlib.suppress(ValueError):  # a channel with no finite bar needs no samples
+            found.append(Landscape.fit(diagrams[:, *channel], 1, count, landscape.dims).t)
+    t = np.sort(found or [landscape.t], axis=None).reshape(count, -1)
+    return Landscape(t[:, t.shape[1] // 2], landscape.k_max, landscape.dims)
+
+
+def _by_channel(levels: Array) -> Stage:
+    """What gives each channel of `(samples, ..., dims, k_max, t)` a pooled spread of 1."""
+    channels = levels.reshape(len(levels), -1, math.prod(levels.shape[-3:])).swapaxes(0, 1)
+    fitted = [nn.Standardize.fit(channel, pooled=True) for channel in channels]
+    statistics = np.stack([np.broadcast_arrays(own.mean, own.spread) for own in fitted], axis=1)
+    return nn.Standardize(*statistics.reshape(2, *levels.shape[1:]))
 
 
 class _PLLayEstimator(StageEstimator):
@@ -65,9 +84,16 @@ class _PLLayEstimator(StageEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         random = np.random.default_rng(seed)
         landscape = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
-        layer = PLLay.fit(diagrams, self.units, self.g, random, landscape)
-        # A sample may have several diagrams, one for each channel or direction.
-        last = nn.Dense(math.prod(diagrams.shape[1:]) * layer.units, outputs, random)
+        layer: Stage
+        if len(diagrams.shape) == 1:
+            layer = PLLay.fit(diagrams, self.units, self.g, random, landscape)
+        else:  # a sample has several diagrams, and its channels need not share a unit
+            landscape = _for_every_channel(landscape, diagrams)
+            levels = nn.predict(landscape, diagrams)
+            scaling = _by_channel(levels)
+            elements = StructureElements.fit(scaling(levels), self.units, self.g, random)
+            layer = Sequential(landscape, scaling, elements)
+        last = nn.Dense(math.prod(diagrams.shape[1:]) * self.units, outputs, random)
         last.params["weight"][...] = 0  # so that no random function of the input is left over
         head = layer, Flatten(len(diagrams.shape)), nn.ReLU(), last
         model = Sequential(*front, *head)

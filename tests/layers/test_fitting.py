@@ -47,12 +47,13 @@ def test_a_few_wild_samples_change_nothing(name, samples, wild):
     np.testing.assert_equal(dict(fitted.params), dict(clean.params))
 
 
-def test_one_far_point_does_not_spoil_a_model():
+@pytest.mark.parametrize("far", [10, 30, 90, 999])
+def test_one_far_point_does_not_spoil_a_model(far):
     random, labels = np.random.default_rng(0), np.arange(160) % 2
     angles = random.uniform(0, 2 * np.pi, (160, 35))
     shifts = 2 * (np.arange(35) % (1 + labels[:, None]))
     clouds = np.stack([np.cos(angles) + shifts, np.sin(angles)], axis=-1)
-    clouds[3, 0] = 999
+    clouds[3, 0] = far
     diagrams = Rips()(clouds)
     model = Sequential(PLLay.fit(diagrams[:120], 8, rng=0), nn.ReLU(), nn.Dense(8, 2, rng=0))
     nn.fit(model, diagrams[:120], labels[:120], optimizer=nn.Adam(0.01), epochs=20)
@@ -104,3 +105,20 @@ def test_every_computed_dimension_counts(dims):
 def test_slay_tells_apart_long_bars_that_are_nearly_alike():
     diagrams = Diagrams.stack(Diagrams.from_intervals([[(0, 1000 + i)]]) for i in range(9))
     assert np.ptp(SLay.fit(diagrams, 8, rng=0)(diagrams), axis=0).min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("fit", "rare"),
+    [(Landscape.fit, (5, 9)), (Landscape.fit, (0, 30)), (PersistenceImage.fit, (0, 2))],
+)
+def test_the_bar_of_a_rare_class_is_seen(fit, rare):
+    kinds = Diagrams.stack(Diagrams.from_intervals([bars]) for bars in ([(0, 1)], [(0, 1), rare]))
+    common, scarce = fit(kinds[np.repeat([0, 1], [96, 4])])(kinds)
+    assert np.abs(scarce - common).sum() > 0.1
+
+
+@pytest.mark.parametrize("name", ["PersLay", "PersistenceImage"])
+@pytest.mark.parametrize("bars", [[[(0, 1)], [(1, inf)]], [[(0, 1), (0, inf), (0, inf)]]])
+def test_a_layer_that_cannot_see_essential_bars_is_not_fitted_on_them(name, bars):
+    with pytest.raises(ValueError, match='essential="max"'):
+        FITS[name](Diagrams.from_intervals(bars))

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from pllay_ref import Diagrams, Grid, PersistenceImage, check_gradient, literal
-from tests.layers.samples import batches, dims, generic
+from tests.layers.samples import batches, dims, finite, generic
 
 GRID = Grid([(0, 1), (0.1, 0.7)], (4, 3))
 
@@ -47,9 +47,9 @@ def test_gradients():
 
 @pytest.mark.parametrize("unit", [1e-150, 1e6])
 def test_fit_gives_the_same_images_in_any_unit(unit):
-    y = PersistenceImage.fit(generic())(generic())
+    y = PersistenceImage.fit(finite())(generic())
     assert y.sum(axis=(2, 3)).min() > 1
-    assert_allclose(PersistenceImage.fit(generic(unit))(generic(unit)), y, atol=1e-13)
+    assert_allclose(PersistenceImage.fit(finite(unit))(generic(unit)), y, atol=1e-13)
 
 
 def test_fit_takes_equal_births():
@@ -63,7 +63,7 @@ def test_fit_takes_equal_births():
         (lambda: PersistenceImage((4, 4), 1), "must be a Grid"),
         (lambda: PersistenceImage(Grid([(0, 1)] * 2, (1, 4)), 1), "two nodes or more"),
         (lambda: PersistenceImage(GRID, 0), "sigma"),
-        (lambda: PersistenceImage.fit(generic(), (10**6, 10**6))(generic()), "memory"),
+        (lambda: PersistenceImage.fit(finite(), (10**6, 10**6))(generic()), "memory"),
     ],
 )
 def test_bad_input(call, message):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from pllay_ref import Diagrams, PersLay, check_gradient, literal
 from pllay_ref.layers import perslay as module
-from tests.layers.samples import batches, dims, generic
+from tests.layers.samples import batches, dims, finite, generic
 
 PHIS, POOLS = ("linear", "tent", "gaussian"), ("top", "max", "sum")
 
@@ -74,9 +74,9 @@ def test_agrees_with_gudhi(phi, pool):
 @pytest.mark.parametrize("phi", PHIS)
 @pytest.mark.parametrize("unit", [1e-150, 1e6])
 def test_fit_gives_the_same_layer_in_any_unit(phi, unit):
-    y = PersLay.fit(generic(), 8, 0, phi=phi, pool="max")(generic())
+    y = PersLay.fit(finite(), 8, 0, phi=phi, pool="max")(generic())
     assert y.std(axis=0).min() > 1e-3
-    other = PersLay.fit(generic(unit), 8, 0, phi=phi, pool="max")
+    other = PersLay.fit(finite(unit), 8, 0, phi=phi, pool="max")
     assert_allclose(other(generic(unit)), y, atol=1e-12)
 
 

@@ -111,3 +111,10 @@ def test_bad_input(x, error, message):
 def test_q_out_of_range(q):
     with pytest.raises(ValueError, match="q must lie in"):
         WassersteinLoss(q)
+
+
+def test_a_channel_axis_on_one_side_alone_does_not_compare_all_pairs():
+    diagrams = Diagrams.from_padded(np.sort(np.random.default_rng(0).random((3, 1, 2, 4, 2))))
+    with pytest.raises(ValueError, match="one for each sample"):
+        WassersteinLoss()((diagrams, diagrams[:, 0]))
+    assert WassersteinLoss()((diagrams, diagrams[None, :, 0])).shape == (3, 3)
