@@ -202,7 +202,8 @@ def test_the_number_of_threads(name, monkeypatch):
             results.append(run(model, x, dy))
     finally:
         set_threads(None)
-    assert pools.count(5) >= len(model.stages), "some stage ran on one thread"
+    # The calling thread is the fifth.
+    assert pools.count(4) >= len(model.stages), "some stage ran on one thread"
     assert results[0][1].any()
     for y, gradient in results[1:]:
         np.testing.assert_array_equal(y, results[0][0])

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+from figure4 import figure4
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from PIL import Image
@@ -107,7 +108,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    for draw in layer, filtration, bars, tents, loops, speed:
+    for draw in layer, filtration, bars, tents, loops, speed, figure4:
         full_colour = io.BytesIO()
         draw().savefig(full_colour, dpi=90)
         small = Image.open(full_colour).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)

@@ -35,7 +35,7 @@ def test_equals_the_pairs_of_gudhi():
     for g in (f, -f):
         tree = gudhi.SimplexTree()
         tree.insert_batch(np.arange(300)[None], g)
-        tree.insert_batch(edges.T, g[edges].max(axis=1))
+        tree.insert_batch(edges.T.copy(), g[edges].max(axis=1))
         expected += [
             min(-b, d) for k, (b, d) in tree.persistence() if k == 0 and b < 0 < d < np.inf
         ]

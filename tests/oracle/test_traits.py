@@ -84,7 +84,7 @@ def witness(name, stage, x):
 
 def loops_over(field, name, stage, x):
     found = witness(name, stage, x)
-    found.compute_persistence(homology_coeff_field=field)
+    found.compute_persistence(homology_coeff_field=field, persistence_dim_max=True)
     return np.reshape(found.persistence_intervals_in_dimension(1), (-1, 2))
 
 
