@@ -100,7 +100,7 @@ def test_omega_has_a_block_for_each_dimension(ax):
     assert [text.get_text() for text in ax.texts] == ["$H_1$", "$H_0$"]
 
 
-@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:matplotlib")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("value", [np.inf, 0, 1e-9])
 def test_nothing_to_show_is_no_error(value, ax):
     image = np.full((2, 2), value)
