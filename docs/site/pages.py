@@ -61,5 +61,9 @@ def on_page_markdown(markdown, page, **_):
 
 def on_page_content(content, **_):
     """Browsers typeset MathML themselves, so the site needs no script and no network."""
-    display = {"span": "inline", "div": "block"}
-    return FORMULA.sub(lambda m: convert(html.unescape(m[2]), display=display[m[1]]), content)
+
+    def typeset(match):
+        tag, formula = match[1], html.unescape(match[2])
+        return convert(formula) if tag == "span" else f"<p>{convert(formula, display='block')}</p>"
+
+    return FORMULA.sub(typeset, content)

@@ -115,8 +115,8 @@ GROWTH = {
     "Cubical, 256 → 2,560 images": (10, lambda n: (Cubical(2), uniform(n, 28, 28)), 256, 2560),
     "Cubical, 1024² → 3238² pixels": (10, lambda n: (Cubical(2), uniform(n, n)), 1024, 3238),
     "Cubical, 64³ → 138³ voxels": (10, lambda n: (Cubical(3), uniform(n, n, n)), 64, 138),
-    "Rips, an orbit of 1,000 → 10,000 points (edges)": (
-        100,
+    "Rips, an orbit of 1,000 → 10,000 points": (
+        10,
         lambda n: (Rips(), orbits(1, n)),
         1000,
         10_000,
@@ -218,6 +218,7 @@ FIRST_CALLS = {
     "PointDTM, Cubical, PLLay": ("PointDTM(grid, 0.02), Cubical(2)", (16, 100, 2)),
     "WeightDTM, Cubical, PLLay": ("WeightDTM(grid, 0.05), Cubical(2)", (16, 28, 28)),
     "Rips, PLLay": ("Rips()", (16, 100, 2)),
+    "Rips of 1,000 points in the plane, PLLay": ("Rips()", (2, 1000, 2)),
 }
 
 
