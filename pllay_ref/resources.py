@@ -129,6 +129,11 @@ def require_memory(size: float, work: str, remedy: str) -> None:
         )
 
 
+def worth_sharing(count: int, seconds: float) -> bool:
+    """Whether `count` items, of about `seconds` in all, repay a second thread."""
+    return count > 1 and seconds >= 2 * _SHORTEST_CHUNK
+
+
 def map_chunks(
     task: Callable[[int, int], T], count: int, seconds: float, memory: float = 0, multiple: int = 1
 ) -> list[T]:
@@ -139,7 +144,7 @@ def map_chunks(
     caller's own threads find no shared state.
     """
     units = -(-count // multiple)
-    if units <= 1 or seconds < 2 * _SHORTEST_CHUNK:
+    if not worth_sharing(units, seconds):
         return [task(0, count)]
     workers = max(1, min(get_threads(), int(get_memory_limit() // max(memory, 1))))
     balanced = min(8 * workers, seconds / _SHORTEST_CHUNK) if workers > 1 else 1

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..resources import map_chunks, require_memory
+from ..resources import map_chunks, require_memory, worth_sharing
 from .checks import as_real
 from .types import Array, Index, Mask
 
@@ -129,7 +129,8 @@ def _allowed(values: Array, allow_inf: bool) -> Mask:
 
 def _copy(arrays: list[np.ndarray], allow_inf: bool) -> tuple[Array, bool]:
     """All entries as one new vector, and whether all are allowed."""
-    if len(arrays) != 1 or not arrays[0].flags.c_contiguous:
+    seconds = 1.5e-9 * arrays[0].size if len(arrays) == 1 else 0.0
+    if not (worth_sharing(2, seconds) and arrays[0].flags.c_contiguous):
         values = np.concatenate(arrays or [np.empty(0)], axis=None, dtype=np.float64)
         return values, bool(_allowed(values, allow_inf).all())
     # For cheap samples this copy is a tenth of the work, so the threads share it too.
@@ -139,7 +140,7 @@ def _copy(arrays: list[np.ndarray], allow_inf: bool) -> tuple[Array, bool]:
         values[start:stop] = source[start:stop]
         return bool(_allowed(values[start:stop], allow_inf).all())
 
-    return values, all(map_chunks(part, len(values), seconds=1.5e-9 * len(values)))
+    return values, all(map_chunks(part, len(values), seconds))
 
 
 def _batch_axes(array: np.ndarray, ndim: int, name: str, listed: bool) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from ..resources import allowance, get_memory_limit, get_threads, map_chunks
+from ..resources import allowance, get_memory_limit, get_threads, map_chunks, worth_sharing
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ def within_limit(
     all the results. Once a task is refused within its share, it and the rest run alone, with the
     whole limit. So whether a call is refused does not depend on the number of threads.
     """
-    if count < 2 or seconds < 1e-3:  # too little for a second thread
+    if not worth_sharing(count, seconds):
         return [task(0, count)]
     limit = get_memory_limit()
     room = max(int(limit - kept), 1)
