@@ -84,7 +84,8 @@ def witness(name, stage, x):
 
 def loops_over(field, name, stage, x):
     found = witness(name, stage, x)
-    found.compute_persistence(homology_coeff_field=field, persistence_dim_max=True)
+    top = {} if name == "Cubical" else {"persistence_dim_max": True}  # a simplex tree omits it
+    found.compute_persistence(homology_coeff_field=field, **top)
     return np.reshape(found.persistence_intervals_in_dimension(1), (-1, 2))
 
 
