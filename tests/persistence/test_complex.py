@@ -51,8 +51,9 @@ def test_a_list_that_is_no_complex_is_refused(stage, simplices, message):
     ("simplices", "error", "message"),
     [
         ([], ValueError, "simplices is empty"),
-        ([(0,), ()], ValueError, r"simplices\[1\] is \(\)"),
-        ([(0,), (-1,)], ValueError, r"simplices\[1\] is \(-1,\)"),
+        ([(0,), ()], ValueError, r"simplices\[1\], \(\), is no simplex"),
+        ([range(10**6)], ValueError, r"simplices\[0\], \(0, 1, .*\.\.\.\), is no simplex"),
+        ([(0,), (-1,)], ValueError, r"simplices\[1\], \(-1,\), is no simplex"),
         ([(0,), (1,), (0, 1, 0)], ValueError, r"simplices\[2\], \(0, 0, 1\), repeats a vertex"),
         ([0, 1], TypeError, "list of tuples"),
         ([(0.5,)], TypeError, "whole numbers"),

@@ -1,16 +1,19 @@
 """Simplicial complexes: from a list of vertex tuples to tables of simplices and their facets."""
 
 import itertools
+import reprlib
 from array import array
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..._core.jit import in_place, inline, outer_kernel
+from ..._core.jit import in_place, outer_kernel
 from ..._core.types import Index
 from ...resources import require_memory
 from ..order import lexsort
+
+_MOST_VERTICES = 40  # of one simplex, which then has 10**12 faces
 
 
 @dataclass(frozen=True)
@@ -25,34 +28,31 @@ class Complex:
         """The complex of a list that holds each face once, and each simplex's place in the list."""
         if isinstance(simplices, Complex):
             return simplices, np.arange(sum(map(len, simplices.simplices)))
-        vertices, sizes, starts = _flatten(simplices)
-        faces, culprit, omitted = _find_facets(vertices, starts)
-        if culprit >= 0:
-            raise _fault(vertices[starts[culprit] : starts[culprit + 1]].tolist(), culprit, omitted)
-        places = [(sizes == k + 1).nonzero()[0] for k in range(sizes.max())]
-        row = np.empty_like(sizes)
-        tables, facets = [], []
-        for k, place in enumerate(places):
-            row[place] = np.arange(len(place))
-            entries = starts[place, None] + np.arange(k + 1)
-            tables.append(vertices[entries])
-            if k:
-                facets.append(row[faces[entries]])
-        return cls(tables, facets), np.concatenate(places)
+        tables, places = _by_dimension(simplices)
+        facets = []
+        above = np.empty((0, len(tables) + 1), dtype=np.int64)
+        for k, table in reversed(list(enumerate(tables))):
+            faces, kinds = _distinct_faces(above, table)
+            needed, listed, own = kinds[: above.size], kinds[above.size :], np.arange(len(table))
+            row = np.full(len(faces), -1)  # of each distinct face, where it is first listed
+            row[listed[::-1]] = own[::-1]
+            for again in np.flatnonzero(row[listed] != own):
+                remedy = "is listed twice: list each simplex once, or use closure()"
+                raise _fault(table[again], places[k][again], remedy)
+            for missing in np.flatnonzero(row[needed] < 0):
+                face, coface = tuple(faces[needed[missing]].tolist()), missing // (k + 2)
+                remedy = f"lacks its face {face}: list every face, or add them with closure()"
+                raise _fault(above[coface], places[k + 1][coface], remedy)
+            facets.append(row[needed].reshape(above.shape))
+            above = table
+        return cls(tables, facets[:0:-1]), np.concatenate(places)
 
     @classmethod
     def closure(cls, simplices: Any) -> "Complex":
         """The complex of `simplices` and all their faces."""
-        vertices, sizes, starts = _flatten(simplices)
-        counts = np.bincount(sizes)
-        faces = (counts * 2.0 ** np.arange(len(counts)).clip(max=99)).sum()
-        require_memory(32 * len(counts) * faces, "the list of faces", "pass smaller simplices")
-        tables = []
-        for size in range(1, len(counts)):
-            place = np.flatnonzero(sizes == size)
-            tables.append(np.sort(vertices[starts[place, None] + np.arange(size)]))
-            for row in np.flatnonzero((np.diff(tables[-1]) == 0).any(axis=1)):
-                raise _fault(tables[-1][row].tolist(), place[row], -1)
+        tables = _by_dimension(simplices)[0]
+        faces = sum(len(table) * 2.0 ** table.shape[1] for table in tables)
+        require_memory(32 * len(tables) * faces, "the list of faces", "pass smaller simplices")
         return cls.spanned_by(tables)
 
     @classmethod
@@ -107,8 +107,8 @@ def closure(simplices: Any) -> list[tuple[int, ...]]:
     return Complex.closure(simplices).tuples()
 
 
-def _flatten(simplices: Any) -> tuple[Index, Index, Index]:
-    """All vertices end to end; the size of each simplex; and where each starts, then the end."""
+def _by_dimension(simplices: Any) -> tuple[list[Index], list[Index]]:
+    """For each `k`, the `k`-simplices, each ascending, and their places in the list."""
     try:
         if isinstance(simplices, np.ndarray) and simplices.ndim == 2:
             listed: Any = simplices
@@ -126,98 +126,32 @@ def _flatten(simplices: Any) -> tuple[Index, Index, Index]:
         ) from error
     if not len(sizes):
         raise ValueError("simplices is empty: a complex needs a vertex, as in [(0,)]")
-    starts = np.zeros(len(sizes) + 1, dtype=np.int64)
-    sizes.cumsum(out=starts[1:])
-    if not sizes.all() or vertices.min() < 0:
-        for place, simplex in enumerate(np.split(vertices, starts[1:-1])):
-            if min(simplex, default=-1) < 0:
-                raise ValueError(
-                    f"simplices[{place}] is {tuple(simplex.tolist())}: "
-                    "a simplex needs one vertex or more, numbered from 0"
-                )
-    return vertices, sizes, starts
+    starts = sizes.cumsum() - sizes
+    remedy = f"is no simplex: give from 1 to {_MOST_VERTICES} vertices, numbered from 0"
+    for odd in np.flatnonzero((sizes == 0) | (sizes > _MOST_VERTICES)):
+        raise _fault(vertices[starts[odd] :][: sizes[odd]], odd, remedy)
+    tables, places = [], []
+    for size in range(1, sizes.max() + 1):
+        places.append(place := np.flatnonzero(sizes == size))
+        tables.append(table := np.sort(vertices[starts[place, None] + np.arange(size)]))
+        for row in np.flatnonzero(table[:, 0] < 0):
+            raise _fault(table[row], place[row], remedy)
+        for row in np.nonzero(np.diff(table) == 0)[0]:
+            raise _fault(table[row], place[row], "repeats a vertex: name each one once")
+    return tables, places
 
 
-def _fault(simplex: list[int], place: int, omitted: int) -> ValueError:
-    name = f"simplices[{place}], {tuple(simplex)},"
-    if len(set(simplex)) < len(simplex):
-        return ValueError(f"{name} repeats a vertex: name each vertex of a simplex once")
-    if omitted < 0:
-        return ValueError(f"{name} is listed twice: list each simplex once, or use closure()")
-    face = tuple(simplex[:omitted] + simplex[omitted + 1 :])
-    return ValueError(f"{name} lacks its face {face}: list every face, or add them with closure()")
-
-
-@inline
-def _scramble(vertex: int) -> int:
-    """A vertex's part of a hash. No product overflows, so Python and Numba agree."""
-    mixed = ((vertex ^ (vertex >> 31)) & 0x7FFF_FFFF) * 0x9E37_79B1
-    return (((mixed ^ (mixed >> 29)) & 0x7FFF_FFFF) * 0x85EB_CA6B) >> 24
-
-
-@inline
-def _slot(table: Index, vertices: Index, starts: Index, simplex: int, omitted: int) -> int:
-    """The slot of the hash table that holds, or would hold, `simplex` without one vertex.
-
-    The table holds numbers of simplices, or -1, and is probed linearly. Simplex `s` is
-    `vertices[starts[s]:starts[s + 1]]`. If `omitted` is its size, no vertex is left out.
-    """
-    start, size = starts[simplex], starts[simplex + 1] - starts[simplex]
-    size -= omitted < size
-    slot = 0
-    for i in range(size):
-        slot += _scramble(vertices[start + i + (i >= omitted)])
-    slot &= len(table) - 1
-    while table[slot] >= 0:
-        other = starts[table[slot]]
-        same = starts[table[slot] + 1] - other == size
-        for i in range(size):
-            same = same and vertices[other + i] == vertices[start + i + (i >= omitted)]
-        if same:
-            break
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
-
-
-@outer_kernel
-def _find_facets(vertices: Index, starts: Index) -> tuple[Index, int, int]:
-    """For each entry of `vertices`, the simplex that is left without it. Sorts each simplex.
-
-    Then the first simplex at fault, or -1, and the vertex to omit for its missing face, or -1.
-    """
-    count = len(starts) - 1
-    faces = np.empty(len(vertices), np.int64)
-    slots = 4
-    while slots < 2 * count:
-        slots *= 2
-    table = np.full(slots, -1)
-    for simplex in range(count):
-        start, stop = starts[simplex], starts[simplex + 1]
-        repeats = False
-        for i in range(start + 1, stop):
-            j = i
-            while j > start and vertices[j - 1] > vertices[j]:
-                vertices[j - 1], vertices[j] = vertices[j], vertices[j - 1]
-                j -= 1
-            repeats |= j > start and vertices[j - 1] == vertices[j]
-        slot = _slot(table, vertices, starts, simplex, stop - start)
-        if repeats or table[slot] >= 0:
-            return faces, simplex, -1
-        table[slot] = simplex
-    for simplex in range(count):
-        start, size = starts[simplex], starts[simplex + 1] - starts[simplex]
-        for omitted in range(size if size > 1 else 0):
-            faces[start + omitted] = table[_slot(table, vertices, starts, simplex, omitted)]
-            if faces[start + omitted] < 0:
-                return faces, simplex, omitted
-    return faces, -1, -1
+def _fault(simplex: Index, place: int, problem: str) -> ValueError:
+    return ValueError(f"simplices[{place}], {reprlib.repr(tuple(simplex.tolist()))}, {problem}")
 
 
 @outer_kernel
 def _distinct_faces(above: Index, given: Index) -> tuple[Index, Index]:
     """The distinct rows among the facets of `above` and then `given`, and which each of them is.
 
-    The facets of a row come in the order of the vertex that they omit. The result is sorted.
+    The facets of a row come in the order of the vertex that they omit. `faces` holds all these
+    rows. Sorting puts equal ones side by side, so a face is new if it differs from the last of
+    `distinct[:count]`, which therefore ascends.
     """
     width = given.shape[1]
     faces = np.empty((above.size + len(given), width), np.int64)
