@@ -1,5 +1,6 @@
 """What the `loops` of every stage share: their arguments, and the form of a cycle."""
 
+from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -9,22 +10,59 @@ import numpy as np
 
 from .._core.types import Index
 from ..diagrams import Diagrams
+from ..stage import Stage
 
 
-def chosen_bars(diagrams: Diagrams, rows: Any) -> Index:
-    """`rows` of `diagrams.intervals(1)` as checked indices from 0; for `None`, all of them."""
-    if diagrams.shape:
-        raise ValueError(f"loops takes one sample, not a batch of shape {diagrams.shape}")
-    every = np.arange(len(diagrams.intervals(1)))
-    if rows is None:
-        return every
-    chosen = np.asarray(rows)
-    if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iub"):
-        raise TypeError(f"rows must be a list of whole numbers, such as [0], not {rows!r}")
-    try:
-        return every[chosen] if chosen.size else every[:0]
-    except IndexError as error:
-        raise ValueError(f"rows must pick among the {len(every)} bars of H1: {error}") from None
+class WithLoops(Stage):
+    """A persistence stage that can show where its bars of H1 lie."""
+
+    gives = Diagrams
+
+    def loops(self, x: Any, rows: Any = None) -> list[Index]:
+        """A cycle that represents each bar of H1 in one sample.
+
+        Parameters
+        ----------
+        x
+            One sample.
+        rows
+            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
+
+        Returns
+        -------
+        list of arrays
+            For each row, the edges of its cycle in walking order, as `(m, 2)` vertices. The first
+            edge enters last, at the bar's birth, and the cycle is filled at the bar's death. It
+            need not be the shortest such cycle, and it may have several pieces.
+
+            In an image the edges are `(m, 2, ndim)`, and any of them may hold the birth. Each is
+            two pixels that touch: at a side for `"V"`, and at a side or a corner for `"T"`.
+
+        Examples
+        --------
+        >>> from pllay_ref import Cubical, Rips
+        >>> Rips().loops([[0, 0], [2, 0], [2, 1], [0, 1]])[0].tolist()
+        [[2, 3], [3, 0], [0, 1], [1, 2]]
+        >>> (loop,) = Cubical(2).loops([[0, 1, 0], [0, 5, 0], [0, 0, 0]])
+        >>> sorted(loop[:, 0].tolist())
+        [[0, 1], [1, 0], [1, 2], [2, 1]]
+        """
+        diagrams = self(x)
+        if diagrams.shape:
+            raise ValueError(f"loops takes one sample, not a batch of shape {diagrams.shape}")
+        every = np.arange(len(diagrams.intervals(1)))
+        chosen = np.asarray(every if rows is None else rows)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iub"):
+            raise TypeError(f"rows must be a list of whole numbers, such as [0], not {rows!r}")
+        try:
+            chosen = every[chosen] if chosen.size else every[:0]
+        except IndexError as error:
+            raise ValueError(f"rows must pick among the {len(every)} bars of H1: {error}") from None
+        return self._loops(x, diagrams, chosen) if len(chosen) else []
+
+    @abstractmethod
+    def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
+        """`loops` for one or more checked `rows`. `diagrams` are those of `x`."""
 
 
 def closed_walks(edges: Iterable[Sequence[int]]) -> list[list[int]]:

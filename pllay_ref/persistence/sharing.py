@@ -15,30 +15,25 @@ def within_limit(
     """`map_chunks`, with each thread held to its share of the limit.
 
     `memory` is the bytes that a running task is expected to need, and `kept` those of the input and
-    all the results. Once a task is refused within its share, it and the rest run alone, with the
-    whole limit. So whether a call is refused does not depend on the number of threads.
+    all the results. Once a task is refused within its share, it and the rest run alone, with all
+    that `kept` leaves. So whether a call is refused does not depend on the number of threads.
     """
     if not worth_sharing(count, seconds):
         return [task(0, count)]
-    limit = get_memory_limit()
-    room = max(int(limit - kept), 1)
-    threads = min(get_threads(), count, int(room // max(memory, 1)))
-    if threads < 2:
-        with allowance(1, limit):
-            return map_chunks(task, count, seconds)
-    refused = False
+    room = max(int(get_memory_limit() - kept), 1)  # read once, since under `ulimit` it moves
+    threads = max(min(get_threads(), count, int(room // max(memory, 1))), 1)
+    alone = threads == 1
 
     def attempt(start: int, stop: int) -> Callable[[], T]:
-        nonlocal refused
-        if not refused:
+        nonlocal alone
+        if not alone:
             try:
                 with allowance(1, room // threads):
                     result = task(start, stop)
                 return lambda: result
             except ValueError:
-                refused = True
+                alone = True
         return partial(task, start, stop)
 
-    with allowance(threads, limit):
-        outcomes = map_chunks(attempt, count, seconds)
-    return [outcome() for outcome in outcomes]
+    with allowance(threads, room):
+        return [outcome() for outcome in map_chunks(attempt, count, seconds)]

@@ -137,11 +137,14 @@ def test_the_memory_limit_holds_for_all_threads_together(limits):
 
 def test_a_sample_that_outgrows_its_share_is_done_again_alone(limits, monkeypatch):
     clouds, stage = unit_vectors(3, 300, 64), Rips(threshold=2)
-    expected, outgrown, original = stage(clouds), [], budget.Budget.outgrown
-    monkeypatch.setattr(
-        budget.Budget, "outgrown", lambda self: outgrown.append(self.samples[0]) or original(self)
-    )
+    expected, rooms, hold = stage(clouds), {}, budget.Budget.hold
+
+    def watched(self, *arguments):
+        rooms.setdefault(self.samples[0], set()).add(self.room)
+        hold(self, *arguments)
+
+    monkeypatch.setattr(budget.Budget, "hold", watched)
     set_threads(8)
     set_memory_limit(8 * 2**20)
     assert_same(stage(clouds), expected)
-    assert sorted(outgrown) == [0, 1, 2]
+    assert min(rooms[0]) < 3 * 2**20 and all(max(own) > 7 * 2**20 for own in rooms.values())

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from pllay_ref import Alpha, Cubical, LowerStar, get_memory_limit, resources
-from pllay_ref._core.batch import Batch
-from pllay_ref.persistence.rips import budget
 from pllay_ref.persistence.sharing import within_limit
 from pllay_ref.resources import allowance, require_memory
 
@@ -22,28 +20,27 @@ def limits_seen(needs, memory=100, kept=200):
 def test_threads_divide_what_the_results_leave():
     assert limits_seen([1] * 6) == [200] * 6
     assert limits_seen([1] * 6, memory=300) == [400] * 6
-    assert limits_seen([1] * 6, memory=500) == [1000] * 6
+    assert limits_seen([1] * 6, memory=500) == [800] * 6
 
 
 def test_a_sample_that_outgrows_its_share_runs_alone():
-    assert limits_seen([1, 1, 900, 1])[2] == 1000
+    assert limits_seen([1, 1, 700, 1])[2] == 800
     with pytest.raises(ValueError, match="sample 2 needs"):
-        limits_seen([1, 900, 1001, 1002])
+        limits_seen([1, 700, 801, 802])
 
 
 @pytest.mark.parametrize("drift", [-(10**6), 10**6])
-def test_rips_keeps_the_limit_that_it_began_with(monkeypatch, drift):
-    batch, seen = Batch.read(np.zeros((2, 3, 2)), 2, "points"), []
-    left = itertools.count(10**9, drift)  # what `ulimit` leaves moves with every allocation
+def test_a_call_keeps_the_limit_that_it_began_with(monkeypatch, drift):
+    left, seen = itertools.count(10**9, drift), []  # what `ulimit` leaves moves all the time
     monkeypatch.setattr(resources, "available_memory", lambda: next(left))
 
-    def reduce(own):
+    def task(start, stop):
         seen.append(get_memory_limit())
-        own.outgrown()
+        raise ValueError("ran out of memory")
 
     with allowance(2, None), pytest.raises(ValueError, match="ran out of memory"):
-        budget.run(reduce, batch, np.array([3, 3]), [range(1), range(1, 2)], 1, 0, 0)
-    assert seen == [10**9 // 2] * 3  # both within a share, and then the first alone
+        within_limit(task, 2, seconds=1, memory=0, kept=0)
+    assert set(seen[:-1]) == {10**9 // 4} and seen[-1] == 10**9 // 2
 
 
 def test_a_growing_triangulation_does_not_depend_on_the_threads():

@@ -16,9 +16,9 @@ from ..._core.jit import in_place
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams, bars_cotangent
 from ...resources import require_memory
-from ...stage import Gradients, Pullback, Stage
+from ...stage import Gradients, Pullback
 from ..bars import BAR, ESSENTIAL, NO_CELL, Bars, collect, record, settle
-from ..cycles import chosen_bars
+from ..cycles import WithLoops
 from ..simplicial.complex import Complex
 from ..simplicial.filtered import gather, persistent_pairs
 from ..simplicial.skeleton import Skeleton
@@ -27,7 +27,7 @@ from .delaunay import expected_memory, normalised, scaled, triangulate
 from .plane import WIDTH, plane_pairs
 
 
-class Alpha(Stage):
+class Alpha(WithLoops):
     """Persistence of the balls around a cloud's points: points `(..., n, d)` to `Diagrams`.
 
     This is the Čech filtration, by radius, for `d` of 1, 2 or 3. GUDHI's alpha complex gives the
@@ -49,8 +49,6 @@ class Alpha(Stage):
     >>> Alpha()([[0, 0], [6, 0], [3, 4]]).intervals(1)  # half the longest side; the circumradius
     array([[3.   , 3.125]])
     """
-
-    gives = Diagrams
 
     def __init__(self, max_dim: int = 1, essential: str = "keep") -> None:
         self.max_dim = integer(max_dim, "max_dim", least=0)
@@ -92,35 +90,9 @@ class Alpha(Stage):
 
         return diagrams, pullback
 
-    def loops(self, x: Any, rows: Any = None) -> list[Index]:
-        """A cycle that represents each bar of H1 in one sample.
-
-        Parameters
-        ----------
-        x
-            One sample, points `(n, d)`.
-        rows
-            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
-
-        Returns
-        -------
-        list of arrays
-            For each row, the edges of its cycle in walking order, as `(m, 2)` vertices. The first
-            edge is the bar's birth and the last to enter. The cycle is filled at the
-            bar's death.
-
-        Examples
-        --------
-        >>> from pllay_ref import Alpha
-        >>> Alpha().loops([[0, 0], [6, 0], [3, 4]])[0].tolist()
-        [[0, 1], [1, 2], [2, 0]]
-        """
-        diagrams = self(x)
-        chosen = chosen_bars(diagrams, rows)
-        if not len(chosen):
-            return []
+    def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
         skeleton = Skeleton.of_complex(*_filtration(normalised(read_clouds(x)[0])[0], 1))
-        return skeleton.loops(skeleton.edges_between(diagrams.critical(1)[0][chosen]))
+        return skeleton.loops(skeleton.edges_between(diagrams.critical(1)[0][rows]))
 
     def _bars(self, clouds: Batch, sample: int) -> tuple[Bars, Index]:
         """One cloud's settled bars, and the vertices of their critical simplices."""

@@ -12,9 +12,9 @@ from ..._core.jit import kernel
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
 from ...resources import require_memory
-from ...stage import Pullback, Stage
+from ...stage import Pullback
 from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
-from ..cycles import chosen_bars
+from ..cycles import WithLoops
 from ..selection import last_entry, scatter
 from .loops import pixel_loops
 from .matching import count_cells
@@ -24,7 +24,7 @@ from .volume import volume_pairs
 _MOST_CELLS = 2**31 - 1  # the kernels index cells with 32 bits
 
 
-class Cubical(Stage):
+class Cubical(WithLoops):
     """Persistence of the sublevel sets of an image: values `(..., *shape)` to `Diagrams`.
 
     Pixels enter from the lowest value to the highest, and equal ones in C order. A pixel of `+inf`
@@ -55,8 +55,6 @@ class Cubical(Stage):
     (array([[0, 1]]), array([[1, 1]]))
     """
 
-    gives = Diagrams
-
     def __init__(
         self,
         ndim: int,
@@ -78,36 +76,9 @@ class Cubical(Stage):
         diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory, kept)
         return diagrams, scatter(diagrams, batch)
 
-    def loops(self, x: Any, rows: Any = None) -> list[Index]:
-        """A cycle that represents each bar of H1 in one sample.
-
-        Parameters
-        ----------
-        x
-            One sample, an image with `ndim` axes.
-        rows
-            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
-
-        Returns
-        -------
-        list of arrays
-            For each row, the edges of its cycle in walking order, `(m, 2, ndim)`. An edge is two
-            pixels that touch: at a side for `"V"`, and at a side or a corner for `"T"`. The cycle's
-            last pixel to enter is the bar's birth, and the cycle is filled at the bar's death.
-
-        Examples
-        --------
-        >>> from pllay_ref import Cubical
-        >>> (loop,) = Cubical(2).loops([[0, 1, 0], [0, 5, 0], [0, 0, 0]])
-        >>> sorted(loop[:, 0].tolist())
-        [[0, 1], [1, 0], [1, 2], [2, 1]]
-        """
-        diagrams = self(x)
-        chosen = chosen_bars(diagrams, rows)
-        if not len(chosen):
-            return []
+    def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
         image, cells = Batch.read(x, self.ndim, "values", allow_inf=True)[0], diagrams.critical(1)
-        return pixel_loops(image, self.construction, np.stack(cells, axis=1), chosen)
+        return pixel_loops(image, self.construction, np.stack(cells, axis=1), rows)
 
     def _plan(self, x: Any) -> tuple[int, int]:
         """The bytes for the largest sample's kernel, and for the results. Too many are refused."""

@@ -1,7 +1,6 @@
 """Point clouds and dense distance matrices as graphs, and the route that each sample takes."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,13 +25,15 @@ class _Dense(Graphs):
     def __init__(self, batch: Batch) -> None:
         self.batch, self.sizes = batch, batch.shapes[:, 0]
 
-    def groups(self) -> list[range]:
-        if len(self.sizes) < 2:
-            return super().groups()
-        # A group ends where the running total passes a multiple, as it does at each larger sample.
-        entries = np.where(self.sizes > FEW, 2 * _GROUP_ENTRIES, self.sizes**2)
-        cuts = np.flatnonzero(np.diff(entries.cumsum() // _GROUP_ENTRIES) | (self.sizes[:-1] > FEW))
-        return [range(*ends) for ends in pairwise([0, *(cuts + 1).tolist(), len(self.sizes)])]
+    def groups(self, start: int, stop: int) -> Iterator[tuple[range, int]]:
+        first, entries, most = start, 0, 0
+        for sample, n in enumerate(self.sizes[start:stop].tolist(), start):
+            if most and (max(most, n) > FEW or entries > _GROUP_ENTRIES):
+                yield range(first, sample), most
+                first, entries, most = sample, 0, 0
+            entries, most = entries + n * n, max(most, n)
+        if most:
+            yield range(first, stop), most
 
     def _small(self, matrices: Array, threshold: float, budget: Budget) -> Pairs:
         budget.hold((8 + EDGE_BYTES // 2) * len(matrices))

@@ -79,7 +79,7 @@ def _higher_classes(edges: Edges, ended: Index, budget: Budget) -> Classes:
     apex = np.empty(len(edges.ends), np.int64)
     top, steps = survey(graph, budget.max_dim, MOST_STEPS, apex)
     budget.require_steps(steps)
-    allowance, room = np.array([MOST_STEPS]), budget.share - budget.held
+    allowance, room = np.array([MOST_STEPS]), budget.room - budget.held
     classes = sweep_simplices(graph, ended, apex, top, empty_pool(n), allowance, room)
     budget.require_steps(MOST_STEPS - allowance[0])
     return budget.outgrown() if classes is None else classes

@@ -15,7 +15,7 @@ from ...diagrams import Diagrams
 from ...resources import require_memory
 from ...stage import Pullback, Stage
 from ..bars import ESSENTIAL, NO_CELL, Bars, collect, settle, tabulate
-from ..cycles import chosen_bars
+from ..cycles import WithLoops
 from ..order import ascending, lexsort, ranks
 from ..selection import last_entry, scatter
 from .complex import Complex
@@ -114,7 +114,7 @@ class OnComplex(Stage):
         return f"{type(self).__name__}(<{len(self._places)} simplices>{others})"
 
 
-class Simplicial(OnComplex):
+class Simplicial(OnComplex, WithLoops):
     """Persistence of values on simplices, `(..., len(simplices))`, to `Diagrams`.
 
     Simplices enter by value, then dimension, then place in the list. No face may have a larger
@@ -187,35 +187,9 @@ class Simplicial(OnComplex):
         pullback = scatter(replace(diagrams, cells=places), batch)
         return replace(diagrams, cells=simplices, simplicial=True), pullback
 
-    def loops(self, x: Any, rows: Any = None) -> list[Index]:
-        """A cycle that represents each bar of H1 in one sample.
-
-        Parameters
-        ----------
-        x
-            One sample, a value for each simplex.
-        rows
-            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
-
-        Returns
-        -------
-        list of arrays
-            For each row, the edges of its cycle in walking order, as `(m, 2)` vertices. The first
-            edge is the bar's birth and the last to enter. The cycle is filled at the
-            bar's death.
-
-        Examples
-        --------
-        >>> from pllay_ref import Simplicial, closure
-        >>> Simplicial(closure([(0, 1, 2)])).loops([0, 0, 0, 1, 2, 3, 5])[0].tolist()
-        [[1, 2], [2, 0], [0, 1]]
-        """
-        diagrams = self(x)
-        chosen = chosen_bars(diagrams, rows)
-        if not len(chosen):
-            return []
+    def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
         skeleton = Skeleton.of_complex(self._complex, self._read(x)[1][0, self._places])
-        return skeleton.loops(skeleton.edges_between(diagrams.critical(1)[0][chosen]))
+        return skeleton.loops(skeleton.edges_between(diagrams.critical(1)[0][rows]))
 
     def tangent(self, x: Any, direction: Any) -> Any:
         """`direction`, altered so that a step along it puts no face after its coface.
@@ -250,7 +224,7 @@ class Simplicial(OnComplex):
         return batch.restore(steps)
 
 
-class LowerStar(OnComplex):
+class LowerStar(OnComplex, WithLoops):
     """Persistence of values on the vertices of a graph or mesh, `(..., vertices)`, to `Diagrams`.
 
     Vertices enter by value, then index, and each simplex with its last vertex. A vertex of value
@@ -284,38 +258,11 @@ class LowerStar(OnComplex):
         sources[pairs >= 0] = order[entry[pairs[pairs >= 0]].astype(np.int64)]
         return tabulate(dim, gather(values, sources), sources)
 
-    def loops(self, x: Any, rows: Any = None) -> list[Index]:
-        """A cycle that represents each bar of H1 in one sample.
-
-        Parameters
-        ----------
-        x
-            One sample, a value for each vertex.
-        rows
-            Rows of `self(x).intervals(1)`, as indices or a mask. By default, all of them.
-
-        Returns
-        -------
-        list of arrays
-            For each row, the edges of its cycle in walking order, as `(m, 2)` vertices. The first
-            edge holds the bar's birth, the last vertex to enter. The cycle is filled at the
-            bar's death.
-
-        Examples
-        --------
-        >>> from pllay_ref import LowerStar, closure
-        >>> ring = closure([(0, 1), (1, 2), (2, 3), (3, 0)])
-        >>> LowerStar(ring).loops([0, 2, 1, 3])[0].tolist()
-        [[2, 3], [3, 0], [0, 1], [1, 2]]
-        """
-        diagrams = self(x)
-        chosen = chosen_bars(diagrams, rows)
-        if not len(chosen):
-            return []
+    def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
         rank = rank_vertices(self._read(x)[1][0])[1]
         skeleton = Skeleton.of_complex(self._complex, lower_star(rank, self._complex))
         spans = gather(rank, np.column_stack(diagrams.critical(1)))
-        return skeleton.loops(skeleton.edges_spanning(spans)[chosen])
+        return skeleton.loops(skeleton.edges_spanning(spans)[rows])
 
 
 def rank_vertices(values: Array) -> tuple[Index, Array]:
