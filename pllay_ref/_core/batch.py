@@ -33,7 +33,7 @@ def sample_name(flat: int, shape: tuple[int, ...]) -> str:
     return "the sample" if not index else f"sample {index[0] if len(index) == 1 else index}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Batch:
     """Samples laid end to end: sample `i` is `values[starts[i]:starts[i + 1]]`, in C order."""
 
@@ -50,25 +50,26 @@ class Batch:
         """Copy `x`, whose samples have `ndim` axes. `allow_inf` lets `+inf` through."""
         listed = is_sequence_batch(x, ndim)
         arrays = [as_real(item, name) for item in (x if listed else [x])]
-        leading = [_batch_axes(array, ndim, name, listed) for array in arrays]
-        if len(set(leading)) > 1:
+        given = [array.shape for array in arrays]
+        leading = {_batch_axes(array, ndim, name, listed) for array in arrays}
+        if len(leading) > 1:
             raise ValueError(
-                f"the arrays in {name} have different batch axes, {sorted(set(leading))}: "
+                f"the arrays in {name} have different batch axes, {sorted(leading)}: "
                 f"only their last {ndim} axes may differ"
             )
-        each = leading[0] if arrays else ()
-        size = sum(array.size for array in arrays)
-        table = len(arrays) * math.prod(each) * (ndim + 2)
-        require_memory(8 * (size + table), f"a copy of {name}", "pass fewer or smaller samples")
+        each = leading.pop() if arrays else ()
+        count, tails = math.prod(each), [shape[len(each) :] for shape in given]
+        sizes = [*map(math.prod, tails)]
+        entries = count * (sum(sizes) + len(arrays) * (ndim + 2))
+        require_memory(8 * entries, f"a copy of {name}", "pass fewer or smaller samples")
         values, valid = _copy(arrays, allow_inf)
-        shapes = np.array([array.shape[len(each) :] for array in arrays], dtype=np.int64)
-        shapes = shapes.reshape(len(arrays), ndim).repeat(math.prod(each), axis=0)
-        starts = np.zeros(len(shapes) + 1, dtype=np.int64)
-        shapes.prod(axis=1).cumsum(out=starts[1:])
-        given = [array.shape for array in arrays]
-        shape = (len(arrays), *each) if listed else each
-        container = tuple if isinstance(x, tuple) else list
-        batch = cls(name, values, starts, shapes, shape, given if listed else given[0], container)
+        shapes = np.array(tails, np.int64).reshape(len(arrays), ndim).repeat(count, axis=0)
+        if listed:
+            starts = np.append(0, shapes.prod(axis=1).cumsum())
+            container = tuple if isinstance(x, tuple) else list
+            batch = cls(name, values, starts, shapes, (len(arrays), *each), given, container)
+        else:
+            batch = cls(name, values, np.arange(count + 1) * sizes[0], shapes, each, given[0])
         if not valid:
             remedy = "use finite values, or +inf for none"
             remedy = remedy if allow_inf else "remove it, or give it a finite value"
@@ -103,6 +104,11 @@ class Batch:
             sample = int(bad.argmax())
             self.refuse(sample, f"has shape {tuple(self.shapes[sample].tolist())}: {remedy}")
 
+    def refuse_empty(self, remedy: str) -> None:
+        """Refuse the first sample, if any, that has no entry."""
+        if np.count_nonzero(self.shapes) < self.shapes.size:
+            self.refuse_samples((self.shapes == 0).any(axis=1), remedy)
+
     def refuse_entries(self, bad: Mask, remedy: str) -> None:
         """Refuse the first entry of `values`, if any, that is `bad`."""
         if bad.any():
@@ -115,7 +121,7 @@ class Batch:
 def read_clouds(x: Any, dimension: int | None = None) -> Batch:
     """Point clouds `(..., n, d)`, none of them empty, with `d == dimension` if that is given."""
     clouds = Batch.read(x, 2, "points")
-    clouds.refuse_samples((clouds.shapes == 0).any(axis=1), "an empty cloud needs a point")
+    clouds.refuse_empty("an empty cloud needs a point")
     if dimension is not None:
         clouds.refuse_samples(
             clouds.shapes[:, 1] != dimension, f"each row must be a point of {dimension} coordinates"
@@ -132,7 +138,7 @@ def _copy(arrays: list[np.ndarray], allow_inf: bool) -> tuple[Array, bool]:
     seconds = 1.5e-9 * arrays[0].size if len(arrays) == 1 else 0.0
     if not (worth_sharing(2, seconds) and arrays[0].flags.c_contiguous):
         values = np.concatenate(arrays or [np.empty(0)], axis=None, dtype=np.float64)
-        return values, bool(_allowed(values, allow_inf).all())
+        return values, np.count_nonzero(_allowed(values, allow_inf)) == len(values)
     # For cheap samples this copy is a tenth of the work, so the threads share it too.
     source, values = arrays[0].reshape(-1), np.empty(arrays[0].size)
 

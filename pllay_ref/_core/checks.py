@@ -123,5 +123,5 @@ def pair(x: Any, names: str) -> tuple[Any, Any]:
 
 def frozen(array: np.ndarray) -> np.ndarray:
     """`array`, which the caller owns, made read-only."""
-    array.flags.writeable = False
+    array.setflags(False)
     return array

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import psutil
 
+if sys.platform == "linux":
+    import resource
+
 
 def usable_cpus() -> int:
     """The CPUs that the affinity mask and a container's quota allow."""
@@ -28,8 +31,6 @@ def available_memory() -> int:
     """The least of the machine's memory, the container's quota, and what `ulimit` leaves."""
     room = _installed_memory()
     if sys.platform == "linux":
-        import resource
-
         for kind, used in (resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data"):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 room = min(room, limit - getattr(psutil.Process().memory_info(), used))

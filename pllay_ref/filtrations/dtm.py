@@ -20,7 +20,7 @@ from .dtm_search import tree_order
 def read_weights(x: Any, ndim: int) -> tuple[Batch, Array]:
     """Weights with some mass in each sample, and each sample's largest weight."""
     weights = Batch.read(x, ndim, "weights")
-    weights.refuse_samples((weights.shapes == 0).any(axis=1), "a measure needs a weight")
+    weights.refuse_empty("a measure needs a weight")
     weights.refuse_entries(weights.values < 0, "weights cannot be negative, so clip or shift them")
     peaks = np.maximum.reduceat(weights.values, weights.starts[:-1])
     if not peaks.all():

@@ -52,7 +52,7 @@ class Conv2D(Stage):
     @ragged
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch = Batch.read(x, 3, "images")
-        batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
+        batch.refuse_empty("an image needs a pixel")
         sides = _sides(batch)
         images = batch.stacked((self.channels, *sides))
         shape = (*batch.shape, self.filters, *sides)

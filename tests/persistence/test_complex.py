@@ -37,7 +37,7 @@ def test_a_stage_on_the_closure_is_the_stage_on_its_list():
     [
         ([(0,), (1, 0)], r"simplices\[1\], \(0, 1\), lacks its face \(1,\)"),
         ([(0, 1, 2), (0, 1), (1, 2), (0,), (1,), (2,)], r"\(0, 1, 2\), lacks its face \(0, 2\)"),
-        ([tuple(range(200))], "lacks its face"),
+        ([tuple(range(40))], "lacks its face"),
         ([(0,), (1,), (0, 1), (1, 0)], r"simplices\[3\], \(0, 1\), is listed twice"),
     ],
 )
@@ -68,7 +68,7 @@ def test_malformed_simplices_are_refused(reader, simplices, error, message):
         reader(simplices)
 
 
-@pytest.mark.parametrize("size", [50, 2000])
-def test_a_closure_that_cannot_fit_is_refused(size):
-    with pytest.raises(ValueError, match="GiB"):
+@pytest.mark.parametrize(("size", "message"), [(40, "GiB"), (50, "1 to 40"), (2000, "1 to 40")])
+def test_a_closure_that_cannot_fit_is_refused(size, message):
+    with pytest.raises(ValueError, match=message):
         closure([range(size)])

@@ -232,7 +232,7 @@ class BettiMatching(Stage):
                 "give one target, or one for each sample, with the same axis for channels"
             )
         for batch in predictions, targets:
-            batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
+            batch.refuse_empty("an image needs a pixel")
         differs = (predictions.shapes != targets.shapes).any(axis=1)
         predictions.refuse_samples(differs, "its target must have the same shape")
         predictions.refuse_samples(np.diff(predictions.starts) > _MOST_PIXELS, "crop it")

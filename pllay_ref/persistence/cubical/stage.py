@@ -70,7 +70,7 @@ class Cubical(WithLoops):
     def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
         memory, kept = self._plan(x)
         batch = Batch.read(x, self.ndim, "values", allow_inf=True)
-        batch.refuse_samples((batch.shapes == 0).any(axis=1), "an image needs a pixel")
+        batch.refuse_empty("an image needs a pixel")
         seconds = len(batch.values) * 3e-8 * 5 ** max(self.ndim - 2, 0)
         reduce = partial(self._reduce, batch)
         diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory, kept)

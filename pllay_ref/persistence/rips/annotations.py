@@ -33,6 +33,7 @@ CLASS = np.dtype(
 Classes: TypeAlias = NDArray[np.void]
 _SET = np.dtype([("start", np.int64), ("stop", np.int64)])
 _USED = np.dtype([("classes", np.int64), ("sets", np.int64), ("entries", np.int64)])
+_AT_FIRST = np.array([(0, 1, 0)], _USED)
 _BITS = (1 << 32) - 1
 
 
@@ -59,10 +60,9 @@ class Pool(NamedTuple):
 def empty_pool(classes: int) -> Pool:
     """A pool with only the empty set, and room for about so many classes."""
     blocks = classes // 32 + 1
-    used, sets = np.zeros(1, _USED), np.zeros(64 * blocks, _SET)
-    used["sets"] = 1
-    dead, total, touched = (np.zeros(blocks, np.int64) for _ in range(3))
-    entries = np.empty(128 * blocks, np.int64)
+    used, sets = _AT_FIRST.copy(), np.zeros(64 * blocks, _SET)
+    dead = np.zeros(blocks, np.int64)
+    entries, total, touched = np.empty(128 * blocks, np.int64), dead.copy(), dead.copy()
     return Pool(used, np.empty(32 * blocks, CLASS), sets, entries, dead, total, touched)
 
 

@@ -29,7 +29,7 @@ class Graph(NamedTuple):
 def build_graph(ends: Index, vertices: int, labels: Index | None) -> Graph:
     """The graph with these edges, its vertices renamed to `labels`."""
     ends = ends if labels is None else labels[ends]
-    width = (vertices + 63) >> 6
+    width = max((vertices + 63) >> 6, 1)
     dense = vertices * width <= 2 * len(ends) + 4096
     if dense:
         keys = np.arange(vertices * width)
@@ -39,10 +39,10 @@ def build_graph(ends: Index, vertices: int, labels: Index | None) -> Graph:
         keys = np.concatenate([far * width + (far[:, ::-1] >> 6), own * width + (own >> 6)], None)
         keys.sort()
         keys = keys[np.diff(keys, prepend=-1) > 0]
-    starts = keys.searchsorted(np.arange(vertices + 1) * width)
-    alone, final, offsets = (np.zeros(len(keys) + 1, np.int64) for _ in range(3))
-    ranks = np.empty(0, np.int64)
-    graph = Graph(ends, width, dense, starts, keys % width, alone, final, offsets, ranks)
+    starts = keys.searchsorted(np.arange(0, vertices * width + 1, width))
+    words = np.zeros(len(keys) + 1, np.int64)
+    tables = starts, keys % width, words, words.copy(), words.copy(), words[:0]
+    graph = Graph(ends, width, dense, *tables)
     _fill(graph)
     return graph
 

@@ -18,6 +18,8 @@ from .graph import Graph, build_graph, with_ranks
 from .higher import sweep_simplices
 from .matching import survey
 
+_UNSWEPT = np.array([UNSWEPT])
+
 
 class Dual(NamedTuple):
     """The faces of a plane graph."""
@@ -45,8 +47,8 @@ def find_pairs(beginnings: Iterable[Edges], budget: Budget) -> Pairs:
         if budget.max_dim > 1:
             classes = _higher_classes(edges, ended, budget)
         elif budget.max_dim == 1:
-            unswept = np.full(len(edges.ends) - len(annotations), UNSWEPT)
-            annotations = np.concatenate([annotations, unswept])
+            swept, annotations = annotations, _UNSWEPT.repeat(len(edges.ends))
+            annotations[: len(swept)] = swept
             graph = build_graph(edges.ends, n, edges.labels)
             pool = annotate(graph, ended, annotations, pool or empty_pool(n), budget)
             classes = pool.born
@@ -88,11 +90,9 @@ def _higher_classes(edges: Edges, ended: Index, budget: Budget) -> Classes:
 def tabulate_pairs(pairs: Pairs, sample: int, essential: str) -> Bars:
     """The settled bars of the samples from `sample` on."""
     entries, edges, ended, classes, _ = pairs
-    bars, killers = np.empty(len(entries) + len(classes), BAR), np.full(len(entries) + 1, -1)
-    killers[ended] = np.arange(len(ended))  # the edges that end nothing go to the spare last place
-    policy = ESSENTIAL.index(essential)
+    bars, policy = np.empty(len(entries) + len(classes), BAR), ESSENTIAL.index(essential)
     filtration = edges.starts, entries, edges.ends, edges.lengths, edges.last, edges.last_cell
-    return bars[: _tabulate(bars, sample, policy, killers, classes, *filtration)]
+    return bars[: _tabulate(bars, sample, policy, ended, classes, *filtration)]
 
 
 @kernel
@@ -100,7 +100,7 @@ def _tabulate(
     bars: Bars,
     sample: int,
     essential: int,
-    killers: Index,
+    ended: Index,
     classes: Classes,
     starts: Index,
     entries: Array,
@@ -110,24 +110,21 @@ def _tabulate(
     last_cell: Index,
 ) -> int:
     """Write and settle each sample's bars: one for each vertex, and one for each of its classes."""
+    killers = np.full(len(entries) + 1, -1)  # the edges that end nothing go to the spare last place
+    for edge in range(len(ended)):
+        killers[ended[edge]] = edge
     settled = c = 0
     for s in range(len(last)):
         first, n, row = starts[s], starts[s + 1] - starts[s], settled
         while row < settled + n or (c < len(classes) and ends[classes[c]["birth"], 0] < first + n):
             if row < settled + n:
                 v = row - settled
-                dim, birth, birth_cell, killer = (
-                    0,
-                    entries[first + v],
-                    v * n + v,
-                    killers[first + v],
-                )
+                dim, birth, killer = 0, entries[first + v], killers[first + v]
+                birth_cell = v * n + v
             else:
                 dim, edge, killer = classes[c]["dim"], classes[c]["birth"], classes[c]["death"]
-                birth, birth_cell = (
-                    lengths[edge],
-                    (ends[edge, 0] - first) * n + ends[edge, 1] - first,
-                )
+                birth = lengths[edge]
+                birth_cell = (ends[edge, 0] - first) * n + ends[edge, 1] - first
                 c += 1
             death, death_cell = np.inf, NO_CELL
             if killer >= 0:

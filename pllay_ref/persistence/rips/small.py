@@ -3,6 +3,8 @@
 Components do not act on each other, so it is enough that each one's edges are in order.
 """
 
+from itertools import accumulate
+
 import numpy as np
 
 from ..._core.batch import Batch
@@ -18,7 +20,7 @@ FEW = 48  # for no more points than this, it is quickest to sort all edges at on
 def distance_matrices(clouds: Batch, samples: range) -> Array:
     """The distance matrices of these clouds, laid end to end."""
     shapes = clouds.shapes[samples.start : samples.stop]
-    matrices = np.empty(shapes[:, 0] @ shapes[:, 0])
+    matrices = np.empty(sum(n * n for n, _ in shapes.tolist()))
     _measure(clouds.values[clouds.starts[samples.start] :], shapes, matrices)
     return matrices
 
@@ -37,8 +39,7 @@ def _measure(values: Array, shapes: Index, matrices: Array) -> None:
 
 def small_edges(matrices: Array, sizes: Index, threshold: float) -> Edges:
     """All edges within the enclosing radii, from matrices of these `sizes` laid end to end."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=starts[1:])
+    starts = np.array([0, *accumulate(sizes.tolist())])
     ends, lengths = np.empty((len(matrices) // 2, 2), np.int64), np.empty(len(matrices) // 2)
     last, last_cell = np.empty(len(sizes)), np.empty(len(sizes), np.int64)
     bits = matrices.view(np.int64), lengths.view(np.int64), last.view(np.int64)
