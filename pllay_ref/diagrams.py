@@ -358,7 +358,4 @@ def read_diagrams(x: Any, dims: tuple[int, ...], name: str = "diagrams") -> Diag
 
 def bars_cotangent(dy: Any, diagrams: Diagrams) -> Array:
     """A checked cotangent of `diagrams.bars`. An essential bar's death always gets 0."""
-    array = real_array(dy, "the cotangent")
-    if array.shape == diagrams.bars.shape:
-        array[np.isinf(diagrams.bars)] = 0.0
-    return cotangent(array, diagrams.bars.shape)
+    return cotangent(dy, diagrams.bars.shape, np.isinf(diagrams.bars))

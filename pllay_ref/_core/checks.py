@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..resources import require_memory
-from .types import Array
+from .types import Array, Mask
 
 
 def as_real(x: Any, name: str) -> np.ndarray:
@@ -51,19 +51,24 @@ def real_array(x: Any, name: str) -> Array:
 
 def finite_array(x: Any, name: str) -> Array:
     """As `real_array`, with NaN and infinities refused."""
-    array = real_array(x, name)
-    if not np.isfinite(array).all():
+    return _finite(real_array(x, name), name)
+
+
+def _finite(array: Array, name: str) -> Array:
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         where = np.argwhere(~np.isfinite(array))[0].tolist()
         raise ValueError(f"{name} holds {array[tuple(where)]} at {where}: pass finite numbers")
     return array
 
 
-def cotangent(dy: Any, shape: tuple[int, ...]) -> Array:
-    """A private copy of a pullback's argument, which must be finite and shaped like the output."""
-    array = finite_array(dy, "the cotangent")
+def cotangent(dy: Any, shape: tuple[int, ...], unused: Mask | None = None) -> Array:
+    """A private copy of a pullback's argument: finite, of the output's shape, and 0 if `unused`."""
+    array = real_array(dy, "the cotangent")
     if array.shape != shape:
         raise ValueError(f"the cotangent has shape {array.shape}: it must have shape {shape}")
-    return array
+    if unused is not None:
+        array[unused] = 0.0
+    return _finite(array, "the cotangent")
 
 
 def integer(value: Any, name: str, least: int = 1) -> int:

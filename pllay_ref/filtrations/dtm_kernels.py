@@ -106,7 +106,7 @@ def pull_back(
     whole = weighted and m0 == 1  # even a weightless point beyond R then has a gradient
     neighbours = np.empty(len(points), np.uint32)  # places among the leaf's candidates
     shares = np.empty(len(points))  # each neighbour's w' / M
-    slopes, inverses = np.empty(len(points)), np.empty(len(points))  # and its `_slope`
+    slopes, inverses = np.empty(len(points)), np.empty(len(points))  # its `_slope`, times `dy`
     common = 0.0  # the part of the gradient that is the same for every weight
     pending = [Node(0, len(queries), 0, len(points), 0.0)]
     while pending:
@@ -132,12 +132,12 @@ def pull_back(
             found = _shares(squares, w, count, limit, reach[q], mass, slack, neighbours, shares)
             # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
             for j in range(found):
-                slopes[j], inverses[j] = _slope(shares[j], squares[neighbours[j]], d, r)
+                slopes[j], inverses[j] = _slope(dy[q] * shares[j], squares[neighbours[j]], d, r)
             for axis in range(len(coordinates)):
-                x, seed = queries[q, axis] * scale, dy[q]
+                x = queries[q, axis] * scale
                 for j in range(found):
                     direction = (coordinates[axis, neighbours[j]] - x) * inverses[j]
-                    d_points[lists[level, neighbours[j]], axis] += seed * slopes[j] * direction
+                    d_points[lists[level, neighbours[j]], axis] += slopes[j] * direction
             # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
             if weighted:
                 factor = dy[q] * values[q] / (r * mass)

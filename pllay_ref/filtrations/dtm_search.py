@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import inline, kernel, reordering
+from .._core.jit import inline, kernel, reordering, subroutine
 from .._core.types import Array, Index
 
 LEAF = 7  # the most queries in a leaf
@@ -79,7 +79,7 @@ def start_search(points: Array, weights: Array, queries: Array) -> Search:
     )
 
 
-@kernel
+@subroutine
 def gather(search: Search, level: int, count: int) -> int:
     """Fill `coordinates` and `w` from a level's list. Returns their length, with the filling."""
     points, weights, lists = search.points, search.weights, search.lists
@@ -95,7 +95,7 @@ def gather(search: Search, level: int, count: int) -> int:
     return filled
 
 
-@kernel
+@subroutine
 def measure_box(search: Search, node: Node) -> int:
     """Gather a node's candidates, and fill `nearest` and `farthest`. Returns their length.
 
@@ -117,7 +117,7 @@ def measure_box(search: Search, node: Node) -> int:
     return filled
 
 
-@kernel
+@subroutine
 def prune(search: Search, node: Node, bound: float) -> int:
     """List the candidates within `bound` of the box on the next level. Returns their number.
 

@@ -10,7 +10,7 @@ image for a pixel, or the distance matrix for an edge. So cells sort as their co
 
 from collections.abc import Callable
 from itertools import accumulate
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,16 +60,19 @@ def tabulate(dim: Index, values: Array, cells: Index) -> Bars:
 
 
 @kernel
-def settle(bars: Bars, sample: int, essential: int, last: float, last_cell: int) -> int:
+def settle(
+    bars: Bars, sample: int, essential: int, last: float, last_cell: int, room: Any = None
+) -> int:
     """Put one sample's bars of positive length first, in order, and return their number.
 
     The order is by dimension, birth, death, then cells. `last` is the value at which the
-    filtration ends, and `last_cell` carries it; only the policy `MAX` reads them.
+    filtration ends, and `last_cell` carries it; only the policy `MAX` reads them. `keys` holds
+    each bar's fields as integers that sort alike. It lies in `room`, `(rows, 5)`, if that is given.
     """
     if essential != MAX:
         # A bar that ends at -inf has no positive length, so it is dropped with the others.
         last, last_cell = np.inf if essential == KEEP else -np.inf, NO_CELL
-    keys, count = np.empty((len(bars), 5), np.int64), 0
+    keys, count = np.empty((len(bars), 5), np.int64) if room is None else room, 0
     for row in range(len(bars)):
         bar = bars[row]
         dies = bar["death"] < np.inf
@@ -95,8 +98,10 @@ def collect(
     seconds: float,
     memory: float,
     kept: float = 0,
-) -> Diagrams:
+) -> tuple[Diagrams, Index]:
     """The `Diagrams` of a batch, whose cells are coordinates in arrays of shape `shapes[sample]`.
+
+    The second result, `(n, 2)`, has each cell as an index in `batch.values`, for `scatter`.
 
     `reduce(start, stop)` gives the settled bars of those samples, in order, in any number of
     tables. `seconds` is a rough estimate of all the work, `memory` the bytes that one call of
@@ -106,27 +111,27 @@ def collect(
     tables = [table for chunk in chunks for table in chunk]
     *firsts, n = accumulate(map(len, tables), initial=0)
     values, sample, dim = np.empty((n, 2)), np.empty(n, np.int64), np.empty(n, np.int64)
-    cells = np.empty((n, 2, shapes.shape[1]), np.int64)
+    cells, sources = np.empty((n, 2, shapes.shape[1]), np.int64), np.empty((n, 2), np.int64)
 
     def copy(start: int, stop: int) -> None:
         for table, first in zip(tables[start:stop], firsts[start:stop], strict=True):
-            _copy(table, shapes, first, values, sample, dim, cells)
+            _copy(table, batch.starts, shapes, first, (values, sample, dim, cells, sources))
 
     map_chunks(copy, len(tables), seconds=2e-8 * n)
-    return Diagrams(values, sample, dim, batch.shape, max_dim, cells)
+    return Diagrams(values, sample, dim, batch.shape, max_dim, cells), sources
 
 
 @in_place
-def _copy(
-    bars: Bars, shapes: Index, first: int, values: Array, sample: Index, dim: Index, cells: Index
-) -> None:
-    """Fill the columns of `Diagrams` from row `first` on."""
+def _copy(bars: Bars, starts: Index, shapes: Index, first: int, columns: Any) -> None:
+    """Fill the `columns` from row `first` on."""
+    values, sample, dim, cells, sources = columns
     for i in range(len(bars)):
         bar, row = bars[i], first + i
         sample[row], dim[row] = bar["sample"], bar["dim"]
         values[row, 0], values[row, 1] = bar["birth"], bar["death"]
         for end in range(2):
             cell = bar["death_cell"] if end else bar["birth_cell"]
+            sources[row, end] = starts[bar["sample"]] + max(cell, 0)
             for axis in range(shapes.shape[1] - 1, 0, -1):
                 n = shapes[bar["sample"], axis]
                 rest = np.int64(np.uint64(cell) // np.uint64(n)) if cell >= 0 else NO_CELL

@@ -22,26 +22,12 @@ def last_entry(values: Array) -> tuple[float, int]:
     return last, index
 
 
-def scatter(diagrams: Diagrams, batch: Batch) -> Pullback:
-    """The pullback of bars whose cells are the coordinates of their values in `batch`."""
+def scatter(diagrams: Diagrams, sources: Index, batch: Batch) -> Pullback:
+    """The pullback of `bars = batch.values[sources]`. A death at `inf` may have any source."""
 
     def pullback(dy: Any) -> Gradients:
-        assert diagrams.cells is not None
         weights = bars_cotangent(dy, diagrams).ravel()
-        sources = np.empty(len(weights), np.int64)
-        _locate(diagrams.sample, diagrams.cells, batch.starts, batch.shapes, sources)
-        total = np.bincount(sources, weights, minlength=len(batch.values))
+        total = np.bincount(sources.ravel(), weights, minlength=len(batch.values))
         return Gradients(batch.restore(total.astype(np.float64, copy=False)), {})
 
     return pullback
-
-
-@in_place
-def _locate(sample: Index, cells: Index, starts: Index, shapes: Index, sources: Index) -> None:
-    """Each cell's index in the batch. An essential bar's death has the weight 0, so any will do."""
-    for row in range(len(sample)):
-        i, birth, death = np.uint64(sample[row]), 0, 0
-        for axis in range(shapes.shape[1]):
-            birth = birth * shapes[i, axis] + cells[row, 0, axis]
-            death = death * shapes[i, axis] + cells[row, 1, axis]
-        sources[2 * row], sources[2 * row + 1] = starts[i] + birth, starts[i] + max(death, 0)

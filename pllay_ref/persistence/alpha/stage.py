@@ -73,7 +73,7 @@ class Alpha(WithLoops):
 
         seconds = 1e-4 * len(clouds) + 1e-6 * clouds.values.size
         shapes = clouds.shapes[:, :1].copy()  # any one axis: `simplices` replaces these cells
-        diagrams = collect(reduce, clouds, shapes, self.max_dim, seconds, memory, kept)
+        diagrams = collect(reduce, clouds, shapes, self.max_dim, seconds, memory, kept)[0]
         sample, cells = diagrams.sample, np.concatenate(simplices)
         diagrams = replace(diagrams, cells=cells, simplicial=True)
 

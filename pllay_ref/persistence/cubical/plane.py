@@ -67,6 +67,7 @@ class Scratch(NamedTuple):
     extrema: np.ndarray  # of `_PIXEL`, in C order, so the outside is the first
     saddles: np.ndarray  # of `_PIXEL`, in the order in which they enter
     basins: np.ndarray  # for each of `saddles`, the extremum of each piece of its link
+    bar_keys: Index  # for `settle`
 
 
 def plane_scratch(shapes: Index) -> Scratch:
@@ -80,6 +81,7 @@ def plane_scratch(shapes: Index) -> Scratch:
         np.empty(pixels // 2 + 3, _PIXEL),
         np.empty(pixels, _PIXEL),
         np.empty((pixels, 4), np.uint32),
+        np.empty((pixels, 5), np.int64),
     )
 
 

@@ -73,8 +73,8 @@ class Cubical(WithLoops):
         batch.refuse_empty("an image needs a pixel")
         seconds = len(batch.values) * 3e-8 * 5 ** max(self.ndim - 2, 0)
         reduce = partial(self._reduce, batch)
-        diagrams = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory, kept)
-        return diagrams, scatter(diagrams, batch)
+        y, sources = collect(reduce, batch, batch.shapes, self.max_dim, seconds, memory, kept)
+        return y, scatter(y, sources, batch)
 
     def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
         image, cells = Batch.read(x, self.ndim, "values", allow_inf=True)[0], diagrams.critical(1)
@@ -98,8 +98,8 @@ class Cubical(WithLoops):
             if cells > _MOST_CELLS:
                 raise ValueError(f"an image of shape {shape} has over 2**31 cells: {remedy}")
             memory = max(memory, size)
-        # The copy takes 8 bytes a pixel. A chessboard has a bar for every two, of up to 128 bytes.
-        kept = 72 * sum(array.size for array in arrays)
+        # The copy takes 8 bytes a pixel. A chessboard has a bar for every two, of up to 144 bytes.
+        kept = 80 * sum(array.size for array in arrays)
         require_memory(memory + kept, "the persistence of values", "pass fewer or smaller images")
         return memory, kept
 
@@ -143,5 +143,5 @@ def _planes(
         image = values[starts[i] : starts[i + 1]]
         found = plane_pairs(image, shapes[i, -1], links, max_dim, scratch, bars[rows:])
         last, pixel = last_entry(image) if essential == MAX else (np.inf, NO_CELL)
-        rows += settle(bars[rows : rows + found], i, essential, last, pixel)
+        rows += settle(bars[rows : rows + found], i, essential, last, pixel, scratch.bar_keys)
     return rows

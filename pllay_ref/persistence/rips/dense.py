@@ -99,11 +99,8 @@ class Clouds(_Dense):
         assert diagrams.cells is not None
         batch, gradient = self.batch, np.zeros(len(self.batch.values))
         sample, ends = diagrams.sample.repeat(2), diagrams.cells.reshape(-1, 2)
-        widths = batch.shapes[sample, 1]
-        rows = batch.starts[sample, None] + ends * widths[:, None]
-        pull_to_points(
-            batch.values, rows, widths, diagrams.bars.flatten(), weights.ravel(), gradient
-        )
+        edges = batch.starts[sample], batch.shapes[:, 1][sample], ends, diagrams.bars.ravel()
+        pull_to_points(batch.values, *edges, weights.ravel(), gradient)
         return batch.restore(gradient)
 
 

@@ -140,8 +140,8 @@ class _WeightedClouds(Graphs):
         (n, d), matrix = cloud.shape, distance_matrix(cloud)
 
         def along(i: Any, j: Any, weights: Array) -> None:
-            rows, widths = np.column_stack([i, j]) * d, np.full(len(i), d)
-            pull_to_points(cloud.ravel(), rows, widths, matrix[i, j], weights, gradient)
+            edges = 0 * i, np.full(len(i), d), np.column_stack([i, j]), matrix[i, j]
+            pull_to_points(cloud.ravel(), *edges, weights, gradient)
 
         along(ends[:, 0], ends[:, 1], pulls)
         df, shares = np.bincount(ends.ravel(), pulls.repeat(2), n), self._shares(n)

@@ -75,7 +75,7 @@ class FlagStage(WithLoops):
             seconds = _SECONDS_A_PAIR[min(max_dim, 3)] * float(sizes @ sizes) / 2
             memory = graphs.memory(self.threshold, max_dim)
         shapes = sizes[:, None].repeat(2, axis=1)
-        diagrams = collect(reduce, batch, shapes, max_dim, seconds, memory, batch.values.nbytes)
+        diagrams = collect(reduce, batch, shapes, max_dim, seconds, memory, batch.values.nbytes)[0]
 
         def pullback(dy: Any) -> Gradients:
             return Gradients(graphs.gradient(diagrams, bars_cotangent(dy, diagrams)), {})

@@ -60,16 +60,16 @@ def distance_matrix(points: Array) -> Array:
 
 @in_place
 def pull_to_points(
-    values: Array, rows: Index, widths: Index, lengths: Array, weights: Array, gradient: Array
+    values: Array, at: Index, widths: Index, ends: Index, lengths: Array, weights: Array, out: Array
 ) -> None:
-    """Add the gradient of `sum(weights * lengths)`, for clouds laid end to end in `values`.
+    """Add the gradient of `sum(weights * lengths)` to `out`. `values` holds clouds end to end.
 
-    Edge `e` joins the two points of `widths[e]` coordinates that start at `rows[e]`.
+    Edge `e` joins the points `ends[e]` of the cloud from `at[e]` on, of `widths[e]` coordinates.
     """
     for e in range(len(lengths)):
         if weights[e] != 0 and lengths[e] > 0:
-            i, j = rows[e, 0], rows[e, 1]
+            i, j = at[e] + ends[e, 0] * widths[e], at[e] + ends[e, 1] * widths[e]
             for k in range(widths[e]):
                 pull = weights[e] * ((values[i + k] - values[j + k]) / lengths[e])
-                gradient[i + k] += pull
-                gradient[j + k] -= pull
+                out[i + k] += pull
+                out[j + k] -= pull

@@ -14,7 +14,7 @@ _NONE = -1
 class Met(NamedTuple):
     """A simplex has the row that its hash picks, or the first free one after it."""
 
-    vertices: Index  # (rows, width): ascending, then `_NONE`; `rows` is a power of two
+    vertices: np.ndarray  # (rows, width): ascending, then `_NONE`; `rows` is a power of two
     annotations: Index  # `UNKNOWN` until one is needed
     used: Index  # (1,): the number of rows that are not free
     wanted: Index  # (width,): the row that is being looked for
@@ -23,7 +23,7 @@ class Met(NamedTuple):
 @kernel
 def empty_table(rows: int, width: int) -> Met:
     """A table for simplices of up to `width` vertices."""
-    vertices, annotations = np.full((rows, width), _NONE), np.full(rows, UNKNOWN)
+    vertices, annotations = np.full((rows, width), _NONE, np.int32), np.full(rows, UNKNOWN)
     return Met(vertices, annotations, np.zeros(1, np.int64), np.empty(width, np.int64))
 
 

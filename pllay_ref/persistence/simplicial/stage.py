@@ -70,9 +70,11 @@ class OnComplex(Stage):
         used[vertices] = values[vertices]
         return last_entry(used)
 
-    def _finish(self, diagrams: Diagrams, batch: Batch) -> tuple[Diagrams, Pullback]:
+    def _finish(
+        self, diagrams: Diagrams, sources: Index, batch: Batch
+    ) -> tuple[Diagrams, Pullback]:
         """The result of `vjp`, from diagrams with the cells that `_bars` chose."""
-        return diagrams, scatter(diagrams, batch)
+        return diagrams, scatter(diagrams, sources, batch)
 
     def _read(self, x: Any) -> tuple[Batch, Array]:
         """The checked input, and its samples as rows."""
@@ -104,8 +106,8 @@ class OnComplex(Stage):
             return tables
 
         seconds = 1e-7 * simplices * len(batch)
-        diagrams = collect(reduce, batch, batch.shapes, top, seconds, memory, kept)
-        return self._finish(replace(diagrams, complete=True), batch)
+        diagrams, sources = collect(reduce, batch, batch.shapes, top, seconds, memory, kept)
+        return self._finish(replace(diagrams, complete=True), sources, batch)
 
     def __repr__(self) -> str:
         if len(self._places) <= 50:
@@ -179,12 +181,14 @@ class Simplicial(OnComplex, WithLoops):
         last, number = last_entry(values[self._places])
         return last, ranks(self._lexical)[number]
 
-    def _finish(self, diagrams: Diagrams, batch: Batch) -> tuple[Diagrams, Pullback]:
+    def _finish(
+        self, diagrams: Diagrams, sources: Index, batch: Batch
+    ) -> tuple[Diagrams, Pullback]:
         assert diagrams.cells is not None
         numbers = np.where(diagrams.cells == NO_CELL, NO_CELL, self._lexical[diagrams.cells])
-        places = np.where(numbers == NO_CELL, NO_CELL, self._places[numbers])
+        sources = batch.starts[diagrams.sample, None] + self._places[numbers[..., 0]]
         simplices = self._complex.vertices_of(numbers[..., 0], self._complex.dimension + 1)
-        pullback = scatter(replace(diagrams, cells=places), batch)
+        pullback = scatter(diagrams, sources, batch)
         return replace(diagrams, cells=simplices, simplicial=True), pullback
 
     def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
