@@ -43,7 +43,9 @@ def distance_to_measure(
         # Points that hold the mass within some distance of the box's farthest corner hold it within
         # that distance of every query in the box. So that distance bounds each `R`.
         filled = measure_box(search, node)
-        bound = quantile(search.farthest, w, filled, mass * (1 + slack), node.bound / 2, True)
+        bound = quantile(
+            search.farthest, w, filled, mass * (1 + slack), node.bound / 2, 1.25 * mass
+        )
         count = prune(search, node, bound)
         if node.stop - node.start > LEAF:
             push_children(pending, node, count, bound)
@@ -52,7 +54,7 @@ def distance_to_measure(
         for q in range(node.start, node.stop):
             squared_distances(coordinates, filled, queries, q, scale, squares)
             guess = reach[q - 1] if q > node.start else bound / 2
-            reach[q] = quantile(squares, w, filled, mass * (1 - slack), guess, False)
+            reach[q] = quantile(squares, w, filled, mass * (1 - slack), guess, 0.0)
             values[q] = _power_mean(squares, w, count, reach[q], mass, r) / scale
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import inline, kernel, reordering, subroutine
+from .._core.jit import in_place, inline, kernel, reordering, subroutine
 from .._core.types import Array, Index
 
 LEAF = 7  # the most queries in a leaf
@@ -79,7 +79,7 @@ def start_search(points: Array, weights: Array, queries: Array) -> Search:
     )
 
 
-@subroutine
+@in_place
 def gather(search: Search, level: int, count: int) -> int:
     """Fill `coordinates` and `w` from a level's list. Returns their length, with the filling."""
     points, weights, lists = search.points, search.weights, search.lists
@@ -161,8 +161,8 @@ def _bits(square: float) -> int:
 
 
 @reordering
-def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, rough: bool) -> float:
-    """The least square within which the weights reach `mass`; if `rough`, maybe a little more.
+def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, most: float) -> float:
+    """The least square within which the weights reach `mass`, or any that holds up to `most`.
 
     The answer stays in `[low, high]`. Each pass weighs what lies within a guess, and moves one end
     to the nearest square. Squares order as their bits do, and extremes of integers vectorise.
@@ -182,13 +182,13 @@ def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, ro
             above = min(above, _INFINITY if bits <= pivot else bits)
         if within >= mass or above == _INFINITY:
             high, over = below, within
-            if rough and within < 1.25 * mass:
+            if within < most:
                 break
         else:
             low, short = above, within
         a, b = np.int64(low).view(np.float64), np.int64(high).view(np.float64)
         if over == np.inf:
-            guess = a * min(mass / short, 4.0)
+            guess = a * (mass / short if 4 * short > mass else 4.0)
         else:
             guess = a + (b - a) * ((mass - short) / (over - short))
         passes += 1
