@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.batch import Batch, read_clouds
+from .._core.batch import Batch, is_sequence_batch, read_clouds
 from .._core.checks import cotangent, finite_array, frozen, integer, real_array
+from .._core.ragged import one_at_a_time
 from .._core.types import Array
 from ..resources import require_memory
 from ..stage import Gradients, Pullback, Stage
@@ -39,14 +40,12 @@ class _Directional(Stage):
         vectors = vectors / np.abs(vectors).max(axis=1, keepdims=True)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def _output_shapes(self, batch: Batch, ndim: int, kept: int) -> list[tuple[int, ...]]:
-        """For each array given, its batch axes, the directions, and `kept` of its `ndim` axes."""
-        given = batch.given if isinstance(batch.given, list) else [batch.given]
-        axis = self.directions.shape[:-1]
-        shapes = [(*shape[:-ndim], *axis, *shape[-ndim:][:kept]) for shape in given]
-        size = 24 * sum(map(math.prod, shapes))
-        require_memory(size, f"the heights of {batch.name}", "pass fewer samples or directions")
-        return shapes
+    def _output_shape(self, batch: Batch, sample: tuple[int, ...]) -> tuple[int, ...]:
+        """The batch axes, the directions, and the axes of one function."""
+        shape = (*batch.shape, *self.directions.shape[:-1], *sample)
+        remedy = "pass fewer samples or directions"
+        require_memory(24 * math.prod(shape), f"the heights of {batch.name}", remedy)
+        return shape
 
 
 class Height(_Directional):
@@ -68,18 +67,18 @@ class Height(_Directional):
     """
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        if is_sequence_batch(x, 2):
+            return one_at_a_time(self.vjp, x)
         units = self._unit_vectors()
         clouds = read_clouds(x, units.shape[1])
-        shapes = self._output_shapes(clouds, 2, 1)
-        heights = [_project(clouds[i].T, units) for i in range(len(clouds))]
-        ends = np.cumsum([h.size for h in heights], dtype=int)
+        points = clouds.restore(clouds.values)
+        shape = self._output_shape(clouds, points.shape[-2:-1])
 
         def pullback(dy: Any) -> Gradients:
-            flat = _read_cotangent(dy, clouds, shapes)
-            parts = [part.reshape(len(units), -1).T @ units for part in np.split(flat, ends)[:-1]]
-            return Gradients(clouds.restore(np.concatenate(parts or [np.empty(0)], axis=None)), {})
+            dy = cotangent(dy, shape).reshape(*clouds.shape, len(units), shape[-1])
+            return Gradients(dy.mT @ units, {})
 
-        return _assemble(heights, clouds, shapes), pullback
+        return _project(points, units).reshape(shape), pullback
 
 
 class ImageHeight(_Directional):
@@ -104,10 +103,12 @@ class ImageHeight(_Directional):
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         units = self._unit_vectors()
-        ndim = units.shape[1]
+        if is_sequence_batch(x, ndim := units.shape[1]):
+            return one_at_a_time(self.vjp, x)
         images = Batch.read(x, ndim, "images")
-        shapes = self._output_shapes(images, ndim, ndim)
-        heights = []
+        flat = images.restore(np.zeros_like(images.values))  # the object's value changes no height
+        shape = self._output_shape(images, flat.shape[-ndim:])
+        heights = np.full((len(images), len(units), *flat.shape[-ndim:]), np.inf)
         for i in range(len(images)):
             pixels = np.nonzero(images[i])
             if not len(pixels[0]):
@@ -116,16 +117,13 @@ class ImageHeight(_Directional):
                 images.refuse(i, "is not binary: threshold it first, as in image > 0.5")
             offsets = np.array([p - p.mean() for p in pixels])
             radius = math.sqrt(np.square(offsets).sum(axis=0).max()) or 1.0
-            height = np.full((len(units), images[i].size), np.inf)
-            height[:, np.flatnonzero(images[i])] = _project(offsets, units) / radius
-            heights.append(height)
+            heights[i][:, *pixels] = _project(offsets.T, units) / radius
 
         def pullback(dy: Any) -> Gradients:
-            _read_cotangent(dy, images, shapes)
-            # Heights depend on where the object is, not on its value.
-            return Gradients(images.restore(np.zeros_like(images.values)), {})
+            cotangent(dy, shape)
+            return Gradients(flat.copy(), {})
 
-        return _assemble(heights, images, shapes), pullback
+        return heights.reshape(shape), pullback
 
     def tangent(self, x: Any, direction: Any) -> Any:
         """An image stays binary only if its whole object brightens alike."""
@@ -134,23 +132,7 @@ class ImageHeight(_Directional):
         return (real_array(x, "images") != 0) * (np.sum(direction) / max(np.size(direction), 1))
 
 
-def _project(coordinates: Array, units: Array) -> Array:
-    """`units @ coordinates`, summed in a fixed order so that its bits are those of any batch."""
-    return functools.reduce(np.add, map(np.multiply.outer, units.T, coordinates))
-
-
-def _assemble(samples: list[Array], batch: Batch, shapes: list[tuple[int, ...]]) -> Any:
-    """The samples' outputs, as one array or as a list, as `batch` was given."""
-    flat = np.concatenate(samples or [np.empty(0)], axis=None)
-    parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes], dtype=int))
-    arrays = [part.reshape(shape) for part, shape in zip(parts[:-1], shapes, strict=True)]
-    return arrays if isinstance(batch.given, list) else arrays[0]
-
-
-def _read_cotangent(dy: Any, batch: Batch, shapes: list[tuple[int, ...]]) -> Array:
-    """The checked cotangent of what `_assemble` gave, as one vector."""
-    if not isinstance(batch.given, list):
-        return cotangent(dy, shapes[0]).ravel()
-    if not isinstance(dy, list | tuple | np.ndarray) or len(dy) != len(shapes):
-        raise ValueError(f"the cotangent must be a list of {len(shapes)} arrays")
-    return np.concatenate(list(map(cotangent, dy, shapes)) or [np.empty(0)], axis=None)
+def _project(points: Array, units: Array) -> Array:
+    """`units @ points.mT`, summed in a fixed order so that its bits are those of any batch."""
+    terms = (unit[:, None] * points[..., None, :, axis] for axis, unit in enumerate(units.T))
+    return functools.reduce(np.add, terms)
