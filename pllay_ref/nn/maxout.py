@@ -6,9 +6,8 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import cotangent, integer
-from .._core.jit import outer_kernel
 from .._core.ragged import ragged
-from .._core.types import Array, Index, Seed
+from .._core.types import Array, Seed
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
 
@@ -45,39 +44,12 @@ class Maxout(Stage):
         batch, params = Batch.read(x, 2, "x"), snapshot(self)
         n = batch.given[-1] if isinstance(batch.given, tuple) else batch.shapes[:, 1].max(initial=0)
         rows, shape = batch.stacked((self.channels, n)), (*batch.shape, n)
-        y, winners = _largest(params["weight"] @ rows, params["bias"])
+        mixes = params["weight"] @ rows + params["bias"][:, None]
+        wins = mixes.argmax(axis=1, keepdims=True) == np.arange(self.filters)[:, None]
 
         def pullback(dy: Any) -> Gradients:
-            dy = cotangent(dy, shape).reshape(y.shape)
-            d_rows, d_weight, d_bias = _slopes(rows, params["weight"], winners, dy)
-            return Gradients(batch.restore(d_rows), {"weight": d_weight, "bias": d_bias})
+            d_mixes = wins * cotangent(dy, shape).reshape(len(rows), 1, n)
+            grads = {"weight": (d_mixes @ rows.mT).sum(axis=0), "bias": d_mixes.sum(axis=(0, 2))}
+            return Gradients(batch.restore(params["weight"].T @ d_mixes), grads)
 
-        return y.reshape(shape), pullback
-
-
-@outer_kernel
-def _largest(mixes: Array, bias: Array) -> tuple[Array, Index]:
-    """The largest of `mixes + bias` over the filters, and the first filter that attains it."""
-    samples, filters, n = mixes.shape
-    y, winners = np.full((samples, n), -np.inf), np.zeros((samples, n), np.int64)
-    for s in range(samples):
-        for f in range(filters):
-            for i in range(n):
-                value = mixes[s, f, i] + bias[f]
-                winners[s, i] = f if value > y[s, i] else winners[s, i]
-                y[s, i] = max(y[s, i], value)
-    return y, winners
-
-
-@outer_kernel
-def _slopes(rows: Array, weight: Array, winners: Index, dy: Array) -> tuple[Array, Array, Array]:
-    """The gradients of the input, `weight` and `bias`. Only the filter `winners[s, i]` has any."""
-    d_rows, d_weight, d_bias = np.empty(rows.shape), np.zeros(weight.shape), np.zeros(len(weight))
-    for s in range(len(rows)):
-        for i in range(rows.shape[2]):
-            f = winners[s, i]
-            d_bias[f] += dy[s, i]
-            for c in range(rows.shape[1]):
-                d_rows[s, c, i] = dy[s, i] * weight[f, c]
-                d_weight[f, c] += dy[s, i] * rows[s, c, i]
-    return d_rows, d_weight, d_bias
+        return mixes.max(axis=1).reshape(shape), pullback
