@@ -1,6 +1,7 @@
 """Stages made of stages, and the stages that only rearrange an array."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,15 @@ from .stage import Gradients, Parameters, Pullback, Stage
 def prefixed(mappings: list[Any]) -> dict[str, Array]:
     """One mapping of all, with each name after its position."""
     return {f"{i}.{name}": a for i, mapping in enumerate(mappings) for name, a in mapping.items()}
+
+
+def pull_through(pullbacks: list[Any], dy: Any) -> Gradients:
+    """The chain rule: the `pullbacks` of stages that ran in turn, from the last to the first."""
+    params = []
+    for back in reversed(pullbacks):
+        dy, own = back(dy)
+        params.append(own)
+    return Gradients(dy, prefixed(params[::-1]))
 
 
 class Composite(Stage):
@@ -82,15 +92,7 @@ class Sequential(Composite):
         for stage in self.stages:
             x, back = stage.vjp(x)
             pullbacks.append(back)
-
-        def pullback(dy: Any) -> Gradients:
-            params = []
-            for back in reversed(pullbacks):
-                dy, own = back(dy)
-                params.append(own)
-            return Gradients(dy, prefixed(params[::-1]))
-
-        return x, pullback
+        return x, partial(pull_through, pullbacks)
 
     def tangent(self, x: Any, direction: Any) -> Any:
         return self.stages[0].tangent(x, direction) if self.stages else direction

@@ -6,13 +6,14 @@ import inspect
 import os
 import pkgutil
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._core.padded import padded_vjp
 from .._core.tree import map_parts
-from ..compose import Sequential, prefixed
+from ..compose import Sequential, pull_through
 from ..diagrams import Diagrams
 from ..stage import Gradients, Stage
 from .answers import Candidate, as_gradients
@@ -218,14 +219,7 @@ def chain(backend: Any, pipeline: Sequential) -> Any:
         for part in filter(None, candidates):
             x, back = part(x)
             pullbacks.append(back)
-
-        def pullback(dy: Any) -> Gradients:
-            params = []
-            for back in reversed(pullbacks):
-                dy, own = as_gradients(back(dy))
-                params.append(own)
-            return Gradients(dy, prefixed(params[::-1]))
-
-        return x, pullback if all(pullbacks) else None
+        steps = [lambda dy, back=back: as_gradients(back(dy)) for back in pullbacks]
+        return x, partial(pull_through, steps) if all(pullbacks) else None
 
     return candidate

@@ -22,7 +22,7 @@ from ... import (
     Stage,
     WeightDTM,
 )
-from ...compose import prefixed
+from ...compose import prefixed, pull_through
 from ...persistence.bars import ESSENTIAL
 from ..branches import Branches, total
 from ..conventions import Variants
@@ -90,7 +90,7 @@ class Enclosure(NamedTuple):
 
     y: Any
     error: float
-    back: Callable[[Branches], tuple[Branches, dict[str, Branches]]]
+    back: Callable[[Branches], tuple[Branches, dict[str, Any]]]
 
 
 def _in_turn(stage: Sequential, x: Any, dtype: Any, error: float) -> Enclosure:
@@ -98,15 +98,7 @@ def _in_turn(stage: Sequential, x: Any, dtype: Any, error: float) -> Enclosure:
     for part in stage.stages:
         rules.append(enclose(part, x, dtype, error))
         x, error = rules[-1].y, rules[-1].error
-
-    def back(dy: Branches) -> tuple[Branches, dict[str, Any]]:
-        params = []
-        for rule in reversed(rules):
-            dy, own = rule.back(dy)
-            params.append(own)
-        return dy, prefixed(params[::-1])
-
-    return Enclosure(x, error, back)
+    return Enclosure(x, error, partial(pull_through, [rule.back for rule in rules]))
 
 
 def _side_by_side(y: Any, x: Any, rules: list[Any], columns: Any, starts: Any) -> Enclosure:
