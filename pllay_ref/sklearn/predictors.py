@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -42,27 +43,22 @@ def _by_channel(levels: Array) -> Stage:
     return nn.Standardize(*statistics.reshape(2, *levels.shape[1:]))
 
 
+@dataclass(eq=False, repr=False)
 class _PLLayEstimator(StageEstimator):
     """What both estimators share: the topology, a PLLay, a rectifier and a dense layer."""
 
-    def __init__(
-        self,
-        topology: Stage | None = None,
-        *,
-        units: int = 32,
-        k_max: int = 5,
-        samples: int = 100,
-        dims: Any = None,
-        g: str = "affine",
-        rate: float = 0.003,
-        weight_decay: float = 0.1,
-        epochs: int = 60,
-        batch_size: int = 16,
-        random_state: Any = None,
-    ) -> None:
-        self.topology, self.units, self.k_max, self.samples = topology, units, k_max, samples
-        self.dims, self.g, self.rate, self.weight_decay = dims, g, rate, weight_decay
-        self.epochs, self.batch_size, self.random_state = epochs, batch_size, random_state
+    topology: Stage | None = None
+    _: KW_ONLY
+    units: int = 32
+    k_max: int = 5
+    samples: int = 100
+    dims: Any = None
+    g: str = "affine"
+    rate: float = 0.003
+    weight_decay: float = 0.1
+    epochs: int = 60
+    batch_size: int = 16
+    random_state: Any = None
 
     def _train(self, x: Any, targets: Any, outputs: int, **options: Any) -> Sequential:
         """A trained stage, from the batch `x` to `outputs` scores. It sets `history_`."""
@@ -122,6 +118,7 @@ class _PLLayEstimator(StageEstimator):
         return tags
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
     """A classifier that trains a `PLLay`, a rectifier and a dense layer on the cross-entropy.
 
@@ -165,26 +162,7 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
     ['two valleys']
     """
 
-    def __init__(
-        self,
-        topology: Stage | None = None,
-        *,
-        units: int = 32,
-        k_max: int = 5,
-        samples: int = 100,
-        dims: Any = None,
-        g: str = "affine",
-        rate: float = 0.003,
-        weight_decay: float = 0.1,
-        epochs: int = 60,
-        batch_size: int = 16,
-        class_weight: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.topology, self.units, self.k_max, self.samples = topology, units, k_max, samples
-        self.dims, self.g, self.rate, self.weight_decay = dims, g, rate, weight_decay
-        self.epochs, self.batch_size, self.random_state = epochs, batch_size, random_state
-        self.class_weight = class_weight
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on the samples `X` and their labels `y`."""
