@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.jit import in_place, outer_kernel
+from ..._core.jit import outer_kernel
 from ..._core.types import Index
 from ...resources import require_memory
 from ..order import lexsort
@@ -76,7 +76,8 @@ class Complex:
         cells = np.full((numbers.size, width), -1)
         rows = numbers.ravel()
         for table in self.simplices[:width]:
-            _copy_rows(table, rows, cells)
+            own = np.flatnonzero((rows >= 0) & (rows < len(table)))
+            cells[own, : table.shape[1]] = table.take(rows[own], axis=0)
             rows = rows - len(table)
         return cells.reshape(*numbers.shape, width)
 
@@ -173,12 +174,3 @@ def _distinct_faces(above: Index, given: Index) -> tuple[Index, Index]:
         count += new
         rows[face] = count - 1
     return distinct[:count].copy(), rows
-
-
-@in_place
-def _copy_rows(table: Index, rows: Index, cells: Index) -> None:
-    """Copy `table[rows[i]]` to the start of `cells[i]`, wherever `table` has such a row."""
-    for i in range(len(rows)):
-        if 0 <= rows[i] < len(table):
-            for j in range(table.shape[1]):
-                cells[i, j] = table[rows[i], j]
