@@ -1,18 +1,21 @@
 """The persistence image of Adams et al. 2017 (arXiv:1507.06217)."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .._core.checks import cotangent, homology_dims, integers, number
-from .._core.jit import kernel
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
 from ..grid import Grid
-from ..resources import map_chunks, require_memory
+from ..resources import require_memory
 from ..stage import Gradients, Pullback, Stage
 from .fitting import finite_bars, fitted_dims, refuse_essential
+from .selection import selected
+
+_BLOCK = 1024  # bars at a time
 
 
 class PersistenceImage(Stage):
@@ -99,33 +102,47 @@ class PersistenceImage(Stage):
         return 2 / self.cap + math.sqrt(10 / math.pi) / self.sigma
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
-        diagrams, grid = read_diagrams(x, self.dims), self.grid
-        bars, shape = diagrams.bars, (*diagrams.shape, len(self.dims), *grid.shape)
+        diagrams = read_diagrams(x, self.dims)
+        shape = (*diagrams.shape, len(self.dims), *self.grid.shape)
         require_memory(16 * math.prod(shape), f"images of shape {shape}", "use fewer pixels")
-        # The borders of the pixels along the births, and along the lengths.
-        borders = tuple(
-            np.append(nodes - step / 2, nodes[-1] + step / 2)
-            for nodes, step in zip(grid.axes, grid.spacing, strict=True)
-        )
-        spans, sigma, cap = diagrams.spans(self.dims).reshape(-1, 2), self.sigma, self.cap
-        images = np.zeros((len(spans), *grid.shape))
-        seconds = len(bars) * (2e-8 * sum(grid.shape) + 5e-10 * grid.size)
-        map_chunks(
-            lambda a, b: _add_spots(bars, spans[a:b], borders, sigma, cap, images[a:b]),
-            len(spans),
-            seconds,
-        )
+        images = np.zeros((diagrams.size * len(self.dims), *self.grid.shape))
+        for image, _, lengths, along, across in self._spots(diagrams):
+            weights = np.minimum(lengths / self.cap, 1)
+            images[image] += (weights[:, None] * _masses(along)).T @ _masses(across)
 
         def pullback(dy: Any) -> Gradients:
-            dy, d_bars = cotangent(dy, shape).reshape(-1, *grid.shape), np.zeros(bars.shape)
-            map_chunks(
-                lambda a, b: _slopes(bars, spans[a:b], borders, sigma, cap, dy[a:b], d_bars),
-                len(spans),
-                2 * seconds,
+            dy, d_bars = (
+                cotangent(dy, shape).reshape(-1, *shape[-2:]),
+                np.zeros(diagrams.bars.shape),
             )
+            for image, rows, lengths, along, across in self._spots(diagrams):
+                # The product rule, on the weight and the two masses.
+                by_length, by_birth = _masses(along) @ dy[image], _masses(across) @ dy[image].T
+                weights = np.minimum(lengths / self.cap, 1)
+                d_weight = np.vecdot(by_length, _masses(across)) * (lengths < self.cap) / self.cap
+                d_birth = weights * np.vecdot(by_birth, _slopes(along)) / self.sigma
+                d_length = weights * np.vecdot(by_length, _slopes(across)) / self.sigma + d_weight
+                d_bars[rows, 0], d_bars[rows, 1] = d_birth - d_length, d_length
             return Gradients(d_bars, {})
 
         return images.reshape(shape), pullback
+
+    def _spots(self, diagrams: Diagrams) -> Iterator[tuple[int, Index, Array, Array, Array]]:
+        """An image's number, some rows of its finite bars, and their lengths.
+
+        Then the borders of the pixels along the births and across the lengths, as seen from each of
+        those bars, in units of `sigma`.
+        """
+        axes = zip(self.grid.axes, self.grid.spacing, strict=True)
+        along, across = (np.append(nodes - step / 2, nodes[-1] + step / 2) for nodes, step in axes)
+        finite = np.flatnonzero(selected(diagrams, self.dims))
+        for image, span in enumerate(finite.searchsorted(diagrams.spans(self.dims)).reshape(-1, 2)):
+            for start in range(*span, _BLOCK):
+                rows = finite[start : min(start + _BLOCK, span[1])]
+                births, deaths = diagrams.bars[rows].T[..., None]
+                with np.errstate(over="ignore"):
+                    z = (along - births) / self.sigma, (across - (deaths - births)) / self.sigma
+                yield image, rows, (deaths - births)[:, 0], *z
 
 
 def _plane(shape: Any) -> tuple[int, ...]:
@@ -135,72 +152,16 @@ def _plane(shape: Any) -> tuple[int, ...]:
     return shape
 
 
-@kernel
-def _masses(borders: Array, centre: float, sigma: float) -> Array:
-    """The mass of a normal distribution between each two neighbouring `borders`.
+def _masses(z: Array) -> Array:
+    """The mass of the standard normal distribution between each two neighbours in a row of `z`.
 
-    It is a difference of tails, each on its own side of the centre, so small masses keep their
-    digits. `tail` is the mass beyond a border, away from the centre.
+    It is a difference of tails, each on its own side of 0, so small masses keep their digits.
     """
-    masses, before = np.empty(len(borders) - 1), 0.0
-    for i in range(len(borders)):
-        tail = math.erfc(abs(borders[i] - centre) / sigma / math.sqrt(2)) / 2
-        if i > 0:
-            around = borders[i - 1] < centre < borders[i]
-            masses[i - 1] = 1 - tail - before if around else abs(tail - before)
-        before = tail
-    return masses
+    from scipy.special import ndtr  # slow to import
+
+    return np.diff(z > 0) - np.diff(np.where(z > 0, 1, -1) * ndtr(-np.abs(z)))
 
 
-@kernel
-def _mass_slopes(borders: Array, centre: float, sigma: float) -> Array:
-    """The derivative of `_masses` in the centre: the density comes in on one side and goes out."""
-    slopes, before = np.empty(len(borders) - 1), 0.0
-    for i in range(len(borders)):
-        z = (borders[i] - centre) / sigma
-        density = math.exp(-z * z / 2) / (sigma * math.sqrt(2 * math.pi))
-        if i > 0:
-            slopes[i - 1] = before - density
-        before = density
-    return slopes
-
-
-@kernel
-def _add_spots(
-    bars: Array, spans: Index, borders: Any, sigma: float, cap: float, images: Array
-) -> None:
-    """Add to `images[s]` the spots of the rows `spans[s]`. A spot is an outer product of masses."""
-    for s in range(len(spans)):
-        for row in range(spans[s, 0], spans[s, 1]):
-            birth, length = bars[row, 0], bars[row, 1] - bars[row, 0]
-            if 0 < length < np.inf:
-                weight = min(length / cap, 1.0)
-                along = _masses(borders[0], birth, sigma)
-                across = _masses(borders[1], length, sigma)
-                for i in range(len(along)):
-                    for j in range(len(across)):
-                        images[s, i, j] += weight * along[i] * across[j]
-
-
-@kernel
-def _slopes(
-    bars: Array, spans: Index, borders: Any, sigma: float, cap: float, dy: Array, d_bars: Array
-) -> None:
-    """Fill the rows `spans[s]` of `d_bars`, by the product rule on weight, birth and length."""
-    for s in range(len(spans)):
-        for row in range(spans[s, 0], spans[s, 1]):
-            birth, length = bars[row, 0], bars[row, 1] - bars[row, 0]
-            if 0 < length < np.inf:
-                along = _masses(borders[0], birth, sigma)
-                across = _masses(borders[1], length, sigma)
-                along_slopes = _mass_slopes(borders[0], birth, sigma)
-                across_slopes = _mass_slopes(borders[1], length, sigma)
-                d_weight = d_birth = d_length = 0.0
-                for i in range(len(along)):
-                    for j in range(len(across)):
-                        d_weight += dy[s, i, j] * along[i] * across[j]
-                        d_birth += dy[s, i, j] * along_slopes[i] * across[j]
-                        d_length += dy[s, i, j] * along[i] * across_slopes[j]
-                weight = min(length / cap, 1.0)
-                d_death = weight * d_length + (d_weight / cap if length < cap else 0.0)
-                d_bars[row, 0], d_bars[row, 1] = weight * d_birth - d_death, d_death
+def _slopes(z: Array) -> Array:
+    """The derivative of `_masses` in the mean: the density comes in on one side and goes out."""
+    return -np.diff(np.exp(-np.square(z.clip(-40, 40)) / 2)) / math.sqrt(2 * math.pi)
