@@ -4,8 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -44,6 +43,7 @@ class StageTransformer(TransformerMixin, StageEstimator):
         batch = read(self, X, fitting=True)
         output = self._apply(take(batch, np.arange(min(1, count(batch, "X")))))
         self.n_features_out_ = None if isinstance(output, Diagrams) else output.shape[1]
+        self._n_features_out = self.n_features_out_
         return self
 
     def transform(self, X: Any) -> Array | Diagrams:
@@ -57,7 +57,7 @@ class StageTransformer(TransformerMixin, StageEstimator):
     @available_if(_gives_rows)
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """`stagetransformer0`, `stagetransformer1`, …; absent if the stage gives `Diagrams`."""
-        return _feature_names(self, input_features)
+        return ClassNamePrefixFeaturesOutMixin.get_feature_names_out(self, input_features)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what holds the rows. `Diagrams` stay as they are."""
@@ -88,7 +88,7 @@ class StageTransformer(TransformerMixin, StageEstimator):
         return tags
 
 
-class LandscapeTransformer(TransformerMixin, BaseEstimator):
+class LandscapeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """`Diagrams` to rows of landscapes, which `fit` samples where the training bars are.
 
     Parameters
@@ -119,12 +119,8 @@ class LandscapeTransformer(TransformerMixin, BaseEstimator):
         """Set `landscape_` from the diagrams `X`, as `Landscape.fit` does."""
         diagrams = read(self, X, fitting=True)
         self.landscape_ = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
-        self.n_features_out_ = _rows(self.landscape_(diagrams[:1])).shape[1]
+        self.n_features_out_ = self._n_features_out = _rows(self.landscape_(diagrams[:1])).shape[1]
         return self
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """`landscapetransformer0`, `landscapetransformer1`, …"""
-        return _feature_names(self, input_features)
 
     def transform(self, X: Any) -> Array:
         """The landscapes of the diagrams `X`, as `(len(X), len(dims) * k_max * samples)`."""
@@ -135,18 +131,6 @@ class LandscapeTransformer(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _feature_names(transformer: Any, given: Any) -> np.ndarray:
-    if not hasattr(transformer, "n_features_out_"):
-        raise NotFittedError("the number of features depends on the data: call fit first")
-    if given is not None:
-        if len(given) != (width := getattr(transformer, "n_features_in_", len(given))):
-            raise ValueError(f"input_features should have length equal to the {width} columns of X")
-        if not np.array_equal(given, getattr(transformer, "feature_names_in_", given)):
-            raise ValueError("input_features is not equal to feature_names_in_")
-    prefix = type(transformer).__name__.lower()
-    return np.array([f"{prefix}{i}" for i in range(transformer.n_features_out_)], dtype=object)
 
 
 def _rows(output: Array) -> Array:
