@@ -1,7 +1,7 @@
 """Classifiers that join several branches before dense layers: their features and training."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -30,28 +30,37 @@ Draw: TypeAlias = Callable[[Any, float, int], Iterable[tuple[Any, Index]]]
 
 
 @dataclass(frozen=True)
-class Training:
-    """The arguments of `nn.fit`. `keep` says which epoch is tested: the "best" or the "last"."""
+class Schedule:
+    """The arguments of `nn.fit` that say how it steps."""
 
     rate: float
     weight_decay: float
     epochs: int
     batch_size: int = 32
     optimizer: str = "adam"
+    anneal: bool = True
+
+    def __post_init__(self) -> None:
+        self.arguments()
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = asdict(self)
+        kind = _OPTIMIZERS[choice(self.optimizer, "optimizer", _OPTIMIZERS)]
+        optimizer = kind(arguments.pop("rate"), weight_decay=arguments.pop("weight_decay"))
+        return arguments | {"optimizer": optimizer}
+
+
+@dataclass(frozen=True)
+class Training(Schedule):
+    """Those that say when it stops, too. `keep` is the epoch that is tested: "best" or "last"."""
+
     patience: int = 10
     min_gain: float = 0.0
-    anneal: bool = True
     keep: str = "best"
 
     def __post_init__(self) -> None:
         choice(self.keep, "keep", ("best", "last"))
-        self.arguments()
-
-    def arguments(self) -> dict[str, Any]:
-        kind = _OPTIMIZERS[choice(self.optimizer, "optimizer", _OPTIMIZERS)]
-        names = "epochs", "batch_size", "patience", "min_gain", "anneal", "keep"
-        optimizer = kind(self.rate, weight_decay=self.weight_decay)
-        return {"optimizer": optimizer} | {name: getattr(self, name) for name in names}
+        super().__post_init__()
 
 
 # The authors' scripts stop early, and do not go back to the best epoch.

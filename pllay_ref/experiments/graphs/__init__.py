@@ -1,7 +1,6 @@
 """Graph classification from the degree filtration, after Hofer et al. 2017."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -21,19 +20,11 @@ from ...persistence.simplicial.stage import LowerStar
 from ...stage import Stage
 from ..experiment import Experiment, Report, Run
 from ..levelwise import spread_over_levels
+from ..networks import Schedule
 from .tu_format import Graphs, read_graphs
 
 FOLDS = 10
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How Adam trains each fold's network."""
-
-    rate: float = 3e-3
-    weight_decay: float = 0.1
-    epochs: int = 30
-    batch_size: int = 64
+SCHEDULE = Schedule(rate=3e-3, weight_decay=0.1, epochs=30, batch_size=64)
 
 
 def load(folder: Path | None) -> Graphs:
@@ -102,26 +93,16 @@ def folds(labels: Index, rng: np.random.Generator) -> Index:
 
 
 def learn(
-    settings: Settings, model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator
+    settings: Schedule, model: str, diagrams: Diagrams, labels: Index, rng: np.random.Generator
 ) -> Stage:
     """A network trained on these graphs, for a fixed number of epochs."""
     net = network(model, diagrams, int(labels.max()) + 1, rng)
-    nn.fit(
-        net,
-        diagrams,
-        labels,
-        validation=None,
-        optimizer=nn.Adam(settings.rate, weight_decay=settings.weight_decay),
-        epochs=settings.epochs,
-        batch_size=settings.batch_size,
-        anneal=True,
-        rng=rng,
-    )
+    nn.fit(net, diagrams, labels, validation=None, rng=rng, **settings.arguments())
     return net
 
 
 def train(
-    settings: Settings, shared: tuple[Diagrams, Index], model: str, seed: int, report: Report
+    settings: Schedule, shared: tuple[Diagrams, Index], model: str, seed: int, report: Report
 ) -> Run:
     """One cross-validation. Its folds depend on the seed alone, so both models get the same."""
     diagrams, labels = shared
@@ -143,7 +124,7 @@ PROTOCOLS = {
         "graphs",
         load,
         prepare,
-        partial(train, Settings()),
+        partial(train, SCHEDULE),
         MODELS,
         MODELS,
         default_noise=None,

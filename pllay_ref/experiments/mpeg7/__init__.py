@@ -19,7 +19,10 @@ from ...nn.splitting import Pick
 from ...stage import Stage
 from ..experiment import Experiment, Report, Run
 from ..levelwise import levelwise_pllay
+from ..networks import Schedule
 from .shapes import DIRECTIONS, Shapes, height_diagrams, read_shapes, silhouette
+
+_SCHEDULE = Schedule(rate=3e-3, weight_decay=0.1, epochs=30, batch_size=64)
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,7 @@ class Settings:
     units: int = 75
     k_max: int = 8
     samples: int = 32
-    rate: float = 3e-3
-    weight_decay: float = 0.1
-    epochs: int = 30
-    batch_size: int = 64
+    schedule: Schedule = _SCHEDULE
     smoothing: float = 0.1
 
 
@@ -126,13 +126,10 @@ def train(
         labels[kept],
         validation=None,
         loss=partial(smoothed_cross_entropy, number(settings.smoothing, "smoothing", "[0, 1)")),
-        optimizer=nn.Adam(settings.rate, weight_decay=settings.weight_decay),
-        epochs=settings.epochs,
-        batch_size=settings.batch_size,
-        anneal=True,
         augment=lambda batch, random: windows(jiggled(batch, random)),
         rng=rng,
-        on_epoch=lambda so_far: report(f"epoch {len(so_far.loss)} of {settings.epochs}"),
+        on_epoch=lambda so_far: report(f"epoch {len(so_far.loss)} of {settings.schedule.epochs}"),
+        **settings.schedule.arguments(),
     )
     return {"accuracy": nn.accuracy(nn.predict(net, windows(diagrams[test])), labels[test])}
 
