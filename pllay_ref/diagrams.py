@@ -217,9 +217,7 @@ class Diagrams:
         return np.searchsorted(self.sample * stride + self.dim, keys)
 
     def _rows(self, dim: int) -> slice:
-        if self.shape:
-            raise ValueError(f"this is a batch of shape {self.shape}: pick a sample first, as d[0]")
-        read_diagrams(self, (integer(dim, "dim", least=0),))
+        read_diagrams(one_sample(self), (integer(dim, "dim", least=0),))
         return slice(*np.searchsorted(self.dim, [dim, dim + 1]))
 
     def intervals(self, dim: int) -> Array:
@@ -354,6 +352,18 @@ def read_diagrams(x: Any, dims: tuple[int, ...], name: str = "diagrams") -> Diag
             "raise the persistence stage's max_dim, or leave it out of dims"
         )
     return x
+
+
+def one_sample(x: Any) -> Diagrams:
+    """`x`, which must be the `Diagrams` of one sample."""
+    if read_diagrams(x, ()).shape:
+        raise ValueError(f"diagrams is a batch of shape {x.shape}: pick a sample first, as d[0]")
+    return x
+
+
+def longest(bars: Array, top: int | None = None) -> Index:
+    """The rows of the `top` longest `bars`, longest first; of equals, the earlier row."""
+    return np.argsort(bars[:, 0] - bars[:, 1], kind="stable")[:top]
 
 
 def bars_cotangent(dy: Any, diagrams: Diagrams) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._core.checks import finite_array, integer
 from ._core.types import Array
-from .diagrams import Diagrams, read_diagrams
+from .diagrams import Diagrams, longest, one_sample
 from .stage import Stage
 
 
@@ -42,14 +42,12 @@ def bar_influence(head: Stage, diagrams: Diagrams, direction: Any = None, top: i
     >>> bar_influence(Landscape([1.5], k_max=1, dims=(0,)), bars).tolist()
     [1.0, 0.0]
     """
-    if read_diagrams(diagrams, ()).shape:
-        raise ValueError(f"diagrams is a batch of shape {diagrams.shape}: pick a sample, as d[0]")
-    y, top = finite_array(head(diagrams), "the output"), integer(top, "top")
+    y, top = finite_array(head(one_sample(diagrams)), "the output"), integer(top, "top")
     weights = _margin(y) if direction is None else finite_array(direction, "direction")
     if weights.shape != y.shape:
         raise ValueError(f"direction has shape {weights.shape}: it must be the output's, {y.shape}")
     influence = np.zeros(len(diagrams.bars))
-    by_length = np.argsort(diagrams.bars[:, 0] - diagrams.bars[:, 1], kind="stable")
+    by_length = longest(diagrams.bars)
     first = np.flatnonzero(np.isinf(diagrams.bars[:, 1]) & (diagrams.dim == 0))[:1]
     by_length = by_length[~np.isin(by_length, first)]
     for dim in np.unique(diagrams.dim):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.types import Array
-from ..diagrams import Diagrams
+from ..diagrams import Diagrams, longest
 from ..filtrations.dtm import PointDTM
 from ..filtrations.negate import Negate
 from ..filtrations.weight_dtm import WeightDTM
@@ -16,7 +16,6 @@ from ..grid import Grid
 from ..persistence.alpha.stage import Alpha
 from ..persistence.cubical.stage import Cubical
 from ..persistence.rips.stage import Rips
-from ..plot.canvas import longest
 from ..stage import Stage
 from .readers.reading import Reading, sides
 
@@ -57,7 +56,7 @@ class Analysis:
     def _bars(self, dim: int, top: int | None) -> list[dict[str, Any]]:
         intervals, cells = self.diagrams.intervals(dim), self.diagrams.critical(dim)
         axes, bars = self.grid.axes if self.grid else [], []
-        for row in longest(intervals, top or len(intervals)):
+        for row in longest(intervals, top):
             birth, death = intervals[row].tolist()
             finite = math.isfinite(death)
             bar: dict[str, Any] = {"dim": dim, "birth": birth, "death": death if finite else None}

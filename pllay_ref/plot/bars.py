@@ -6,9 +6,9 @@ import numpy as np
 
 from .._core.checks import integer
 from .._core.types import Array
-from ..diagrams import Diagrams
+from ..diagrams import Diagrams, longest, one_sample
 from ..layers.landscape import Landscape
-from .canvas import MANY, legend, longest, new_axes, one_sample, relative_weights
+from .canvas import MANY, legend, new_axes, relative_weights
 
 
 def diagram(diagrams: Diagrams, *, weights: Any = None, ax: Any = None) -> Any:

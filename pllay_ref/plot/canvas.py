@@ -7,15 +7,10 @@ import numpy as np
 from .._core.checks import finite_array, real_array
 from .._core.extras import require
 from .._core.types import Array, Index
-from ..diagrams import Diagrams, read_diagrams
+from ..diagrams import Diagrams
 from ..grid import Grid
 
 MANY = 5000  # more marks than this are drawn as pixels, so that a PDF or SVG stays small
-
-
-def longest(bars: Array, top: int) -> Index:
-    """The rows of the `top` longest `bars`, longest first; of equals, the earlier row."""
-    return np.argsort(bars[:, 0] - bars[:, 1], kind="stable")[:top]
 
 
 def relative_weights(weights: Any, diagrams: Diagrams) -> Array:
@@ -32,12 +27,6 @@ def new_axes(ax: Any) -> Any:
     return (
         require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1] if ax is None else ax
     )
-
-
-def one_sample(diagrams: Any) -> Diagrams:
-    if read_diagrams(diagrams, ()).shape:
-        raise ValueError(f"diagrams is a batch of shape {diagrams.shape}: pick a sample, as d[0]")
-    return diagrams
 
 
 def in_the_plane(points: Any, vectors: Any = None) -> Array:

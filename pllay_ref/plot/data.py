@@ -8,15 +8,13 @@ import numpy as np
 from .._core.checks import integer
 from .._core.extras import require
 from .._core.types import Array, Index
-from ..diagrams import Diagrams
+from ..diagrams import Diagrams, longest, one_sample
 from ..grid import Grid
 from ..persistence.cubical.stage import Cubical
 from .canvas import (
     in_the_plane,
     legend,
-    longest,
     new_axes,
-    one_sample,
     pixel_places,
     read_image,
     relative_weights,
