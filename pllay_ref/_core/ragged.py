@@ -1,8 +1,7 @@
 """Lists of samples of different sizes, for stages whose output has the size of their input."""
 
-import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,24 +9,10 @@ from ..stage import Gradients, Pullback
 from .batch import is_sequence_batch
 from .checks import as_real
 
-_Vjp: TypeAlias = Callable[[Any, Any], tuple[Any, Pullback]]
-
 
 def is_ragged(x: Any) -> bool:
     """Whether `x` is such a list."""
     return is_sequence_batch(x) and len({as_real(sample, "x").shape for sample in x}) > 1
-
-
-def ragged(vjp: _Vjp) -> _Vjp:
-    """Lets a `vjp` take such a list, one sample at a time. Its output is then a list too."""
-
-    @functools.wraps(vjp)
-    def on_any_batch(stage: Any, x: Any) -> tuple[Any, Pullback]:
-        if is_ragged(x):
-            return one_at_a_time(functools.partial(vjp, stage), x)
-        return vjp(stage, x)
-
-    return on_any_batch
 
 
 def one_at_a_time(vjp: Callable[[Any], Any], x: list[Any]) -> tuple[list[Any], Pullback]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import cotangent
-from .._core.ragged import ragged
+from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Index
 from ..graphs import read_edges
 from ..persistence.union_find import merge
@@ -124,8 +124,9 @@ class ClassMargins(Stage):
     [[-3.0, 4.0], [4.0, -1.0], [3.0, 1.0]]
     """
 
-    @ragged
-    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        if is_ragged(x):
+            return one_at_a_time(self.vjp, x)
         batch = Batch.read(x, 2, "scores")
         remedy = "give two classes or more; a single function goes straight to BoundaryPenalty"
         batch.refuse_samples(batch.shapes[:, 1] < 2, remedy)

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._core.batch import Batch
 from .._core.checks import cotangent, integer
-from .._core.ragged import ragged
+from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -49,8 +49,9 @@ class Conv2D(Stage):
         weight = glorot(shape, (self.channels + self.filters) * self.size**2, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.filters)})
 
-    @ragged
-    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        if is_ragged(x):
+            return one_at_a_time(self.vjp, x)
         batch = Batch.read(x, 3, "images")
         batch.refuse_empty("an image needs a pixel")
         sides = _sides(batch)

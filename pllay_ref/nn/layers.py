@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.batch import Batch, is_list_batch
 from .._core.checks import cotangent, finite_array, integer
-from .._core.ragged import one_at_a_time, ragged
+from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Seed
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -45,8 +45,9 @@ class Dense(Stage):
         weight = glorot((self.inputs, self.units), self.inputs + self.units, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.units)})
 
-    @ragged
-    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        if is_ragged(x):
+            return one_at_a_time(self.vjp, x)
         batch = Batch.read(x, 1, "x")
         rows, params = batch.stacked((self.inputs,)), snapshot(self)
         shape = (*batch.shape, self.units)

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import cotangent, integer
-from .._core.ragged import ragged
-from .._core.types import Array, Seed
+from .._core.ragged import is_ragged, one_at_a_time
+from .._core.types import Seed
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
 
@@ -39,8 +39,9 @@ class Maxout(Stage):
         weight = glorot((self.filters, self.channels), self.filters + self.channels, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.filters)})
 
-    @ragged
-    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        if is_ragged(x):
+            return one_at_a_time(self.vjp, x)
         batch, params = Batch.read(x, 2, "x"), snapshot(self)
         n = batch.given[-1] if isinstance(batch.given, tuple) else batch.shapes[:, 1].max(initial=0)
         rows, shape = batch.stacked((self.channels, n)), (*batch.shape, n)

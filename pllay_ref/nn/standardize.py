@@ -8,7 +8,7 @@ import numpy as np
 from .._core.batch import Batch
 from .._core.checks import cotangent, finite_array, frozen
 from .._core.outliers import FENCE, FEW, bulk_reach, inlying_rows
-from .._core.ragged import is_ragged, ragged
+from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Index, Mask
 from ..stage import Gradients, Pullback, Stage
 
@@ -82,8 +82,9 @@ class Standardize(Stage):
         mean, spread = _separate(rows)
         return cls(mean.reshape(shape), spread.reshape(shape))
 
-    @ragged
-    def vjp(self, x: Any) -> tuple[Array, Pullback]:
+    def vjp(self, x: Any) -> tuple[Any, Pullback]:
+        if is_ragged(x):
+            return one_at_a_time(self.vjp, x)
         batch, spread = Batch.read(x, self.mean.ndim, "x"), self.spread
         shape = (*batch.shape, *self.mean.shape)
         y = (batch.stacked(self.mean.shape) - self.mean) / spread
