@@ -84,10 +84,8 @@ def entry_cells(x: Any, ndim: int, slack: float, vertices: bool = False) -> list
 class Selecting(Rule):
     """A stage whose births and deaths are entries of its input."""
 
-    ndim = 1  # the axes of a sample
-
     def forward(self) -> float:
-        self.cells = entry_cells(self.x, self.ndim, 2 * self.incoming)
+        self.cells = entry_cells(self.x, getattr(self.stage, "ndim", 1), 2 * self.incoming)
         return super().forward()
 
     def own(self, dy: Branches, dx: Branches) -> Branches:

@@ -11,25 +11,9 @@ def lowest_bit(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
-@overload(lowest_bit)
-def _compiled_lowest_bit(word: Any) -> Any:
-    def compiled(word: Any) -> Any:
-        return trailing_zeros(word)
-
-    return compiled
-
-
 def highest_bit(word: int) -> int:
     """The position of the highest set bit of a word that is not zero."""
     return (int(word) % 2**64).bit_length() - 1
-
-
-@overload(highest_bit)
-def _compiled_highest_bit(word: Any) -> Any:
-    def compiled(word: Any) -> Any:
-        return 63 - leading_zeros(word)
-
-    return compiled
 
 
 def count_bits(word: int) -> int:
@@ -42,9 +26,7 @@ def _population(typing: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
-@overload(count_bits)
-def _compiled_count_bits(word: Any) -> Any:
-    def compiled(word: Any) -> Any:
-        return _population(word)
-
-    return compiled
+# The functions above say what is meant. In a kernel, each is replaced by its instruction.
+overload(lowest_bit)(lambda word: lambda word: trailing_zeros(word))
+overload(highest_bit)(lambda word: lambda word: 63 - leading_zeros(word))
+overload(count_bits)(lambda word: lambda word: _population(word))

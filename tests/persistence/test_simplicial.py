@@ -149,4 +149,4 @@ def test_a_face_later_than_its_coface_is_named(late):
 
 def test_a_large_complex_has_a_short_repr():
     stage = LowerStar(closure([range(6)]), "drop")
-    assert repr(stage) == "LowerStar(<63 simplices>, essential='drop')"
+    assert repr(stage) == "LowerStar(simplices=<63 items>, essential='drop')"

@@ -23,11 +23,8 @@ def _case(d: Draw) -> Case:
 
 
 def _hints(stage: BettiMatching) -> Iterator[tuple[str, Stage]]:
-    foreground = "low" if stage.foreground == "high" else "high"
-    yield (
-        f"BettiMatching takes the foreground as {foreground}",
-        changed(stage, foreground=foreground),
-    )
+    other = "low" if stage.foreground == "high" else "high"
+    yield f"BettiMatching takes the foreground as {other}", changed(stage, foreground=other)
     essential = "drop" if stage.essential == "keep" else "keep"
     yield f"BettiMatching {essential}s the essential bars", changed(stage, essential=essential)
 

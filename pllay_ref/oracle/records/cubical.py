@@ -36,12 +36,6 @@ def _hints(stage: Cubical) -> Variants:
     yield from essential_policies(stage)
 
 
-class _Pixels(Selecting):
-    def forward(self) -> float:
-        self.ndim = self.stage.ndim
-        return super().forward()
-
-
 register(
     Record(
         Negate,
@@ -53,7 +47,7 @@ register(
         Cubical,
         _cubical,
         lambda s, x: literal.cubical(x, s.max_dim, s.construction, s.essential),
-        ties=_Pixels,
+        ties=Selecting,
         hints=_hints,
         shrinks=("max_dim",),
     ),

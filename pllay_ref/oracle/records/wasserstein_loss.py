@@ -40,11 +40,8 @@ def _twin(stage: WassersteinLoss, x: tuple[Diagrams, Diagrams]) -> float:
 
 
 def _hints(stage: WassersteinLoss) -> list[tuple[str, Stage]]:
-    if stage.ground == 2:
-        return [
-            ("WassersteinLoss takes the sup norm in the plane", changed(stage, ground=math.inf))
-        ]
-    return [("WassersteinLoss takes the Euclidean norm in the plane", changed(stage, ground=2))]
+    norm, ground = ("sup", math.inf) if stage.ground == 2 else ("Euclidean", 2)
+    return [(f"WassersteinLoss takes the {norm} norm in the plane", changed(stage, ground=ground))]
 
 
 class _Matchings(Probed):

@@ -48,11 +48,11 @@ def distance_matrix(points: Array) -> Array:
             x, column = points[i, k], columns[k]
             for j in range(n):
                 row[j] += (x - column[j]) ** 2
-        doubtful = 0
+        out_of_range = 0
         for j in range(n):
-            doubtful += (row[j] <= _TINY) | (row[j] == np.inf)
+            out_of_range += (row[j] <= _TINY) | (row[j] == np.inf)
             row[j] = math.sqrt(row[j])
-        if doubtful > 1:  # the diagonal is one
+        if out_of_range > 1:  # the diagonal is one
             for j in range(n):
                 row[j] = _length(points, i, j)
     return matrix

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..._core.batch import Batch
 from ..._core.checks import choice
-from ..._core.description import settings
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
 from ...resources import require_memory
@@ -108,12 +107,6 @@ class OnComplex(Stage):
         seconds = 1e-7 * simplices * len(batch)
         diagrams, sources = collect(reduce, batch, batch.shapes, top, seconds, memory, kept)
         return self._finish(replace(diagrams, complete=True), sources, batch)
-
-    def __repr__(self) -> str:
-        if len(self._places) <= 50:
-            return super().__repr__()
-        others = "".join(f", {k}={v!r}" for k, v in settings(self).items() if k != "simplices")
-        return f"{type(self).__name__}(<{len(self._places)} simplices>{others})"
 
 
 class Simplicial(OnComplex, WithLoops):
