@@ -128,5 +128,5 @@ def pair(x: Any, names: str) -> tuple[Any, Any]:
 
 def frozen(array: np.ndarray) -> np.ndarray:
     """`array`, which the caller owns, made read-only."""
-    array.setflags(False)
+    array.setflags(write=False)
     return array

@@ -137,7 +137,7 @@ class PersistenceImage(Stage):
         along, across = (np.append(nodes - step / 2, nodes[-1] + step / 2) for nodes, step in axes)
         finite = np.flatnonzero(selected(diagrams, self.dims))
         for image, span in enumerate(finite.searchsorted(diagrams.spans(self.dims)).reshape(-1, 2)):
-            for start in range(*span, _BLOCK):
+            for start in range(span[0], span[1], _BLOCK):
                 rows = finite[start : min(start + _BLOCK, span[1])]
                 births, deaths = diagrams.bars[rows].T[..., None]
                 with np.errstate(over="ignore"):

@@ -25,7 +25,8 @@ def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
     budget.require(2 * CELL_BYTES * count)
     graph = with_ranks(build_graph(ends[:count], n, pairs.edges.labels))
     faces = _triangles(graph, np.isin(np.arange(count), deaths)).reshape(-1, 3)
-    return Skeleton.of(ends[:count], faces, np.arange(count) + 0.0, faces[:, 0] + 0.0).loops(born)
+    entries = np.arange(count, dtype=np.float64)
+    return Skeleton.of(ends[:count], faces, entries, entries[faces[:, 0]]).loops(born)
 
 
 @kernel

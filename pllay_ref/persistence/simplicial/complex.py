@@ -142,7 +142,7 @@ def _by_dimension(simplices: Any) -> tuple[list[Index], list[Index]]:
     return tables, places
 
 
-def _fault(simplex: Index, place: int, problem: str) -> ValueError:
+def _fault(simplex: Index, place: Any, problem: str) -> ValueError:
     return ValueError(f"simplices[{place}], {reprlib.repr(tuple(simplex.tolist()))}, {problem}")
 
 
