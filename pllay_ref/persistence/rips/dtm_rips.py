@@ -1,16 +1,18 @@
 """The Rips filtration weighted by the distance to measure (Anai et al., arXiv:1811.04757)."""
 
 import math
+import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..._core.batch import Batch, read_clouds
 from ..._core.checks import number
-from ..._core.types import Array
+from ..._core.types import Array, Index
 from ...diagrams import Diagrams
-from ...resources import map_chunks
+from ...filtrations.dtm import PointDTM
 from ..order import ranks
 from ..union_find import merge
 from .budget import Budget
@@ -73,24 +75,27 @@ class DTMRips(FlagStage):
         self.r = number(r, "r", "[1, inf)")
 
     def _read(self, x: Any) -> Graphs:
-        return _WeightedClouds(read_clouds(x), self.m0, self.r)
+        return _WeightedClouds(read_clouds(x), PointDTM([[0.0]], self.m0, self.r))
 
 
 class _WeightedClouds(Graphs):
-    def __init__(self, batch: Batch, m0: float, r: float) -> None:
-        self.batch, self.sizes, self.m0, self.r = batch, batch.shapes[:, 0], m0, r
+    """The DTM at a point depends only on that point's row of the distance matrix. So it is the DTM
+    at the origin of a cloud on a line that has those distances, which `of_row` computes.
+    """
+
+    def __init__(self, batch: Batch, of_row: PointDTM) -> None:
+        self.batch, self.sizes, self._of_row = batch, batch.shapes[:, 0], of_row
 
     def pairs(self, threshold: float, last: bool, budget: Budget) -> Pairs:
         sample, n = budget.samples.start, budget.vertices
         budget.hold(8 * n * n, n * n // 4 if threshold == np.inf else 0)
-        matrix, shares = distance_matrix(self.batch[sample]), self._shares(n)
-        with np.errstate(over="ignore", invalid="ignore"):
-            f = np.concatenate([self._dtm(matrix[rows], shares)[0] for rows in _blocks(n)])
-            for rows in _blocks(n):
-                own = f[rows, None]
-                np.maximum(matrix[rows] + (own + f), 2 * np.maximum(own, f), out=matrix[rows])
-        if not matrix.max() < np.inf:
+        matrix = distance_matrix(self.batch[sample])
+        if not matrix.max() < sys.float_info.max / 3:  # an edge's value is a sum of three distances
             refuse_overflow(self.batch, sample)
+        f = np.concatenate([self._of_row(matrix[rows, :, None]) for rows in _blocks(n, n)], None)
+        for rows in _blocks(n, n):
+            own = f[rows, None]
+            np.maximum(matrix[rows] + (own + f), 2 * np.maximum(own, f), out=matrix[rows])
         np.fill_diagonal(matrix, 0)
         pairs = find_pairs(matrix_edges(matrix, threshold, budget), budget)
 
@@ -104,62 +109,35 @@ class _WeightedClouds(Graphs):
                 edges.last[0], edges.last_cell[0] = entries[youngest], youngest * n + youngest
         return pairs._replace(entries=entries, ended=ended)
 
-    def _shares(self, n: int) -> Array:
-        """The weights of the nearest points in the mean. The last counts by what is missing."""
-        mass = max(self.m0 * n, 1)
-        count = math.ceil(mass * (1 - n * np.finfo(float).eps))  # 0.07 * 100 > 7, yet it is 7
-        return np.minimum(mass - np.arange(count), 1) / mass
-
-    def _dtm(self, distances: Array, shares: Array) -> tuple[Array, Array]:
-        """Eq. (4) for each row of `distances`, and the distance of its last neighbour."""
-        nearest = np.sort(distances)[:, : len(shares)]
-        radius = nearest[:, -1]
-        # In units of the radius no power overflows.
-        with np.errstate(under="ignore"):
-            powers = (nearest / np.where(radius > 0, radius, 1)[:, None]) ** self.r
-            return radius * (powers * shares).sum(axis=1) ** (1 / self.r), radius
-
     def gradient(self, diagrams: Diagrams, weights: Array) -> Any:
         """The DTM is 1-Lipschitz, so the value of any cell `(i, j)` is `d_ij + f_i + f_j`."""
-        batch, cells, total = self.batch, diagrams.cells, np.zeros(len(self.batch.values))
-        assert cells is not None
-        bounds = diagrams.sample.searchsorted(np.arange(len(batch) + 1))
+        assert diagrams.cells is not None
+        bounds = diagrams.sample.searchsorted(np.arange(len(self.batch) + 1))
+        gradients = [
+            self._pull(self.batch[sample], diagrams.cells[a:b].reshape(-1, 2), weights[a:b].ravel())
+            for sample, (a, b) in enumerate(pairwise(bounds))
+        ]
+        return self.batch.restore(np.concatenate([*gradients, []]))
 
-        def chunk(start: int, stop: int) -> None:
-            for sample in range(start, stop):
-                rows = slice(bounds[sample], bounds[sample + 1])
-                ends, pulls = cells[rows].reshape(-1, 2), weights[rows].ravel()
-                own = total[batch.starts[sample] : batch.starts[sample + 1]]
-                self._pull(batch[sample], ends[pulls != 0], pulls[pulls != 0], own)
+    def _pull(self, cloud: Array, ends: Index, pulls: Array) -> Array:
+        (n, d), matrix, gradient = cloud.shape, distance_matrix(cloud), np.zeros(cloud.size)
 
-        entries = self.sizes**2
-        map_chunks(chunk, len(batch), 2e-8 * entries.sum(), 8 * entries.max(initial=0))
-        return batch.restore(total)
-
-    def _pull(self, cloud: Array, ends: Any, pulls: Array, gradient: Array) -> None:
-        (n, d), matrix = cloud.shape, distance_matrix(cloud)
-
-        def along(i: Any, j: Any, weights: Array) -> None:
+        def along(i: Index, j: Index, weights: Array) -> None:
             edges = 0 * i, np.full(len(i), d), np.column_stack([i, j]), matrix[i, j]
             pull_to_points(cloud.ravel(), *edges, weights, gradient)
 
+        ends, pulls = ends[pulls != 0], pulls[pulls != 0]
         along(ends[:, 0], ends[:, 1], pulls)
-        df, shares = np.bincount(ends.ravel(), pulls.repeat(2), n), self._shares(n)
+        df = np.bincount(ends.ravel(), pulls.repeat(2), n)
         moved = np.flatnonzero(df)
-        for block in _blocks(n, len(moved)):
-            distances = matrix[moved[block]]
-            f, radius = self._dtm(distances, shares)
-            # Of the points at the radius, the earlier are the nearer.
-            inside, on_rim = distances < radius[:, None], distances == radius[:, None]
-            place = inside.sum(axis=1)[:, None] + on_rim.cumsum(axis=1) - 1
-            row, j = np.nonzero((inside | (on_rim & (place < len(shares)))) & (distances > 0))
-            share = shares[np.where(inside[row, j], 0, place[row, j])]
-            with np.errstate(under="ignore"):
-                slopes = share * (distances[row, j] / f[row]) ** (self.r - 1)
-                along(moved[block][row], j, df[moved[block][row]] * slopes)
+        for rows in (moved[block] for block in _blocks(len(moved), n)):
+            slopes = self._of_row.vjp(matrix[rows, :, None])[1](df[rows, None]).input[..., 0]
+            i, j = np.nonzero(slopes)
+            along(rows[i], j, slopes[i, j])
+        return gradient
 
 
-def _blocks(n: int, rows: int | None = None) -> Iterator[slice]:
-    """Slices of the rows of a matrix with `n` columns, by default a square one."""
-    step = _BLOCK // n + 1
-    return (slice(start, start + step) for start in range(0, n if rows is None else rows, step))
+def _blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Slices of the rows of a matrix."""
+    step = _BLOCK // columns + 1
+    return (slice(start, start + step) for start in range(0, rows, step))
