@@ -1,5 +1,6 @@
 """`PointDTM`, `DTM` and `WeightDTM`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,18 @@ def _weight_dtm(d: Draw) -> Case:
     return Case(WeightDTM(d.grid(shape), d.m0(), d.setting("r", *POWERS)), d.weights(shape))
 
 
-def _twin(stage: Any, at: Any, points: Any, weights: Any) -> Any:
+def _at(stage: Any) -> Any:
+    return stage.grid if isinstance(stage, WeightDTM) else stage.at
+
+
+def _twin(stage: Any, points: Any, weights: Any) -> Any:
+    at = _at(stage)
     y = literal.dtm(points, weights, getattr(at, "nodes", at), stage.m0, stage.r)
     return y.reshape(at.shape) if hasattr(at, "nodes") else y
 
 
-def _hints(stage: Any, at: Any) -> Variants:
-    name = type(stage).__name__
+def _hints(stage: Any) -> Variants:
+    name, at = type(stage).__name__, _at(stage)
     yield f"the values of {name} are squared: take the root", then(stage, np.square)
     if stage.r != 2:
         text = f"the values of {name} are to the power r: take the root"
@@ -61,30 +67,16 @@ class _Weights(Measuring):
         return self.stage.grid, None, Batch.read(self.x, self.stage.grid.ndim, "weights")
 
 
+_record = partial(Record, hints=_hints, shrinks=("at", "m0"))
 register(
-    Record(
-        PointDTM,
-        _point_dtm,
-        lambda s, x: _twin(s, s.at, x, np.ones(len(x))),
-        ties=_Points,
-        hints=lambda s: _hints(s, s.at),
-        shrinks=("at", "m0"),
-    ),
-    Record(
+    _record(PointDTM, _point_dtm, lambda s, x: _twin(s, x, np.ones(len(x))), ties=_Points),
+    _record(
         WeightDTM,
         _weight_dtm,
-        lambda s, x: _twin(s, s.grid, s.grid.nodes, x.ravel()),
+        lambda s, x: _twin(s, s.grid.nodes, x.ravel()),
         ties=_Weights,
-        hints=lambda s: _hints(s, s.grid),
         shrinks=("grid", "m0"),
         resized=lambda s, axis, cut: changed(s, grid=shorter_grid(s.grid, axis, len(cut))),
     ),
-    Record(
-        DTM,
-        _dtm,
-        lambda s, x: _twin(s, s.at, *x),
-        ties=_Both,
-        hints=lambda s: _hints(s, s.at),
-        shrinks=("at", "m0"),
-    ),
+    _record(DTM, _dtm, lambda s, x: _twin(s, *x), ties=_Both),
 )
