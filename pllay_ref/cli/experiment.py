@@ -99,8 +99,6 @@ def run(arguments: argparse.Namespace) -> int:
     first = integer(arguments.seed, "--seed", least=0)
     number(repeats, "--repeats", "[1, 10000]")
     seeds = range(first, first + repeats)
-    if arguments.plot:
-        _check_picture(arguments.plot)
     with _cluster(arguments.dask):
         runs = sweep(
             experiment,
@@ -122,14 +120,6 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.plot:
         figure4(runs, experiment.published, experiment.name).savefig(arguments.plot)
     return 0
-
-
-def _check_picture(path: Path) -> None:
-    """Refuse now what would otherwise fail after the training."""
-    canvas = require("matplotlib.backend_bases", "plot").FigureCanvasBase
-    choice(path.suffix[1:].lower(), "the ending of --plot", canvas.get_supported_filetypes())
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"--plot: there is no folder {path.parent}: make it first")
 
 
 @contextlib.contextmanager

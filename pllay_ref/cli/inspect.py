@@ -62,12 +62,12 @@ def _count(least: int, word: str = "") -> Callable[[str], int | str]:
 
 def run(arguments: argparse.Namespace) -> int:
     from .analysis import analyse
-    from .overview import check_figure, draw
+    from .overview import draw
     from .readers import Options, read
 
     a = arguments
-    if a.plot:
-        check_figure(a.plot, a.file)
+    if a.plot and a.plot.exists() and a.file.exists() and a.plot.samefile(a.file):
+        raise ValueError(f"--plot {a.plot} would overwrite the input: choose another name")
     reading = read(a.file, Options(**{f.name: getattr(a, f.name) for f in fields(Options)}))
     analysis = analyse(reading, a.filtration, a.max_dim, a.threshold, a.m0, a.nodes)
     report = {

@@ -13,17 +13,6 @@ from ..grid import Grid
 from .analysis import Analysis
 from .readers import Reading
 
-_FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-
-
-def check_figure(path: Path, source: Path) -> None:
-    """Refuse, before any work, a figure that could not or must not be written."""
-    require("matplotlib", "plot")
-    if path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"--plot {path}: the name must end in {', '.join(_FORMATS)}")
-    if path.exists() and source.exists() and path.samefile(source):
-        raise ValueError(f"--plot {path} would overwrite the input: choose another name")
-
 
 def draw(reading: Reading, analysis: Analysis, title: str, path: Path) -> None:
     diagrams, dims = analysis.diagrams, range(analysis.diagrams.max_dim + 1)

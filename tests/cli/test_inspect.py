@@ -124,7 +124,7 @@ def test_the_dtm_of_an_image_is_in_pixels_even_in_blocks(inspect):
         (SQUARE, "--filtration dtm --nodes 9999", "lower --nodes"),
         (SQUARE, "--max-dim 99", "--max-dim may be 16 at most"),
         (SQUARE, "--channel red", "--channel does not apply to a table"),
-        (SQUARE, "--plot figure.doc", "must end in .png"),
+        (SQUARE, "--plot figure.doc", "ending of --plot"),
         (np.zeros((5, 5)), "--filtration dtm", "negative or blank"),
         (np.eye(5), "--as points --filtration dtm", "3 axes at most"),
         (np.arange(2e6).reshape(-1, 4), "--as points", "threshold"),
