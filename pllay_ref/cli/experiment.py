@@ -87,12 +87,13 @@ def run(arguments: argparse.Namespace) -> int:
     from ..experiments.sweeps import sweep
 
     experiment = experiments.get(arguments.name, arguments.protocol)
-    try:
-        experiment = vary(experiment, dict(arguments.set))
-    except TypeError as error:
-        raise ValueError(f"--set: {error}") from error
     models = arguments.models or experiment.default_models
     models = experiment.models if models == ["all"] else models
+    models = [choice(model, "a model", experiment.models) for model in models]
+    try:
+        experiment = vary(experiment, dict(arguments.set), models)
+    except TypeError as error:
+        raise ValueError(f"--set: {error}") from error
     if arguments.baseline is not None:
         choice(arguments.baseline, "--baseline, which is among --models,", models)
     repeats = experiment.default_repeats if arguments.repeats is None else arguments.repeats

@@ -16,9 +16,18 @@ from .experiment import Experiment
 _STEPS = ("prepare", "train", "draw", "epilogue")
 
 
-def vary(experiment: Experiment, settings: Mapping[str, Any]) -> Experiment:
-    """`experiment` with each of `settings` changed in every part that has it."""
+def vary(experiment: Experiment, settings: Mapping[str, Any], models: Any = None) -> Experiment:
+    """`experiment` with each of `settings` changed in every part that has it.
+
+    A setting is refused if none of `models` has it, as it would change nothing that is run.
+    """
     names: set[str] = set()
+    unused = set(experiment.models) - set(models or experiment.models)
+
+    def visit_entry(key: Any, part: Any) -> Any:
+        before, changed = set(names), visit(part)
+        names.intersection_update(before if key in unused else names)
+        return changed
 
     def visit(part: Any) -> Any:
         if isinstance(part, partial):
@@ -26,7 +35,7 @@ def vary(experiment: Experiment, settings: Mapping[str, Any]) -> Experiment:
         if type(part) is tuple:
             return tuple(map(visit, part))
         if isinstance(part, Mapping):
-            return {key: visit(value) for key, value in part.items()}
+            return {key: visit_entry(key, value) for key, value in part.items()}
         if not dataclasses.is_dataclass(part) or isinstance(part, type):
             return part
         fields = {}
@@ -41,8 +50,9 @@ def vary(experiment: Experiment, settings: Mapping[str, Any]) -> Experiment:
 
     steps = {name: visit(getattr(experiment, name)) for name in _STEPS}
     if unknown := sorted(settings.keys() - names):
+        owner = f"{experiment.name} with {', '.join(models)}" if unused else experiment.name
         raise ValueError(
-            f"{experiment.name} has no setting {unknown[0]!r}: it has {', '.join(sorted(names))}"
+            f"{owner} has no setting {unknown[0]!r}: it has {', '.join(sorted(names))}"
         )
     return dataclasses.replace(experiment, **steps)
 

@@ -45,6 +45,8 @@ def test_the_command_sets_the_other_experiments_too(capsys):
     "arguments, message",
     [
         ("orbit5k --set mo=0.1", "no setting 'mo': it has anneal, batch_size"),
+        ("orbit5k --models mlp --set m0=0.1", "with mlp has no setting 'm0'"),
+        ("orbit5k --set filters=8", "with mlp, mlp+p has no setting 'filters'"),
         ("orbit5k --set epochs=2.5", "epochs must be a whole number"),
         ("orbit5k --set epochs=0", "epochs must be at least 1"),
         ("orbit5k --set m0=0,1", "m0 must be a real number"),
