@@ -11,8 +11,8 @@ from ..diagrams import Diagrams, read_diagrams
 from .selection import selected
 
 _NEGLIGIBLE = 1e-9  # a bar this much shorter than the range of all bars comes from rounding
-# Quantiles can follow a rare class far out at little cost to the rest, so they drop fewer samples.
-_WIDE_FENCE = 100.0
+# Samples and elements can follow a rare class this far out at little cost to the rest.
+WIDE_FENCE = 100.0
 
 
 def fitted_dims(diagrams: Diagrams, dims: Any) -> tuple[int, ...]:
@@ -67,7 +67,7 @@ def samples_among_bars(diagrams: Diagrams, dims: tuple[int, ...], count: int) ->
     beside long components. Within a dimension, half of the weight is shared equally, which serves
     small diagrams beside large ones, and half by length, which serves a rare long bar.
     """
-    rows = inlying_bars(diagrams, np.isin(diagrams.dim, dims), _WIDE_FENCE)
+    rows = inlying_bars(diagrams, np.isin(diagrams.dim, dims), WIDE_FENCE)
     bars, sample, dim = diagrams.bars[rows], diagrams.sample[rows], diagrams.dim[rows]
     ends = bars[np.isfinite(bars)]
     if not ends.size or ends.min() == ends.max():

@@ -13,7 +13,7 @@ from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
-from .fitting import fitted_dims, inlying_bars
+from .fitting import WIDE_FENCE, fitted_dims, inlying_bars
 from .selection import selected, slots
 
 _BLOCK = 2**21  # values of elements held at a time
@@ -95,7 +95,8 @@ class SLay(Stage):
         """A layer whose `scale` and elements suit training diagrams, in any unit of length.
 
         Elements start on bars drawn at random, the finite ones in proportion to their length. A few
-        outlying samples are left out.
+        outlying samples decide nothing of that. As they may be a rare class, one element in eight
+        starts on their bars, unless they lie over 100 times as far out as all the others.
 
         Parameters
         ----------
@@ -113,7 +114,8 @@ class SLay(Stage):
         0.01
         """
         dims, kind = fitted_dims(diagrams, dims), choice(bars, "bars", ("finite", "essential"))
-        rows = inlying_bars(diagrams, selected(diagrams, dims, kind))
+        among = selected(diagrams, dims, kind)
+        rows = bulk = inlying_bars(diagrams, among)
         if not len(rows):
             raise ValueError(
                 f"diagrams have no {bars} bars in dimensions {dims}: fit on samples that do"
@@ -133,14 +135,36 @@ class SLay(Stage):
             # The jitter parts elements that start on equal bars, which would otherwise stay equal.
             jitter = random.normal(0, 0.25, mu[:, k].shape) / sigma[:, k]
             mu[:, k] = random.choice(own, units, p=shares / shares.sum()) + jitter
+        layer._follow(diagrams, inlying_bars(diagrams, among, WIDE_FENCE), bulk, random)
         mu[..., 1:] = np.abs(mu[..., 1:])  # below 0, bars of almost no length would count most
         return layer
+
+    def _follow(
+        self, diagrams: Diagrams, rows: Index, bulk: Index, random: np.random.Generator
+    ) -> None:
+        """Move one element in eight to those of `rows` that reach out of the range of `bulk`.
+
+        It is widened until it falls to `exp(-16)` at its old place. Across the diagonal it keeps
+        `sigma^2 mu nu` at 1/2 or more: below 1/4, its slope near the diagonal would explode.
+        """
+        ends = diagrams.bars[:, : 2 if self.bars == "finite" else 1]
+        out = np.abs(ends[rows] - ends[rows].clip(ends[bulk].min(), ends[bulk].max())).max(axis=1)
+        slot, count = slots(diagrams, rows, self.dims), (self.units + 6) // 8
+        for k in np.unique(slot[out > 0]):
+            mu, sigma = self.params["mu"][:count, k], self.params["sigma"][:count, k]
+            chosen = random.choice(rows, count, p=out * (slot == k) / out[slot == k].sum())
+            start = self._coordinates(diagrams.bars[chosen])[0][:, : ends.shape[1]]
+            wider = np.maximum(sigma * np.abs(start - mu) / 4, 1)
+            most = sigma[:, 1:] * np.sqrt(2 * self.nu * start[:, 1:].clip(0))
+            wider[:, 1:] = np.minimum(wider[:, 1:], most.clip(1))
+            sigma /= wider
+            mu[...] = random.normal(start, 0.25 / sigma)
 
     def lipschitz(self) -> Array:
         """Each unit's least constant $K_s$ for the sum over `dims` of $W_1$, with `scale` included.
 
         It explodes as `sigma[..., 1] * nu` falls below about 0.3, and bars of rounding length then
-        count. Elements start at 0.3 or more, but training does not hold them there.
+        count. Elements near the diagonal start at 0.3 or more, but training may move them.
 
         Examples
         --------

@@ -117,6 +117,21 @@ def test_the_bar_of_a_rare_class_is_seen(fit, rare):
     assert np.abs(scarce - common).sum() > 0.1
 
 
+@pytest.mark.parametrize("rare", [(0, 8), (0, 30), (20, 20.5), (40, 50)])
+@pytest.mark.parametrize("kind", ["finite", "essential"])
+def test_slay_starts_elements_on_a_rare_class_far_out(rare, kind):
+    random = np.random.default_rng(0)
+    bars = np.sort(random.random((100, 1, 4, 2)))
+    bars[:4, 0, 0] = (rare if kind == "finite" else rare[1]) * random.uniform(0.95, 1.05, (4, 1))
+    if kind == "essential":
+        bars[..., 1] = inf
+    diagrams = Diagrams.from_padded(bars)
+    layer = SLay.fit(diagrams, 16, rng=0, bars=kind)
+    y = layer(diagrams)
+    assert y[:4, :2].max(axis=1).min() > 10 * y[4:, :2].max()
+    assert (np.ptp(y[4:, 2:], axis=0) > 0.1).all() and layer.lipschitz()[:2].max() < 100
+
+
 @pytest.mark.parametrize("name", ["PersLay", "PersistenceImage"])
 @pytest.mark.parametrize("bars", [[[(0, 1)], [(1, inf)]], [[(0, 1), (0, inf), (0, inf)]]])
 def test_a_layer_that_cannot_see_essential_bars_is_not_fitted_on_them(name, bars):
