@@ -92,14 +92,10 @@ def scatter(dy: Array, rows: Index, count: int) -> Array:
     return d_values
 
 
-@kernel
 def sum_rows(values: Array, starts: Index) -> Array:
-    """The sum of each diagram's rows, `starts[i]` to `starts[i + 1]`, added in order."""
-    totals = np.zeros((len(starts) - 1, values.shape[1]))
-    for i in range(len(totals)):
-        for row in range(starts[i], starts[i + 1]):
-            for unit in range(values.shape[1]):
-                totals[i, unit] += values[row, unit]
+    """The sum of each diagram's rows, `starts[i]` to `starts[i + 1]`."""
+    totals, has_rows = np.zeros((len(starts) - 1, values.shape[1])), np.diff(starts) > 0
+    totals[has_rows] = np.add.reduceat(values, starts[:-1][has_rows])
     return totals
 
 

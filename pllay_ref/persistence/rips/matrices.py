@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.batch import Batch, is_sequence_batch
 from ..._core.checks import as_real
-from ..._core.jit import kernel
+from ..._core.tree import parts
 from ..._core.types import Array, Index
 
 # Both are shares of a typical distance, and were chosen by experiment. The first lets the fifth
@@ -29,25 +29,17 @@ def read_matrices(x: Any) -> Batch:
     rows, columns = batch.shapes.T
     batch.refuse_samples(rows != columns, 'it must be square, or points with metric="euclidean"')
     batch.refuse_samples(rows == 0, "an empty matrix needs a point")
-    for sample in np.flatnonzero(~_are_exact(batch.values, batch.starts, rows.copy())).tolist():
-        _mend(batch, sample)
+    if not all(map(_are_exact, parts(batch.restore(batch.values)))):
+        for sample in range(len(batch)):
+            _mend(batch, sample)
     np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
     return batch
 
 
-@kernel
-def _are_exact(values: Array, starts: Index, sizes: Index) -> np.ndarray:
-    """Whether each matrix is symmetric, nowhere negative, and 0 on the diagonal."""
-    exact = np.empty(len(sizes), np.bool_)
-    for s in range(len(sizes)):
-        at, n, faults = starts[s], sizes[s], 0
-        for i in range(n):
-            faults += values[at + i * n + i] != 0
-            for j in range(i):
-                entry = values[at + i * n + j]
-                faults += (entry < 0) | (entry != values[at + j * n + i])
-        exact[s] = not faults
-    return exact
+def _are_exact(matrices: Array) -> bool:
+    """Whether all are symmetric, nowhere negative, and 0 on the diagonal."""
+    hollow = not matrices.diagonal(0, -2, -1).any()
+    return hollow and matrices.min(initial=0) == 0 and np.array_equal(matrices, matrices.mT)
 
 
 def _mend(batch: Batch, sample: int) -> None:
