@@ -40,12 +40,10 @@ class _Directional(Stage):
         vectors = vectors / np.abs(vectors).max(axis=1, keepdims=True)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def _output_shape(self, batch: Batch, sample: tuple[int, ...]) -> tuple[int, ...]:
-        """The batch axes, the directions, and the axes of one function."""
-        shape = (*batch.shape, *self.directions.shape[:-1], *sample)
-        remedy = "pass fewer samples or directions"
-        require_memory(24 * math.prod(shape), f"the heights of {batch.name}", remedy)
-        return shape
+    def _require_memory(self, batch: Batch, heights: float) -> None:
+        """Refuse a batch with too many `heights` along each direction."""
+        size = 24 * heights * math.prod(self.directions.shape[:-1])
+        require_memory(size, f"the heights of {batch.name}", "pass fewer samples or directions")
 
 
 class Height(_Directional):
@@ -67,12 +65,13 @@ class Height(_Directional):
     """
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
-        if is_sequence_batch(x, 2):
-            return one_at_a_time(self.vjp, x)
         units = self._unit_vectors()
         clouds = read_clouds(x, units.shape[1])
+        self._require_memory(clouds, clouds.shapes[:, 0].sum())
+        if is_sequence_batch(x, 2):
+            return one_at_a_time(self.vjp, x)
         points = clouds.restore(clouds.values)
-        shape = self._output_shape(clouds, points.shape[-2:-1])
+        shape = (*clouds.shape, *self.directions.shape[:-1], points.shape[-2])
 
         def pullback(dy: Any) -> Gradients:
             dy = cotangent(dy, shape).reshape(*clouds.shape, len(units), shape[-1])
@@ -103,11 +102,12 @@ class ImageHeight(_Directional):
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         units = self._unit_vectors()
-        if is_sequence_batch(x, ndim := units.shape[1]):
+        images = Batch.read(x, ndim := units.shape[1], "images")
+        self._require_memory(images, len(images.values))
+        if is_sequence_batch(x, ndim):
             return one_at_a_time(self.vjp, x)
-        images = Batch.read(x, ndim, "images")
         flat = images.restore(np.zeros_like(images.values))  # the object's value changes no height
-        shape = self._output_shape(images, flat.shape[-ndim:])
+        shape = (*images.shape, *self.directions.shape[:-1], *flat.shape[-ndim:])
         heights = np.full((len(images), len(units), *flat.shape[-ndim:]), np.inf)
         for i in range(len(images)):
             pixels = np.nonzero(images[i])

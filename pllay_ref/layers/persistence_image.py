@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..stage import Gradients, Pullback, Stage
 from .fitting import finite_bars, fitted_dims, refuse_essential
 from .selection import selected
 
-_BLOCK = 1024  # bars at a time
+_BLOCK = 2**14  # masses at a time, so that they stay in the processor's cache
 
 
 class PersistenceImage(Stage):
@@ -106,43 +107,48 @@ class PersistenceImage(Stage):
         shape = (*diagrams.shape, len(self.dims), *self.grid.shape)
         require_memory(16 * math.prod(shape), f"images of shape {shape}", "use fewer pixels")
         images = np.zeros((diagrams.size * len(self.dims), *self.grid.shape))
-        for image, _, lengths, along, across in self._spots(diagrams):
+        for _, lengths, along, across, pieces in self._spots(diagrams):
             weights = np.minimum(lengths / self.cap, 1)
-            images[image] += (weights[:, None] * _masses(along)).T @ _masses(across)
+            left, right = weights[:, None] * _masses(along), _masses(across)
+            for image, own in pieces:
+                images[image] += left[own].T @ right[own]
 
         def pullback(dy: Any) -> Gradients:
-            dy, d_bars = (
-                cotangent(dy, shape).reshape(-1, *shape[-2:]),
-                np.zeros(diagrams.bars.shape),
-            )
-            for image, rows, lengths, along, across in self._spots(diagrams):
+            dy, d_bars = cotangent(dy, shape).reshape(images.shape), np.zeros(diagrams.bars.shape)
+            for rows, lengths, along, across, pieces in self._spots(diagrams):
+                left, right = _masses(along), _masses(across)
+                d_left = np.concatenate([right[own] @ dy[image].T for image, own in pieces])
+                d_right = np.concatenate([left[own] @ dy[image] for image, own in pieces])
                 # The product rule, on the weight and the two masses.
-                by_length, by_birth = _masses(along) @ dy[image], _masses(across) @ dy[image].T
                 weights = np.minimum(lengths / self.cap, 1)
-                d_weight = np.vecdot(by_length, _masses(across)) * (lengths < self.cap) / self.cap
-                d_birth = weights * np.vecdot(by_birth, _slopes(along)) / self.sigma
-                d_length = weights * np.vecdot(by_length, _slopes(across)) / self.sigma + d_weight
+                d_weight = np.vecdot(d_right, right) * (lengths < self.cap) / self.cap
+                d_birth = weights * np.vecdot(d_left, _slopes(along)) / self.sigma
+                d_length = weights * np.vecdot(d_right, _slopes(across)) / self.sigma + d_weight
                 d_bars[rows, 0], d_bars[rows, 1] = d_birth - d_length, d_length
             return Gradients(d_bars, {})
 
         return images.reshape(shape), pullback
 
-    def _spots(self, diagrams: Diagrams) -> Iterator[tuple[int, Index, Array, Array, Array]]:
-        """An image's number, some rows of its finite bars, and their lengths.
+    def _spots(self, diagrams: Diagrams) -> Iterator[tuple[Index, Array, Array, Array, list[Any]]]:
+        """A block of rows of finite bars, their lengths, the pixels' borders, and its pieces.
 
-        Then the borders of the pixels along the births and across the lengths, as seen from each of
-        those bars, in units of `sigma`.
+        The borders along the births and across the lengths are as seen from each bar, in units of
+        `sigma`. A piece is an image's number and a slice of the block. Pieces are counted from
+        their image's first bar, so that no sum depends on the batch.
         """
         axes = zip(self.grid.axes, self.grid.spacing, strict=True)
         along, across = (np.append(nodes - step / 2, nodes[-1] + step / 2) for nodes, step in axes)
         finite = np.flatnonzero(selected(diagrams, self.dims))
-        for image, span in enumerate(finite.searchsorted(diagrams.spans(self.dims)).reshape(-1, 2)):
-            for start in range(span[0], span[1], _BLOCK):
-                rows = finite[start : min(start + _BLOCK, span[1])]
-                births, deaths = diagrams.bars[rows].T[..., None]
-                with np.errstate(over="ignore"):
-                    z = (along - births) / self.sigma, (across - (deaths - births)) / self.sigma
-                yield image, rows, (deaths - births)[:, 0], *z
+        most = _BLOCK // sum(self.grid.shape) + 1
+        spans = finite.searchsorted(diagrams.spans(self.dims)).reshape(-1, 2).tolist()
+        cuts = [(a, min(a + most, s[1]), i) for i, s in enumerate(spans) for a in range(*s)[::most]]
+        for _, (*block,) in groupby(sorted(cuts), lambda cut: cut[0] // most):
+            rows = finite[(first := block[0][0]) : block[-1][1]]
+            births, deaths = diagrams.bars[rows].T[..., None]
+            with np.errstate(over="ignore"):
+                z = (along - births) / self.sigma, (across - (deaths - births)) / self.sigma
+            pieces = [(image, slice(a - first, b - first)) for a, b, image in block]
+            yield rows, (deaths - births)[:, 0], *z, pieces
 
 
 def _plane(shape: Any) -> tuple[int, ...]:

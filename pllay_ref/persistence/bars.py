@@ -24,7 +24,7 @@ from .order import key_value, lexsort, sort_key
 from .sharing import within_limit
 
 ESSENTIAL = ("keep", "drop", "max")
-KEEP, DROP, MAX = range(3)  # the same policies, as kernels take them
+KEEP, MAX = 0, 2  # their places there, as kernels take them
 NO_CELL = -1
 
 BAR = np.dtype(

@@ -1,5 +1,6 @@
 """What the `loops` of every stage share: their arguments, and the form of a cycle."""
 
+import copy
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -47,8 +48,10 @@ class WithLoops(Stage):
         >>> sorted(loop[:, 0].tolist())
         [[0, 1], [1, 0], [1, 2], [2, 1]]
         """
-        diagrams = self(x)
-        if diagrams.shape:
+        lower = copy.copy(self)
+        if getattr(self, "max_dim", 1) > 1:  # higher dimensions change no loop, and may cost much
+            vars(lower)["max_dim"] = 1
+        if (diagrams := lower(x)).shape:
             raise ValueError(f"loops takes one sample, not a batch of shape {diagrams.shape}")
         every = np.arange(len(diagrams.intervals(1)))
         chosen = np.asarray(every if rows is None else rows)

@@ -17,6 +17,8 @@ from ..stage import Stage
 from .inputs import read
 from .parameters import StageEstimator
 
+_WIDTH = property(lambda self: self.n_features_out_)  # under scikit-learn's name for it
+
 
 class StageTransformer(TransformerMixin, StageEstimator):
     """A stage with no learnable part. It gives one row of features a sample, or `Diagrams`.
@@ -35,6 +37,8 @@ class StageTransformer(TransformerMixin, StageEstimator):
     [[1.0, 2.0], [0.0, 0.0]]
     """
 
+    _n_features_out = _WIDTH
+
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
 
@@ -43,7 +47,6 @@ class StageTransformer(TransformerMixin, StageEstimator):
         batch = read(self, X, fitting=True)
         output = self._apply(take(batch, np.arange(min(1, count(batch, "X")))))
         self.n_features_out_ = None if isinstance(output, Diagrams) else output.shape[1]
-        self._n_features_out = self.n_features_out_
         return self
 
     def transform(self, X: Any) -> Array | Diagrams:
@@ -110,6 +113,8 @@ class LandscapeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     (2, 20)
     """
 
+    _n_features_out = _WIDTH
+
     def __init__(self, k_max: int = 5, samples: int = 100, dims: Any = None) -> None:
         self.k_max = k_max
         self.samples = samples
@@ -119,7 +124,7 @@ class LandscapeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         """Set `landscape_` from the diagrams `X`, as `Landscape.fit` does."""
         diagrams = read(self, X, fitting=True)
         self.landscape_ = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
-        self.n_features_out_ = self._n_features_out = _rows(self.landscape_(diagrams[:1])).shape[1]
+        self.n_features_out_ = _rows(self.landscape_(diagrams[:1])).shape[1]
         return self
 
     def transform(self, X: Any) -> Array:

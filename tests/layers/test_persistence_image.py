@@ -69,3 +69,14 @@ def test_fit_takes_equal_births():
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_blocks_of_bars_change_no_bit():
+    bars = np.sort(np.random.default_rng(0).random((6, 2, 50, 2)))
+    bars[::2, :, 7:] = 0
+    diagrams = Diagrams.from_padded(bars)
+    stage = PersistenceImage(Grid([(0, 1)] * 2, (2, 800)), 0.1, dims=(1, 0))  # 21 bars a block
+    np.testing.assert_array_equal(stage(diagrams), [stage(one) for one in diagrams])
+    twin = literal.persistence_image(diagrams[1].intervals(0), *stage.grid.axes, 0.1, 1)
+    assert_allclose(stage(diagrams)[1, 1], twin, atol=1e-13)
+    check_gradient(stage, diagrams)

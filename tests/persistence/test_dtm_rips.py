@@ -91,3 +91,14 @@ def test_a_power_of_two_scales_the_bars(exponent):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_no_bit_depends_on_the_order_of_the_points():
+    cloud, stage = np.random.default_rng(0).normal(size=(40, 3)), DTMRips(0.3)
+    np.testing.assert_array_equal(stage(cloud[::-1]).bars, stage(cloud).bars)
+
+
+def test_only_a_value_that_overflows_is_refused():
+    assert DTMRips(0.1)([[0], [1e308]]).intervals(0)[0, 1] == 1e308
+    with pytest.raises(ValueError, match="overflows"):
+        DTMRips(1)([[0], [1e308]])

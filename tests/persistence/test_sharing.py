@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from pllay_ref import Alpha, Cubical, LowerStar, get_memory_limit, resources
+from pllay_ref import Alpha, Cubical, Height, LowerStar, Rips, get_memory_limit, resources
 from pllay_ref.persistence.sharing import within_limit
 from pllay_ref.resources import allowance, require_memory
 
@@ -64,3 +64,25 @@ def test_the_loops_of_an_image_are_held_to_the_limit():
     image = np.random.default_rng(0).random((100, 100))
     with allowance(1, 2 * 10**6), pytest.raises(ValueError, match="the loops of an image"):
         Cubical(2).loops(image)
+
+
+@pytest.mark.parametrize("limit", [2 * 10**6, 5 * 10**6])
+def test_whether_small_clouds_are_refused_does_not_depend_on_the_threads(limit):
+    clouds, outcomes = np.random.default_rng(0).normal(size=(64, 40, 3)), set()
+    for threads in (1, 2, 8):
+        try:
+            with allowance(threads, limit):
+                outcomes.add(Rips()(clouds).bars.tobytes())
+        except ValueError:
+            outcomes.add("refused")
+    assert len(outcomes) == 1 and ("refused" in outcomes) == (limit < 4 * 10**6)
+
+
+def test_loops_need_no_higher_dimension():
+    cloud = np.random.default_rng(0).normal(size=(8000, 2))
+    np.testing.assert_array_equal(Rips(max_dim=2).loops(cloud, [0]), Rips().loops(cloud, [0]))
+
+
+def test_the_heights_of_a_list_count_together():
+    with allowance(1, 10**7), pytest.raises(ValueError, match="the heights of points"):
+        Height(100)([np.ones((1000, 2))] * 100)

@@ -91,7 +91,7 @@ class Cubical(WithLoops):
             if len(axes) > 2:
                 cells, each = count_cells(axes), 24
             else:
-                cells, each = math.prod(n + 2 for n in [1, 1, *axes][-2:]), 40
+                cells, each = math.prod(n + 2 for n in [1, 1, *axes][-2:]), 80
             size = each * cells
             remedy = "crop or downsample it, and check that ndim leaves out the batch axes"
             require_memory(size, f"an image of shape {shape}", remedy)

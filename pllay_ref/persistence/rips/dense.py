@@ -1,6 +1,6 @@
 """Point clouds and dense distance matrices as graphs, and the route that each sample takes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -25,15 +25,14 @@ class _Dense(Graphs):
     def __init__(self, batch: Batch) -> None:
         self.batch, self.sizes = batch, batch.shapes[:, 0]
 
-    def groups(self, start: int, stop: int) -> Iterator[tuple[range, int]]:
-        first, entries, most = start, 0, 0
-        for sample, n in enumerate(self.sizes[start:stop].tolist(), start):
-            if most and (max(most, n) > FEW or entries > _GROUP_ENTRIES):
-                yield range(first, sample), most
+    def groups(self) -> dict[int, tuple[range, int]]:
+        groups, first, entries, most = {}, 0, 0, 0
+        for sample, n in enumerate(self.sizes.tolist()):
+            if max(most, n) > FEW or entries > _GROUP_ENTRIES:
                 first, entries, most = sample, 0, 0
             entries, most = entries + n * n, max(most, n)
-        if most:
-            yield range(first, stop), most
+            groups[first] = range(first, sample + 1), most
+        return groups
 
     def _small(self, matrices: Array, threshold: float, budget: Budget) -> Pairs:
         budget.hold((8 + EDGE_BYTES // 2) * len(matrices))

@@ -1,7 +1,6 @@
 """The Rips filtration weighted by the distance to measure (Anai et al., arXiv:1811.04757)."""
 
 import math
-import sys
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -90,12 +89,17 @@ class _WeightedClouds(Graphs):
         sample, n = budget.samples.start, budget.vertices
         budget.hold(8 * n * n, n * n // 4 if threshold == np.inf else 0)
         matrix = distance_matrix(self.batch[sample])
-        if not matrix.max() < sys.float_info.max / 3:  # an edge's value is a sum of three distances
+        if matrix.max() == np.inf:
             refuse_overflow(self.batch, sample)
-        f = np.concatenate([self._of_row(matrix[rows, :, None]) for rows in _blocks(n, n)], None)
-        for rows in _blocks(n, n):
-            own = f[rows, None]
-            np.maximum(matrix[rows] + (own + f), 2 * np.maximum(own, f), out=matrix[rows])
+        # Sorted rows give sums whose bits do not depend on the order of the points.
+        lines = (np.sort(matrix[rows])[..., None] for rows in _blocks(n, n))
+        f = np.concatenate([*map(self._of_row, lines)], axis=None)
+        with np.errstate(over="ignore"):
+            for rows in _blocks(n, n):
+                own = f[rows, None]
+                np.maximum(matrix[rows] + (own + f), 2 * np.maximum(own, f), out=matrix[rows])
+        if matrix.max() == np.inf:
+            refuse_overflow(self.batch, sample)
         np.fill_diagonal(matrix, 0)
         pairs = find_pairs(matrix_edges(matrix, threshold, budget), budget)
 

@@ -1,7 +1,6 @@
 """What `Rips` and `DTMRips` share: a batch of weighted graphs, and the stage that runs on one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,10 +26,9 @@ class Graphs(ABC):
     batch: Batch
     sizes: Index  # the number of vertices of each sample
 
-    def groups(self, start: int, stop: int) -> Iterator[tuple[range, int]]:
-        """The runs of these samples that are computed together, and the most vertices in each."""
-        for sample in range(start, stop):
-            yield range(sample, sample + 1), int(self.sizes[sample])
+    def groups(self) -> dict[int, tuple[range, int]]:
+        """By its first sample, each run that is computed together, and its most vertices."""
+        return {i: (range(i, i + 1), n) for i, n in enumerate(self.sizes.tolist())}
 
     def memory(self, threshold: float, max_dim: int) -> int:
         """The bytes that the largest sample is likely to need."""
@@ -60,18 +58,18 @@ class FlagStage(WithLoops):
 
     def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
         graphs, max_dim, last = self._read(x), self.max_dim, self.essential == "max"
-        batch, sizes = graphs.batch, graphs.sizes
+        batch, sizes, groups = graphs.batch, graphs.sizes, graphs.groups()
 
         def reduce(start: int, stop: int) -> list[Bars]:
             tables = []
-            for samples, n in graphs.groups(start, stop):
+            for samples, n in filter(None, map(groups.get, range(start, stop))):
                 pairs = graphs.pairs(self.threshold, last, Budget(batch, samples, n, max_dim))
                 tables.append(tabulate_pairs(pairs, samples.start, self.essential))
                 del pairs  # before the next sample needs the room
             return tables
 
         seconds = memory = 0.0
-        if len(sizes) > 1:
+        if len(groups) > 1:
             seconds = _SECONDS_A_PAIR[min(max_dim, 3)] * float(sizes @ sizes) / 2
             memory = graphs.memory(self.threshold, max_dim)
         shapes = sizes[:, None].repeat(2, axis=1)

@@ -29,17 +29,17 @@ def read_matrices(x: Any) -> Batch:
     rows, columns = batch.shapes.T
     batch.refuse_samples(rows != columns, 'it must be square, or points with metric="euclidean"')
     batch.refuse_samples(rows == 0, "an empty matrix needs a point")
-    if not all(map(_are_exact, parts(batch.restore(batch.values)))):
-        for sample in range(len(batch)):
-            _mend(batch, sample)
+    inexact = [*map(_are_inexact, parts(batch.restore(batch.values)))]
+    for sample in np.flatnonzero(np.concatenate([*inexact, []], axis=None)).tolist():
+        _mend(batch, sample)
     np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
     return batch
 
 
-def _are_exact(matrices: Array) -> bool:
-    """Whether all are symmetric, nowhere negative, and 0 on the diagonal."""
-    hollow = not matrices.diagonal(0, -2, -1).any()
-    return hollow and matrices.min(initial=0) == 0 and np.array_equal(matrices, matrices.mT)
+def _are_inexact(matrices: Array) -> Any:
+    """Whether each is asymmetric, or negative somewhere, or not 0 on the diagonal."""
+    faults = (matrices != matrices.mT).any(axis=(-2, -1)) | matrices.diagonal(0, -2, -1).any(-1)
+    return faults | (matrices.min(axis=(-2, -1), initial=0) < 0)
 
 
 def _mend(batch: Batch, sample: int) -> None:

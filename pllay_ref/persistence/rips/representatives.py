@@ -22,7 +22,7 @@ def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
     if pairs.dual is not None:
         return [in_walking_order(ends[rim].tolist()) for rim in _rims(pairs.dual, chosen, born)]
     count = max(born.max(), deaths[chosen].max()) + 1
-    budget.require(2 * CELL_BYTES * count)
+    budget.require(CELL_BYTES * count)
     graph = with_ranks(build_graph(ends[:count], n, pairs.edges.labels))
     faces = _triangles(graph, np.isin(np.arange(count), deaths)).reshape(-1, 3)
     entries = np.arange(count, dtype=np.float64)
