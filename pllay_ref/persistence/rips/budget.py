@@ -34,7 +34,6 @@ class Budget:
         checkpoint()
         if self.held + memory > self.room:
             require_memory(self._input + self.held + memory, self._work(), _REMEDY)
-            self.outgrown()
 
     def outgrown(self) -> NoReturn:
         """Give up, as the room has been used."""

@@ -54,7 +54,8 @@ def build_mesh(points: Array, triangulation: Triangulation) -> Mesh:
 @subroutine
 def length(points: Array, a: int, b: int) -> float:
     """As in `lengths.py`, for `normalised` points, whose squares are all within range."""
-    return float(np.sqrt((points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2))
+    x, y = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1]
+    return float(np.sqrt(x * x + y * y))
 
 
 @in_place

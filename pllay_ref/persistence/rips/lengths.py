@@ -17,7 +17,7 @@ def _length(points: Array, i: int, j: int) -> float:
     while True:
         total = 0.0
         for k in range(points.shape[1]):
-            total += ((points[i, k] - points[j, k]) * scale) ** 2
+            total += np.square((points[i, k] - points[j, k]) * scale)
         if scale != 1.0 or _TINY < total < np.inf:
             return math.sqrt(total) / scale
         scale = _SCALE if total < 1.0 else 1 / _SCALE
@@ -47,7 +47,7 @@ def distance_matrix(points: Array) -> Array:
         for k in range(d):
             x, column = points[i, k], columns[k]
             for j in range(n):
-                row[j] += (x - column[j]) ** 2
+                row[j] += np.square(x - column[j])
         out_of_range = 0
         for j in range(n):
             out_of_range += (row[j] <= _TINY) | (row[j] == np.inf)

@@ -41,7 +41,7 @@ def row_of(met: Met, simplex: Index, size: int, but: int) -> int:
         if simplex[i] != but:
             met.wanted[kept] = simplex[i]
             kept += 1
-            key = (key ^ (key >> 15) ^ simplex[i]) % 2**31 * 2_654_435_761
+            key = (key ^ (key >> 15) ^ int(simplex[i])) % 2**31 * 2_654_435_761
     for i in range(kept, width):
         met.wanted[i] = _NONE
     row = key >> 16
