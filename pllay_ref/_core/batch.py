@@ -82,6 +82,12 @@ class Batch:
     def __getitem__(self, i: int) -> Array:
         return self.values[self.starts[i] : self.starts[i + 1]].reshape(self.shapes[i])
 
+    def only(self) -> Array:
+        """The one sample of what must not be a batch."""
+        if self.shape:
+            raise ValueError(f"{self.name} is a batch of shape {self.shape}: pick a sample first")
+        return self[0]
+
     def stacked(self, shape: tuple[int, ...]) -> Array:
         """All samples as `(samples, *shape)`; one of another shape is refused."""
         self.refuse_samples((self.shapes != shape).any(axis=1), f"it must have shape {shape}")

@@ -35,11 +35,11 @@ def inlying_bars(diagrams: Diagrams, among: Mask, fence: float = FENCE) -> Index
     return rows[np.isin(sample, np.unique(sample)[kept])]
 
 
-def finite_bars(diagrams: Diagrams, dims: tuple[int, ...]) -> Index:
-    """The rows of the finite bars in `dims`, without those of outliers. There must be some."""
-    rows = inlying_bars(diagrams, selected(diagrams, dims))
+def fitted_bars(diagrams: Diagrams, dims: tuple[int, ...], kind: str = "finite") -> Index:
+    """The rows of the bars of `kind` in `dims`, without those of outliers. There must be some."""
+    rows = inlying_bars(diagrams, selected(diagrams, dims, kind))
     if not len(rows):
-        raise ValueError(f"diagrams have no finite bars in dimensions {dims}: fit on some that do")
+        raise ValueError(f"diagrams have no {kind} bars in dimensions {dims}: fit on some that do")
     return rows
 
 

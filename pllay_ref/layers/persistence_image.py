@@ -13,7 +13,7 @@ from ..diagrams import Diagrams, read_diagrams
 from ..grid import Grid
 from ..resources import require_memory
 from ..stage import Gradients, Pullback, Stage
-from .fitting import finite_bars, fitted_dims, refuse_essential
+from .fitting import fitted_bars, fitted_dims, refuse_essential
 from .selection import selected
 
 _BLOCK = 2**14  # masses at a time, so that they stay in the processor's cache
@@ -80,7 +80,7 @@ class PersistenceImage(Stage):
         """
         dims, shape = fitted_dims(diagrams, dims), _plane(shape)
         refuse_essential(diagrams, dims)
-        births, deaths = diagrams.bars[finite_bars(diagrams, dims)].T
+        births, deaths = diagrams.bars[fitted_bars(diagrams, dims)].T
         low, high, cap = births.min(), births.max(), (deaths - births).max()
         margin = max(0, cap - (high - low)) / 2  # births may all be equal
         grid = Grid([(low - margin, high + margin), (0, cap)], shape)

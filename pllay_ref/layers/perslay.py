@@ -12,7 +12,7 @@ from ..diagrams import Diagrams, read_diagrams
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from . import perslay_phi as maps
-from .fitting import bulk_range, finite_bars, fitted_dims, refuse_essential
+from .fitting import bulk_range, fitted_bars, fitted_dims, refuse_essential
 from .selection import selected
 
 _BLOCK = 2**16  # values of phi held at a time, so that they stay in the processor's cache
@@ -145,7 +145,7 @@ class PersLay(Stage):
         """
         dims, random = fitted_dims(diagrams, dims), np.random.default_rng(rng)
         refuse_essential(diagrams, dims)
-        rows = finite_bars(diagrams, dims)
+        rows = fitted_bars(diagrams, dims)
         # A dimension with no bars yet borrows those of the others.
         groups = [own if len(own := rows[diagrams.dim[rows] == dim]) else rows for dim in dims]
         linear = settings.get("phi", "linear") == "linear"

@@ -13,7 +13,7 @@ from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
-from .fitting import WIDE_FENCE, fitted_dims, inlying_bars
+from .fitting import WIDE_FENCE, fitted_bars, fitted_dims, inlying_bars
 from .selection import selected, slots
 
 _BLOCK = 2**21  # values of elements held at a time
@@ -114,12 +114,7 @@ class SLay(Stage):
         0.01
         """
         dims, kind = fitted_dims(diagrams, dims), choice(bars, "bars", ("finite", "essential"))
-        among = selected(diagrams, dims, kind)
-        rows = bulk = inlying_bars(diagrams, among)
-        if not len(rows):
-            raise ValueError(
-                f"diagrams have no {bars} bars in dimensions {dims}: fit on samples that do"
-            )
+        rows = bulk = fitted_bars(diagrams, dims, kind)
         if bars == "finite":
             rows, weights, scale = _weighed_by_length(diagrams, rows)
         else:
@@ -135,7 +130,8 @@ class SLay(Stage):
             # The jitter parts elements that start on equal bars, which would otherwise stay equal.
             jitter = random.normal(0, 0.25, mu[:, k].shape) / sigma[:, k]
             mu[:, k] = random.choice(own, units, p=shares / shares.sum()) + jitter
-        layer._follow(diagrams, inlying_bars(diagrams, among, WIDE_FENCE), bulk, random)
+        wide = inlying_bars(diagrams, selected(diagrams, dims, kind), WIDE_FENCE)
+        layer._follow(diagrams, wide, bulk, random)
         mu[..., 1:] = np.abs(mu[..., 1:])  # below 0, bars of almost no length would count most
         return layer
 

@@ -9,6 +9,7 @@ from .._core.checks import cotangent
 from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Index
 from ..graphs import read_edges
+from ..persistence.order import ranks
 from ..persistence.union_find import merge
 from ..stage import Gradients, Pullback, Stage
 
@@ -79,10 +80,7 @@ class BoundaryPenalty(Stage):
         >>> BoundaryPenalty([(0, 1), (1, 2)]).components([-9, 5, -2]).rho
         array([2.])
         """
-        batch = self._read(values)
-        if batch.shape:
-            raise ValueError(f"values is a batch of shape {batch.shape}: pick a sample first")
-        return _components(batch[0], self.edges)
+        return _components(self._read(values).only(), self.edges)
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         batch = self._read(x)
@@ -156,9 +154,7 @@ def _components(f: Array, edges: Index) -> BoundaryComponents:
 def _pairs_across_zero(f: Array, edges: Index) -> Index:
     """The vertices of the finite H0 pairs born below 0 that die above it, `(2, k)`."""
     order = np.argsort(f, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(f))
-    ranked = rank[edges]
+    ranked = ranks(order)[edges]
     entry = np.maximum(ranked[:, 0], ranked[:, 1])
     sweep = np.argsort(entry)  # edges that enter with one vertex give the same pairs in any order
     ended = merge(ranked[sweep], len(f))

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.tree import map_parts, parts
 from ..compose import Sequential
 from ..diagrams import Diagrams
-from ..stage import Pullback, Stage
+from ..stage import Stage
 from .record import changed, record_of
 from .tolerances import BETTER, HINT, rounding_of
 from .trees import distance, flat, largest
@@ -26,12 +26,10 @@ class _Then(Stage):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
 
-    def __call__(self, x: Any) -> Any:
+    def vjp(self, x: Any) -> tuple[Any, Any]:
         f = self.function
-        return map_parts(lambda p: p.with_bars(f(p.bars)) if isinstance(p, Diagrams) else f(p), x)
-
-    def vjp(self, x: Any) -> tuple[Any, Pullback]:
-        raise NotImplementedError("only values are compared with a convention")
+        y = map_parts(lambda p: p.with_bars(f(p.bars)) if isinstance(p, Diagrams) else f(p), x)
+        return y, None
 
 
 def then(stage: Stage, function: Callable[..., Any]) -> Stage:

@@ -149,12 +149,7 @@ class BettiMatching(Stage):
         >>> spurious.dim.tolist(), spurious.bars.tolist(), spurious.births.tolist()
         ([0], [[0.5, 0.0]], [[0, 2]])
         """
-        predictions, targets = self._read(prediction, target)
-        if predictions.shape:
-            raise ValueError(
-                f"prediction is a batch of shape {predictions.shape}: pick a sample first"
-            )
-        p, g = predictions[0], targets[0]
+        p, g = (batch.only() for batch in self._read(prediction, target))
         fields = zip(*induced_matching(self._sign * p, self._sign * g), strict=True)
         found = []
         for image, matched, ends in zip((p, g, p, g), (1, 1, 0, 0), fields, strict=True):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ... import DTM, WeightDTM
 from ..._core.batch import Batch
 from ..._core.types import Array, Mask
 from ..branches import Branches, Rows, both_ways, shifted, unit_rows
@@ -17,15 +18,21 @@ from ..tolerances import FAR_TERMS, NEAR_TERMS
 from ..trees import largest, per_leaf
 
 
-class Measuring(Rule):
-    """A DTM. A subclass says how its input holds the points and the weights."""
+def queries_of(stage: Any) -> Any:
+    """Where a DTM is evaluated: a `Grid`, or points."""
+    return stage.grid if isinstance(stage, WeightDTM) else stage.at
 
-    def read(self) -> tuple[Any, Batch | None, Batch | None]:
-        """The queries, the points unless they are the queries, and the weights unless all are 1."""
-        raise NotImplementedError
+
+class Measuring(Rule):
+    """A DTM. It has no `_points` if they are the queries, and no `_weights` if all are 1."""
 
     def forward(self) -> float:
-        at, self._points, self._weights = self.read()
+        at, on_grid = queries_of(self.stage), isinstance(self.stage, WeightDTM)
+        alone = (None, self.x) if on_grid else (self.x, None)
+        points, weights = self.x if isinstance(self.stage, DTM) else alone
+        self._points = None if points is None else Batch.read(points, 2, "x")
+        ndim = at.ndim if on_grid else 1
+        self._weights = None if weights is None else Batch.read(weights, ndim, "x")
         self.queries = getattr(at, "nodes", at)
         self._first = 0 if self._points is None else len(self._points.values)  # weight
         self._size = self._first + (0 if self._weights is None else len(self._weights.values))

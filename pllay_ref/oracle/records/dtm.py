@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from ... import DTM, PointDTM, WeightDTM, literal
-from ..._core.batch import Batch
 from ..._core.tree import map_parts
 from ..conventions import Variants, then
 from ..draw import POWERS, Draw
 from ..record import Case, Record, changed, register
 from ..shrinking import shorter_grid
-from ._measures import Measuring
+from ._measures import Measuring, queries_of
 
 
 def _point_dtm(d: Draw) -> Case:
@@ -31,18 +30,14 @@ def _weight_dtm(d: Draw) -> Case:
     return Case(WeightDTM(d.grid(shape), d.m0(), d.setting("r", *POWERS)), d.weights(shape))
 
 
-def _at(stage: Any) -> Any:
-    return stage.grid if isinstance(stage, WeightDTM) else stage.at
-
-
 def _twin(stage: Any, points: Any, weights: Any) -> Any:
-    at = _at(stage)
+    at = queries_of(stage)
     y = literal.dtm(points, weights, getattr(at, "nodes", at), stage.m0, stage.r)
     return y.reshape(at.shape) if hasattr(at, "nodes") else y
 
 
 def _hints(stage: Any) -> Variants:
-    name, at = type(stage).__name__, _at(stage)
+    name, at = type(stage).__name__, queries_of(stage)
     yield f"the values of {name} are squared: take the root", then(stage, np.square)
     if stage.r != 2:
         text = f"the values of {name} are to the power r: take the root"
@@ -52,31 +47,15 @@ def _hints(stage: Any) -> Variants:
         yield text, then(stage, lambda y, a=axis: np.swapaxes(y, -at.ndim, a).reshape(y.shape))
 
 
-class _Points(Measuring):
-    def read(self) -> tuple[Any, Batch, None]:
-        return self.stage.at, Batch.read(self.x, 2, "points"), None
-
-
-class _Both(Measuring):
-    def read(self) -> tuple[Any, Batch, Batch]:
-        return self.stage.at, Batch.read(self.x[0], 2, "x"), Batch.read(self.x[1], 1, "x")
-
-
-class _Weights(Measuring):
-    def read(self) -> tuple[Any, None, Batch]:
-        return self.stage.grid, None, Batch.read(self.x, self.stage.grid.ndim, "weights")
-
-
-_record = partial(Record, hints=_hints, shrinks=("at", "m0"))
+_record = partial(Record, ties=Measuring, hints=_hints, shrinks=("at", "m0"))
 register(
-    _record(PointDTM, _point_dtm, lambda s, x: _twin(s, x, np.ones(len(x))), ties=_Points),
+    _record(PointDTM, _point_dtm, lambda s, x: _twin(s, x, np.ones(len(x)))),
     _record(
         WeightDTM,
         _weight_dtm,
         lambda s, x: _twin(s, s.grid.nodes, x.ravel()),
-        ties=_Weights,
         shrinks=("grid", "m0"),
         resized=lambda s, axis, cut: changed(s, grid=shorter_grid(s.grid, axis, len(cut))),
     ),
-    _record(DTM, _dtm, lambda s, x: _twin(s, *x), ties=_Both),
+    _record(DTM, _dtm, lambda s, x: _twin(s, *x)),
 )
