@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.jit import in_place, subroutine
 from ..._core.types import Array, Index
 from ...resources import require_memory
 from ..order import lexsort
@@ -38,38 +39,85 @@ def normalised(cloud: Array) -> tuple[Array, int]:
 
     Moving and scaling are exact. Only a coordinate below 1e-89 of the cloud's extent is rounded.
     """
-    axes = cloud.T.copy()
-    low, high = axes.min(axis=1), axes.max(axis=1)
-    # A difference of numbers within a factor of two is exact. Any other axis is near 0.
-    axes -= (low * ((low >= high / 2) | (high <= low / 2)))[:, None]
-    exponent = math.frexp(np.abs(axes).max())[1] - _UNIT_BITS
-    points = np.zeros((len(cloud), max(len(axes), 2)))  # a line is laid in the plane
-    with np.errstate(under="ignore"):
-        points.T[: len(axes)] += np.rint(np.ldexp(axes, -exponent) / GRAIN) * GRAIN  # no -0.0
-    return points, exponent
+    points = np.zeros((len(cloud), max(cloud.shape[1], 2)))  # a line is laid in the plane
+    return points, _normalise(np.ascontiguousarray(cloud, np.float64), points)
+
+
+@in_place
+def _normalise(cloud: Array, points: Array) -> int:
+    largest = 0.0
+    for axis in range(cloud.shape[1]):
+        low = high = cloud[0, axis]
+        for i in range(len(cloud)):
+            low, high = min(low, cloud[i, axis]), max(high, cloud[i, axis])
+        # A difference of numbers within a factor of two is exact. Any other axis is near 0.
+        origin = low if low >= high / 2 or high <= low / 2 else 0.0
+        largest = max(largest, high - origin, origin - low)
+        for i in range(len(cloud)):
+            points[i, axis] = cloud[i, axis] - origin
+    exponent = math.frexp(largest)[1] - _UNIT_BITS
+    for i in range(len(cloud)):
+        for axis in range(cloud.shape[1]):
+            grains = np.rint(scaled(points[i, axis], -exponent) / GRAIN) + 0.0  # no -0.0
+            points[i, axis] = grains * GRAIN
+    return exponent
+
+
+@subroutine
+def scaled(x: float, exponent: int) -> float:
+    """`x` times a power of two, which may itself be beyond the range of floats."""
+    half = exponent >> 1
+    return float(x) * math.ldexp(1.0, half) * math.ldexp(1.0, exponent - half)
 
 
 def triangulate(points: Array) -> Triangulation:
     """The triangulation of `normalised` points. Its simplices depend on their coordinates alone."""
     count, axes = points.shape
     order = lexsort(points.view(np.int64))
-    ordered = with_far_vertices(points.take(order, axis=0))
-    # Equal points now follow each other, the first first. Only that one is inserted.
-    new = np.append(True, (ordered[1:count] != ordered[: count - 1]).T.any(axis=0))
-    first, turns = np.empty_like(order), insertion_order(ordered[:count])
-    first[order], turns = order[new][new.cumsum() - 1], turns[new[turns]]
+    ordered, first = with_far_vertices(points.take(order, axis=0)), np.empty_like(order)
+    turns = insertion_order(ordered[:count])
+    turns = turns[: _skip_repeats(ordered, order, first, turns)]
     room = expected_memory(count + 16, axes) // _CELL_BYTES
     while True:
         require_memory(_CELL_BYTES * room, f"triangulating {count} points", "pass fewer points")
         cells, neighbours = np.empty((2, room, axes + 1), np.int64)
         if insert(ordered, turns, cells, neighbours, tuple(range(axes + 1))):
-            break
+            used = _compact(cells, neighbours, order, np.empty(room, np.int64))
+            return Triangulation(cells[:used], neighbours[:used], first)
         room *= 2
-    # Rows that are not in use go, and vertices get the cloud's own numbers.
-    used, names = cells[:, 0] != NONE, np.append(order, np.arange(count, len(ordered)))
-    moved = np.append(used.cumsum() - 1, NONE)
-    cells, neighbours = cells.compress(used, axis=0), neighbours.compress(used, axis=0)
-    return Triangulation(names.take(cells), moved.take(neighbours), first)
+
+
+@in_place
+def _skip_repeats(ordered: Array, order: Index, first: Index, turns: Index) -> int:
+    """Fill `first`, and move the `turns` of first points to the front. Returns their number.
+
+    `ordered[i]` is the cloud's point `order[i]`. Equal points follow each other, the first first.
+    """
+    for i in range(len(order)):
+        repeats = i > 0
+        for axis in range(ordered.shape[1]):
+            repeats &= ordered[i, axis] == ordered[i - 1, axis]
+        first[order[i]] = first[order[i - 1]] if repeats else order[i]
+    count = 0
+    for turn in range(len(turns)):
+        i = turns[count] = turns[turn]
+        count += first[order[i]] == order[i]
+    return count
+
+
+@in_place
+def _compact(cells: Index, neighbours: Index, order: Index, moved: Index) -> int:
+    """Move the rows in use to the front, with the cloud's own vertices. `moved` is each new row."""
+    used = 0
+    for row in range(len(cells)):
+        moved[row] = used
+        used += cells[row, 0] != NONE
+    for row in range(len(cells)):
+        for i in range(cells.shape[1] if cells[row, 0] != NONE else 0):
+            vertex, neighbour = cells[row, i], neighbours[row, i]
+            cells[moved[row], i] = order[vertex] if vertex < len(order) else vertex
+            neighbours[moved[row], i] = NONE if neighbour == NONE else moved[neighbour]
+    return used
 
 
 def with_far_vertices(points: Array) -> Array:
