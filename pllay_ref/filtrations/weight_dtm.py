@@ -178,9 +178,7 @@ def _moments(
     reach: Array,
 ) -> None:
     """Fill in `d^r` and `R^r`, from the weights over `M`. All are `(nodes, samples)`, flat."""
-    nodes = 1
-    for n in shape:
-        nodes *= n
+    nodes = shape.prod()
     lanes, none = len(shares) // nodes, nodes * _EPS
     left = np.ones(len(shares))
     moment.fill(0.0)
@@ -189,15 +187,11 @@ def _moments(
     for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
         node, length = _strip(index, shape, strip, corner)
         waiting, end = node * lanes, (node + length) * lanes  # all before `waiting` have their mass
-        for k in range(len(powers)):
+        for k, power in enumerate(powers):
             skip, image, count = _overlap(offsets, k, shape, corner, length)
             if count > 0:
                 # Unsigned indices need no test for wrapping around, which would stop vectorisation.
-                at, source, power = (
-                    np.uint64((node + skip) * lanes),
-                    np.uint64(image * lanes),
-                    powers[k],
-                )
+                at, source = np.uint64((node + skip) * lanes), np.uint64(image * lanes)
                 for i in range(np.uint64(count * lanes)):
                     wanted = left[at + i]
                     taken = min(shares[source + i], wanted)
@@ -227,9 +221,7 @@ def _pull(
 
     At `m0 = 1` the bracket is `D^r - d^r`, however far away the weight is.
     """
-    nodes = 1
-    for n in shape:
-        nodes *= n
+    nodes = shape.prod()
     lanes = len(dy) // nodes
     edge, cap = (moment, np.inf) if m0 == 1 else (reach, 0.0)
     sums, factor, dense = np.zeros(len(dy)), np.zeros(len(dy)), np.zeros(lanes)
@@ -242,8 +234,7 @@ def _pull(
                 factor[j] = dy[j] * root[j] / moment[j]
                 dense[j % lanes] += factor[j] * m0 * (edge[j] - moment[j])
                 farthest = max(farthest, edge[j] + cap)
-        for k in range(len(powers)):
-            power = powers[k]
+        for k, power in enumerate(powers):
             if power >= farthest:
                 break
             skip, image, count = _overlap(offsets, k, shape, corner, length)

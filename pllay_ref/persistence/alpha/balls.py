@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._core.jit import in_place, kernel, subroutine
 from ..._core.types import Array, Index
-from .vectors import Cell, Corners, Vector, corners_of, dot, minus, vector
+from .vectors import Cell, Corners, Vector, cell_of, corners_of, dot, minus, vector
 
 # Radii that agree to this factor are one radius, reached through different formulas.
 _ROUNDING = 2e-15
@@ -77,8 +77,7 @@ def radii(points: Array, simplices: Index, facets: Index, facet_radii: Array) ->
     """The radius of each simplex, from those of its `facets`."""
     found, size = np.empty(len(simplices)), simplices.shape[1]
     for row in range(len(simplices)):
-        cell = simplices[row, 0], simplices[row, 1], simplices[row, 2 % size], simplices[row, -1]
-        corners, largest = corners_of(points, cell), 0.0
+        corners, largest = corners_of(points, cell_of(simplices, row)), 0.0
         for i in range(size):
             largest = max(largest, facet_radii[facets[row, i]])
         if size == 2:

@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.jit import in_place, kernel, subroutine
 from ..._core.types import Array, Index
 from .predicates import encloses, orientation
-from .vectors import corners_of, vector
+from .vectors import cell_of, corners_of, vector
 
 NONE = -1
 
@@ -70,8 +70,7 @@ def insert(
         point, came_from, ahead = vector(points, index), NONE, cell
         while ahead != NONE:  # walk to the cell that holds the point
             came_from, cell, ahead = cell, ahead, NONE
-            vertices = cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, axes]
-            corners = corners_of(points, vertices)
+            corners = corners_of(points, cell_of(cells, cell))
             for i in range(axes + 1):
                 if neighbours[cell, i] != came_from and orientation(corners, i, point, axes) < 0:
                     ahead = neighbours[cell, i]
@@ -85,12 +84,7 @@ def insert(
                 if beyond != NONE:
                     if removed_by[beyond] == index:
                         continue
-                    other = (
-                        cells[beyond, 0],
-                        cells[beyond, 1],
-                        cells[beyond, 2],
-                        cells[beyond, axes],
-                    )
+                    other = cell_of(cells, beyond)
                     if encloses(corners_of(points, other), other, point, index, axes):
                         cavity[removed], removed_by[beyond] = beyond, index
                         removed += 1

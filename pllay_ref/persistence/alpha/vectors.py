@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from ..._core.jit import subroutine
-from ..._core.types import Array
+from ..._core.types import Array, Index
 
 Vector: TypeAlias = tuple[float, float, float]
 Corners: TypeAlias = tuple[Vector, Vector, Vector, Vector]
@@ -14,6 +14,13 @@ Cell: TypeAlias = tuple[int, int, int, int]  # the vertices of a simplex, its la
 def vector(points: Array, i: int) -> Vector:
     """Point `i`."""
     return points[i, 0], points[i, 1], points[i, 2] if points.shape[1] == 3 else 0.0
+
+
+@subroutine
+def cell_of(simplices: Index, row: int) -> Cell:
+    """One row of a table of edges, triangles or tetrahedra."""
+    third = min(2, simplices.shape[1] - 1)
+    return simplices[row, 0], simplices[row, 1], simplices[row, third], simplices[row, -1]
 
 
 @subroutine
