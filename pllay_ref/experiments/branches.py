@@ -23,7 +23,6 @@ from ..layers.pllay import StructureElements
 from ..layers.slay import SLay
 from ..persistence.cubical.stage import Cubical
 from ..stage import Stage
-from .feature_map import _FeatureMap
 
 _MIDDLE = 0.5  # of the range in which the paper samples a feature map's landscapes
 
@@ -193,15 +192,15 @@ class Convolutions(Branch):
     def build(self, training: Array, random: np.random.Generator) -> Stage:
         first = nn.Conv2D(1, self.filters, self.size, random)
         second = nn.Conv2D(self.filters, 1, self.size, random)
-        readers: list[Stage] = [Flatten(2)]
-        mean, spread = 0.0, 1.0
+        before: list[Stage] = []
+        readers: list[Stage] = [Flatten(3)]
         if self.scaled:
             second.params["bias"][...] = _MIDDLE
-            mean, spread = training.mean(), training.std() or 1.0
-            centred = nn.Standardize(np.full(training[0].size, _MIDDLE), 1)
-            readers = [Sequential(Flatten(2), centred)]
+            ones = np.ones(training.shape[1:])
+            before = [nn.Standardize(training.mean() * ones, training.std() or 1.0)]
+            readers = [Sequential(nn.Standardize(_MIDDLE * ones, 1), Flatten(3))]
         if self.pllay:
             landscape = self.pllay[0].stage()
             layer = self.pllay[1].build(landscape.shape, random)
-            readers.append(Sequential(Cubical(2), landscape, layer))
-        return Sequential(_FeatureMap(first, second, mean, spread), nn.ReLU(), Parallel(*readers))
+            readers.append(Sequential(Cubical(2), landscape, layer, Flatten(2)))
+        return Sequential(*before, first, nn.ReLU(), second, nn.ReLU(), Parallel(*readers))

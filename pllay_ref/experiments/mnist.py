@@ -10,7 +10,7 @@ from . import digits, networks
 from .branches import Convolutions, Elements, Landscapes, Levels, Plain, Signatures
 from .digits import Digits
 from .networks import AS_PUBLISHED, NOISES, Network, Training
-from .sources import ImageDTM, Pixels, Raw
+from .sources import Grey, ImageDTM, Pixels
 from .store import cache_folder
 
 TRAINING_DIGITS = 1000
@@ -28,7 +28,7 @@ def _paper() -> dict[str, Network]:
         Signatures(fine, 10, nu=0.01, scaled=False),
         Signatures(coarse, 10, nu=0.005, scaled=False),
     )
-    pixels, cnn = Plain(Pixels(), scaled=False), Convolutions(Raw(), size=3, scaled=False)
+    pixels, cnn = Plain(Pixels(), scaled=False), Convolutions(Grey(), size=3, scaled=False)
     cnn_pllay = replace(cnn, pllay=(_MAP_LEVELS, replace(dense, units=64)))
     return {
         "mlp": Network((pixels,), 64, AS_PUBLISHED),
@@ -48,7 +48,7 @@ def _tuned() -> dict[str, Network]:
     }
     pllays = [Landscapes(*dtm, Elements(32), pooled=False, scale=2.0) for dtm in dtms.items()]
     slays = [Signatures(dtm, 32) for dtm in dtms]
-    pixels, cnn = Plain(Pixels(power=2.0)), Convolutions(Raw(), size=3)
+    pixels, cnn = Plain(Pixels(power=2.0)), Convolutions(Grey(), size=3)
     cnn_pllay = replace(cnn, pllay=(_MAP_LEVELS, Elements(64)))
     for_mlp = Training(rate=3e-3, weight_decay=5.0, epochs=20)
     for_cnn = Training(rate=3e-3, weight_decay=3.0, epochs=12)

@@ -47,13 +47,21 @@ class Pixels:
 
 
 @dataclass(frozen=True)
+class Grey:
+    """Each image as the one channel that a convolution reads."""
+
+    def __call__(self, images: Array) -> Array:
+        return images[:, None]
+
+
+@dataclass(frozen=True)
 class Histogram:
     """An image of each cloud in the plane, from the counts in cells of the unit square."""
 
     side: int = 40
 
     def __call__(self, clouds: Any) -> Array:
-        return histograms(clouds, self.side)[:, 0]
+        return histograms(clouds, self.side)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from pllay_ref import Cubical, Grid, Landscape, PointDTM, Sequential, nn
 from pllay_ref.cli import main
 from pllay_ref.experiments import NAMES, get, mnist, networks, orbit5k
 from pllay_ref.experiments.digits import Digits
-from pllay_ref.experiments.feature_map import _FeatureMap
 from pllay_ref.experiments.networks import Samples
 from pllay_ref.experiments.pointnet import _Maxima
 from pllay_ref.experiments.sources import CloudDTM
@@ -77,18 +76,6 @@ def test_in_cnn_p_the_gradient_flows_through_persistence(name, protocol):
 def assert_same_gradients(ours, theirs):
     for a, b in zip(ours.params.values(), theirs.params.values(), strict=True):
         assert_allclose(a, b, atol=1e-12)
-
-
-@pytest.mark.parametrize("size, sides", [(3, (5, 7)), (4, (6, 3)), (4, (1, 1))])
-def test_the_fused_feature_map_is_two_convolutions(size, sides):
-    random = np.random.default_rng(0)
-    first, second = nn.Conv2D(1, 5, size, random), nn.Conv2D(5, 1, size, random)
-    first.params["bias"], second.params["bias"] = random.normal(size=5), [0.3]
-    images, dy = random.normal(size=(2, 2, *sides))
-    y, pullback = _FeatureMap(first, second, 1, 2).vjp(1 + 2 * images)
-    expected, back = Sequential(first, nn.ReLU(), second).vjp(images[:, None])
-    assert_allclose(y, expected[:, 0], atol=1e-12)
-    assert_same_gradients(pullback(dy), back(dy[:, None]))
 
 
 def test_pointnet_takes_the_maximum_over_all_points():
