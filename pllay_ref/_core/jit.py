@@ -47,7 +47,8 @@ def _compile(function: F, **options: Any) -> F:
     # Numba's cache is blind to callees in other files and to bounds checking. It names its files
     # after the function, so the name carries both.
     function.__qualname__ += "_" + _fingerprint(function)
-    options |= {"nogil": True, "error_model": "numpy"}
+    # No kernel is passed as an argument, so none needs the wrapper for that, which is slow to make.
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # no cache folder is writable
         compiled._cache = _Cache(function)  # what `cache=True` does, with a class of our own
@@ -76,6 +77,12 @@ def subroutine(function: F) -> F:
     """As `in_place`, for a function that only kernels call. It compiles far sooner."""
     _fingerprint(function)
     return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+def inner_kernel(function: F) -> F:
+    """As `subroutine`, for a function that makes or returns arrays."""
+    _fingerprint(function)
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def reordering(function: F) -> F:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import in_place, inline, kernel, reordering, subroutine
+from .._core.jit import in_place, inline, inner_kernel, reordering, subroutine
 from .._core.types import Array, Index
 
 LEAF = 7  # the most queries in a leaf
@@ -58,7 +58,7 @@ def tree_order(queries: Array) -> Index:
     return order
 
 
-@kernel
+@inner_kernel
 def start_search(points: Array, weights: Array, queries: Array) -> Search:
     """A search whose root has every point as a candidate."""
     n, d = points.shape
@@ -132,7 +132,7 @@ def prune(search: Search, node: Node, bound: float) -> int:
     return int(np.int64(passed))
 
 
-@kernel
+@inner_kernel
 def push_children(pending: list[Node], node: Node, count: int, bound: float) -> None:
     """Add a node's halves to the stack, or its quarters, which saves one round of pruning."""
     start, stop = node.start, node.stop

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.jit import kernel, subroutine
+from ..._core.jit import inner_kernel, kernel, subroutine
 from ..._core.types import Array, Index
 from ..bars import NO_CELL, Bars, record
 from ..order import key_value, lexsort, sort_key
@@ -120,7 +120,7 @@ def plane_pairs(
     return found
 
 
-@kernel
+@inner_kernel
 def _descend(
     keys: Index,
     masks: np.ndarray,
@@ -155,7 +155,7 @@ def _descend(
     return extrema[:count]
 
 
-@kernel
+@inner_kernel
 def _sweep(
     saddles: np.ndarray, basins: np.ndarray, extrema: np.ndarray, dim: int, row: int, bars: Bars
 ) -> int:
@@ -197,7 +197,7 @@ def _sweep(
     return found
 
 
-@kernel
+@inner_kernel
 def _masks(keys: Index, row: int) -> np.ndarray:
     """Each pixel's earlier neighbours. Of equal values, the first in C order is the earlier."""
     masks = np.zeros(len(keys), np.uint8)
