@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 from . import nn
+from ._core.limits import LimitError, get_memory_limit, get_threads, set_memory_limit, set_threads
 from ._version import __version__
 from .compose import Flatten, Parallel, Sequential
 from .diagrams import Diagrams
@@ -41,7 +42,6 @@ from .persistence.rips.stage import Rips
 from .persistence.simplicial.complex import closure
 from .persistence.simplicial.extended import Extended
 from .persistence.simplicial.stage import LowerStar, Simplicial
-from .resources import get_memory_limit, get_threads, set_memory_limit, set_threads
 from .saving import load, save
 from .stage import Gradients, Stage
 
@@ -66,6 +66,7 @@ __all__ = [
     "Height",
     "ImageHeight",
     "Landscape",
+    "LimitError",
     "LowerStar",
     "Matching",
     "Negate",

@@ -9,8 +9,8 @@ import numpy as np
 from ._core.batch import Batch, is_list_batch
 from ._core.checks import as_real, cotangent, integer
 from ._core.description import construct
-from ._core.tree import map_parts
 from ._core.types import Array
+from ._nested.tree import map_parts
 from .stage import Gradients, Parameters, Pullback, Stage
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ._core.batch import sample_name
 from ._core.checks import cotangent, frozen, integer, real_array
+from ._core.limits import require_memory
 from ._core.types import Array, Index
-from .resources import require_memory
 
 
 @dataclass(frozen=True, eq=False, repr=False)

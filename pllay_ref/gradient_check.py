@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._core.tree import leaves, parts, rebuild
 from ._core.types import Array, Seed
+from ._nested.tree import leaves, parts, rebuild
 from .diagrams import Diagrams
 from .stage import Stage
 

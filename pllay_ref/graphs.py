@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ._core.checks import as_real, finite_array, frozen, integer, integers
+from ._core.limits import require_memory
 from ._core.types import Index
-from .resources import require_memory
 
 
 def read_edges(edges: Any) -> Index:

@@ -8,9 +8,9 @@ import numpy as np
 from ._core.batch import read_clouds
 from ._core.checks import finite_array, integers, number
 from ._core.description import Described
+from ._core.limits import require_memory
 from ._core.outliers import inliers, inlying_rows
 from ._core.types import Array
-from .resources import require_memory
 
 
 class Grid(Described):

@@ -13,8 +13,8 @@ import numpy as np
 
 from ._core.description import built_in, construct, public_name, settings
 from ._core.files import replacing
+from ._core.limits import require_memory
 from ._version import __version__
-from .resources import require_memory
 from .stage import Parameters, Stage
 
 FORMAT = "pllay_ref stage"

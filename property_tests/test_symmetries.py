@@ -1,7 +1,5 @@
 """What must not matter: the order of points, the frame, the units, the batch and the threads."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,9 +16,9 @@ from pllay_ref import (
     Sequential,
     Stage,
     WeightDTM,
-    resources,
     set_threads,
 )
+from pllay_ref._core import threads
 from property_tests.evidence import assert_close, count, non_trivial
 from property_tests.inputs import generators, numbers
 
@@ -188,22 +186,21 @@ def test_the_order_and_the_splitting_of_the_batch(name, size, cut, rng):
 def test_the_number_of_threads(name, monkeypatch):
     pools = []
 
-    def pool(workers):
+    def counted(task, chunks, workers, share=threads._share):
         pools.append(workers)
-        return ThreadPoolExecutor(workers)
+        return share(task, chunks, workers)
 
-    monkeypatch.setattr(resources, "ThreadPoolExecutor", pool)
-    monkeypatch.setattr(resources, "_SHORTEST_CHUNK", 1e-12)  # or so little work is not shared out
+    monkeypatch.setattr(threads, "_share", counted)
+    monkeypatch.setattr(threads._SHORTEST_CHUNK, "value", 1e-12)  # or so little work is not shared
     model, x, dy = batch_of(name, 301, np.random.default_rng(0))
     results = []
     try:
-        for threads in (1, 2, 5):
-            set_threads(threads)
+        for workers in (1, 2, 5):
+            set_threads(workers)
             results.append(run(model, x, dy))
     finally:
         set_threads(None)
-    # The calling thread is the fifth.
-    assert pools.count(4) >= len(model.stages), "some stage ran on one thread"
+    assert pools.count(5) >= len(model.stages), "some stage ran on one thread"
     assert results[0][1].any()
     for y, gradient in results[1:]:
         np.testing.assert_array_equal(y, results[0][0])

@@ -82,3 +82,13 @@ def test_the_largest_float_stands_for_no_death(dtype):
     for diagrams in Diagrams.from_intervals([bars]), Diagrams.from_padded(bars[None]):
         assert diagrams.bars.tolist() == [[0, np.inf], [1, 2]]
     assert bottleneck(bars[:2], [[0.5, np.inf], [1, 2]]) == 0.5
+
+
+def test_diagrams_need_a_dimension():
+    with pytest.raises(ValueError, match="intervals is empty"):
+        Diagrams.from_intervals([])
+
+
+def test_new_bars_must_be_as_many_as_the_old():
+    with pytest.raises(ValueError, match="it must be"):
+        Diagrams.from_intervals([[(0, 1), (0, 2)]]).with_bars([[0, 1]])

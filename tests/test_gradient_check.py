@@ -13,6 +13,7 @@ from pllay_ref import (
     Stage,
     WeightDTM,
     check_gradient,
+    nn,
 )
 
 X = np.random.default_rng(0).standard_normal(12)
@@ -152,3 +153,14 @@ def test_a_wrong_gradient_never_passes_far_from_the_origin(far, factor, offset):
 )
 def test_a_gradient_that_is_rightly_zero_passes(flat):
     assert check_gradient(Given(flat, lambda x, dy: 0 * x), X).norms == {"input": 0}
+
+
+def test_a_pullback_must_name_every_parameter():
+    class Forgetful(Stage):
+        params = nn.Dense(1, 1).params
+
+        def vjp(self, x):
+            return np.array(x), lambda dy: Gradients(dy, {})
+
+    with pytest.raises(GradientError, match="gradients for"):
+        check_gradient(Forgetful(), [1.0])

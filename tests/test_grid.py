@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from pllay_ref import Grid
@@ -23,3 +24,8 @@ def test_a_few_wild_points_or_clouds_do_not_stretch_the_grid():
     wild[3, 7] = 999
     wild[5] *= -1e6
     assert Grid.around(wild, (8, 8)) == Grid.around(clouds, (8, 8))
+
+
+def test_a_grid_needs_an_axis():
+    with pytest.raises(ValueError, match="shape is empty"):
+        Grid([], ())

@@ -22,7 +22,7 @@ from pllay_ref import (
     save,
     set_memory_limit,
 )
-from pllay_ref._core.tree import leaves
+from pllay_ref._nested.tree import leaves
 from pllay_ref.oracle import RECORDS
 from pllay_ref.oracle.contract import examples
 
@@ -259,3 +259,32 @@ def test_a_file_that_unpacks_past_the_memory_limit_is_refused_unread(path):
             load(path)
     finally:
         set_memory_limit(None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": "other"}, "another format"),
+        (
+            {
+                "objects": [
+                    {"class": "Grid", "settings": {"bounds": [[0, 1]], "shape": [2]}, "params": {}}
+                ]
+            },
+            "not a stage",
+        ),
+    ],
+)
+def test_a_file_of_something_else_does_not_load(tmp_path, change, message):
+    save(Rips(), path := tmp_path / "stage")
+    with zipfile.ZipFile(path) as archive:
+        manifest = json.loads(archive.read("stage.json"))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("stage.json", json.dumps(manifest | change))
+    with pytest.raises(ValueError, match=message):
+        load(path)
+
+
+def test_numpy_scalars_are_settings(tmp_path):
+    save(Rips(np.int64(2), np.array(0.5), essential=np.str_("drop")), tmp_path / "stage")
+    assert repr(load(tmp_path / "stage")) == repr(Rips(2, 0.5, essential="drop"))

@@ -94,3 +94,8 @@ def test_a_failure_shrinks_to_the_smallest_input():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_parameters_are_drawn_for_a_stage_and_not_its_class():
+    with pytest.raises(TypeError, match="must be a Stage"):
+        strategies.parameters(Rips)

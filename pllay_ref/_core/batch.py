@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..resources import map_chunks, require_memory, worth_sharing
 from .checks import as_real
+from .limits import require_memory
+from .threads import map_chunks, worth_sharing
 from .types import Array, Index, Mask
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..resources import require_memory
+from .limits import require_memory
 from .types import Array, Mask
 
 

@@ -1,57 +1,47 @@
-"""The one way in which a kernel is compiled."""
+"""The ways in which a function is compiled.
 
-import contextlib
+| Decorator      | Use it for a function that                                              |
+|----------------|-------------------------------------------------------------------------|
+| `in_place`     | Python calls, and that makes no array. This is the first choice.        |
+| `kernel`       | Python calls, and that makes arrays.                                    |
+| `outer_kernel` | is a `kernel`, and returns arrays in a tuple.                           |
+| `reordering`   | is a `kernel`, and whose sums must vectorise.                           |
+| `subroutine`   | only kernels call, and that makes no array. This is the first choice.   |
+| `inner_kernel` | only kernels call, and that makes or returns arrays.                    |
+| `inline`       | has a few lines, takes arrays, and is called in a hot loop of a kernel. |
+
+A constant that one of them passes to another is written `int(np.int64(-1))` where it matters: Numba
+gives a bare `-1` a type of its own, and would compile the callee once more for that type.
+
+These private names of Numba are relied on, and `tests/core/test_jit.py` fails if one goes: the
+options `_nrt` and `no_cfunc_wrapper`, a dispatcher's `_cache`, and `CompileResult._reduce` and
+`_rebuild`.
+"""
+
 import functools
-import hashlib
-import inspect
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.extending import lower_builtin, register_jitable, type_callable
+
+from .kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_fingerprints: dict[str, str] = {}
 
-
-def _fingerprint(function: Callable[..., Any]) -> str:
-    """A digest of the kernel's module, and of those from which that module imports kernels."""
-    module = function.__module__
-    if module not in _fingerprints:
-        callees = {getattr(value, "__module__", "") for value in function.__globals__.values()}
-        with open(inspect.getfile(function), "rb") as source:
-            digest = hashlib.file_digest(source, "sha256")
-        for callee in sorted(callees & _fingerprints.keys()):
-            digest.update(_fingerprints[callee].encode())
-        digest.update(str(numba.config.BOUNDSCHECK).encode())
-        _fingerprints[module] = digest.hexdigest()[:8]
-    return _fingerprints[module]
-
-
-class _Cache(FunctionCache):
-    """Numba's cache of one kernel, in which a full disk costs only the next start-up's time."""
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        try:
-            super().save_overload(sig, data)
-        except OSError:
-            # The index is written first, so it may now name a file that holds other code.
-            with contextlib.suppress(OSError):
-                os.unlink(self._cache_file._index_path)
+def _options(function: Callable[..., Any], **options: Any) -> dict[str, Any]:
+    """Numba's options for `function`. They are noted on it, where its fingerprint finds them."""
+    # No kernel is passed as an argument, so none needs the wrapper for that, which is slow to make.
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    vars(function)["options"] = repr(options)
+    return options
 
 
 def _compile(function: F, **options: Any) -> F:
-    # Numba's cache is blind to callees in other files and to bounds checking. It names its files
-    # after the function, so the name carries both.
-    function.__qualname__ += "_" + _fingerprint(function)
-    # No kernel is passed as an argument, so none needs the wrapper for that, which is slow to make.
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**options)(function)
-    with contextlib.suppress(RuntimeError):  # no cache folder is writable
-        compiled._cache = _Cache(function)  # what `cache=True` does, with a class of our own
+    compiled = numba.njit(**_options(function, nogil=True, **options))(function)
+    if compiled is not function:  # the JIT is on
+        compiled._cache = KernelCache(function)  # what `cache=True` does, with a class of our own
     return compiled
 
 
@@ -75,14 +65,12 @@ def in_place(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """As `in_place`, for a function that only kernels call. It compiles far sooner."""
-    _fingerprint(function)
-    return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return register_jitable(**_options(function, _nrt=False))(function)
 
 
 def inner_kernel(function: F) -> F:
     """As `subroutine`, for a function that makes or returns arrays."""
-    _fingerprint(function)
-    return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
+    return register_jitable(**_options(function))(function)
 
 
 def reordering(function: F) -> F:
@@ -108,3 +96,18 @@ def outer_kernel(function: F) -> F:
             raise cause from None
 
     return cast(F, call)
+
+
+def instruction(typer: Callable[..., Any], emit: Callable[..., Any]) -> Callable[[F], F]:
+    """The decorated function says what is meant. In a kernel, `emit` writes LLVM code in its place.
+
+    `typer` gives the Numba type of the result from those of the arguments.
+    """
+
+    def replace(function: F) -> F:
+        vars(function)["instruction"] = typer, emit
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, numba.types.VarArg(numba.types.Any))(emit)
+        return function
+
+    return replace

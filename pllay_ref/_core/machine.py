@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -27,9 +28,24 @@ def _cpus(mask: frozenset[int] | None) -> int:
     return int(joblib.cpu_count())
 
 
+def worker_threads() -> int | None:
+    """The threads that joblib gives this process, if it is one of joblib's workers.
+
+    Outside a worker the variable is the user's word on Numba's own pool, which we do not use.
+    """
+    if multiprocessing.current_process().name.startswith("LokyProcess"):
+        return int(os.environ.get("NUMBA_NUM_THREADS", 0)) or None
+    return None
+
+
 def available_memory() -> int:
-    """The least of the machine's memory, the container's quota, and what `ulimit` leaves."""
+    """The least of the machine's memory, the container's quota, and what `ulimit` leaves.
+
+    Workers share the first two as they share the CPUs. Each has a `ulimit` of its own.
+    """
     room = _installed_memory()
+    if threads := worker_threads():
+        room = min(room, room * threads // usable_cpus())
     if sys.platform == "linux":
         for kind, used in (resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data"):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
@@ -50,12 +66,13 @@ def container_quota(root: Path) -> float:
         _, controllers, path = os.fsdecode(line).split(":", 2)
         group = Path(path.lstrip("/"))
         for ancestor in group, *group.parents:
-            if not controllers:  # version 2 has one hierarchy
-                file = mount / ancestor / "memory.max"
-            elif "memory" in controllers.split(","):
-                file = mount / controllers / ancestor / "memory.limit_in_bytes"
-            else:
-                break
+            folder = mount / controllers / ancestor
             with contextlib.suppress(OSError, ValueError):  # it is hidden, or it says "max"
-                quota = min(quota, int(file.read_bytes()))
+                if not controllers:  # version 2 has one hierarchy
+                    quota = min(quota, int((folder / "memory.max").read_bytes()))
+                elif "memory" in controllers.split(","):
+                    quota = min(quota, int((folder / "memory.limit_in_bytes").read_bytes()))
+                    # This one includes the ancestors that a container cannot see.
+                    words = (folder / "memory.stat").read_bytes().split()
+                    quota = min(quota, int(words[words.index(b"hierarchical_memory_limit") + 1]))
     return quota

@@ -12,8 +12,8 @@ import heapq
 import numpy as np
 
 from .._core.jit import kernel, subroutine
+from .._core.threads import checkpoint
 from .._core.types import Array, Index
-from ..resources import checkpoint
 from .boxes import bounding_boxes, gaps, kd_order, put
 from .ground import norm, to_diagonal
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.checks import number
+from .._core.limits import require_memory
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_bars
-from ..resources import require_memory
 from .bottleneck_search import bottleneck_partners
 from .ground import pairs_and_costs, read_ground
 from .transport import BYTES_A_BAR, wasserstein_partners

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.jit import kernel, subroutine
+from .._core.threads import checkpoint
 from .._core.types import Array, Index
-from ..resources import checkpoint
 from .boxes import gaps
 from .ground import to_diagonal
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.jit import in_place, subroutine
+from .._core.threads import checkpoint
 from .._core.types import Array, Index
-from ..resources import checkpoint
 
 _EPSILON = float(np.finfo(np.float64).eps)
 BLOCK = 64  # arcs that compete for one pivot; empirical, and 16 to 256 are about as fast

@@ -12,8 +12,8 @@ import numpy as np
 import pooch
 
 from .._core.checks import number
+from .._core.limits import require_memory
 from .._core.types import Array, Seed
-from ..resources import require_memory
 
 URL = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 CHECKSUMS = {

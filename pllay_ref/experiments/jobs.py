@@ -7,8 +7,8 @@ import joblib
 from joblib import parallel
 
 from .._core.checks import integer
+from .._core.limits import allowance, get_memory_limit, get_threads
 from ..nn.blas import one_blas_thread
-from ..resources import allowance, get_memory_limit, get_threads
 
 _ON_THIS_MACHINE = (
     parallel.LokyBackend,

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.batch import read_clouds
 from .._core.checks import integer, number
+from .._core.limits import require_memory
 from .._core.types import Array, Index, Seed
-from ..resources import require_memory
 
 TWISTS = (2.5, 3.5, 4.0, 4.1, 4.3)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core.batch import Batch, is_sequence_batch
 from .._core.checks import cotangent, integer
-from .._core.ragged import one_at_a_time
-from ..resources import require_memory
+from .._core.limits import require_memory
+from .._nested.ragged import one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from .._core.batch import Batch, read_clouds
 from .._core.checks import cotangent, finite_array, frozen, number, pair
-from .._core.tree import leaves, rebuild
+from .._core.limits import require_memory
+from .._core.threads import map_chunks
 from .._core.types import Array
+from .._nested.tree import leaves, rebuild
 from ..grid import Grid
-from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
 from .dtm_kernels import distance_to_measure, pull_back
 from .dtm_search import tree_order

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._core.batch import Batch, is_sequence_batch, read_clouds
 from .._core.checks import cotangent, finite_array, frozen, integer, real_array
-from .._core.ragged import one_at_a_time
+from .._core.limits import require_memory
 from .._core.types import Array
-from ..resources import require_memory
+from .._nested.ragged import one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.batch import Batch, is_list_batch
 from .._core.checks import as_real, cotangent
-from .._core.ragged import is_ragged, one_at_a_time
+from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 

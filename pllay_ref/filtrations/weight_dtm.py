@@ -11,9 +11,10 @@ import numpy as np
 
 from .._core.checks import cotangent, number
 from .._core.jit import inline, kernel
+from .._core.limits import require_memory
+from .._core.threads import map_chunks
 from .._core.types import Array, Index
 from ..grid import Grid
-from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
 from .dtm import DTM, read_weights, refuse_overflow, require_neighbours, weights_tangent
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._core.checks import integer
 from .._core.description import public_name
-from .._core.padded import padded_vjp
-from .._core.tree import has_parts, map_parts, parts
 from .._core.types import Array
+from .._nested.padded import padded_vjp
+from .._nested.tree import has_parts, map_parts, parts
 from ..compose import Parallel, Sequential
 from ..stage import Gradients, Pullback, Stage
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .._core.extras import require
-from .._core.tree import parts, rebuild
 from .._core.types import Array
+from .._nested.tree import parts, rebuild
 from ._host import COMPLEX, FIRST_ORDER
 
 torch = require("torch", "torch")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.extras import require
-from .._core.padded import unpad
-from .._core.tree import parts
+from .._nested.padded import unpad
+from .._nested.tree import parts
 from ..stage import Gradients, Pullback, Stage
 from ._host import COMPLEX, FIRST_ORDER, Candidate, bars_table, host_vjp, private_copy, stage_input
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.extras import require
-from .._core.tree import leaves, parts, rebuild
+from .._nested.tree import leaves, parts, rebuild
 from ..stage import Gradients, Pullback
 from ._host import Candidate, bars_table
 

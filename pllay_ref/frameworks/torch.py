@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._core.extras import require
-from .._core.tree import leaves, map_parts, parts, rebuild
 from .._core.types import Array
+from .._nested.tree import leaves, map_parts, parts, rebuild
 from ..diagrams import Diagrams
 from ..stage import Gradients, Pullback, Stage
 from ._host import Candidate, bars_table, host_vjp, private_copy, stage_input, with_params

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import finite_array, homology_dims, number
+from .._core.limits import require_memory
 from .._core.types import Array
 from ..diagrams import Diagrams, read_diagrams
-from ..resources import require_memory
 from .landscape import read_samples
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import cotangent, homology_dims, integers, number
+from .._core.limits import require_memory
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
 from ..grid import Grid
-from ..resources import require_memory
 from ..stage import Gradients, Pullback, Stage
 from .fitting import fitted_bars, fitted_dims, refuse_essential
 from .selection import selected

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.checks import choice, cotangent, finite_array, frozen, homology_dims, integer, number
+from .._core.limits import require_memory
 from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
-from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from . import perslay_phi as maps
 from .fitting import bulk_range, fitted_bars, fitted_dims, refuse_essential

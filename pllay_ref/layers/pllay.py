@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import choice, cotangent, finite_array, integer, integers, number
+from .._core.limits import require_memory
 from .._core.outliers import inlying_rows
 from .._core.types import Array, Seed
 from ..diagrams import Diagrams
-from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .landscape import Landscape
 

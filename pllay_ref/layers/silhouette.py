@@ -7,9 +7,10 @@ import numpy as np
 
 from .._core.checks import cotangent, homology_dims, number
 from .._core.jit import kernel
+from .._core.limits import require_memory
+from .._core.threads import map_chunks
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
-from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
 from .landscape import read_samples
 

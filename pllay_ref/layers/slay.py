@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.checks import choice, cotangent, homology_dims, integer, number
 from .._core.jit import kernel
+from .._core.limits import require_memory
 from .._core.outliers import inliers
 from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
-from ..resources import require_memory
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .fitting import WIDE_FENCE, fitted_bars, fitted_dims, inlying_bars
 from .selection import selected, slots

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import cotangent
-from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Index
+from .._nested.ragged import is_ragged, one_at_a_time
 from ..graphs import read_edges
 from ..persistence.order import ranks
 from ..persistence.union_find import merge

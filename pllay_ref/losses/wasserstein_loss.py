@@ -7,12 +7,13 @@ import numpy as np
 
 from .._core.batch import sample_name
 from .._core.checks import cotangent, homology_dims, number, pair
+from .._core.limits import require_memory
+from .._core.threads import map_chunks
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
 from ..distances import wasserstein_matching
 from ..distances.ground import read_ground
 from ..distances.transport import BYTES_A_BAR
-from ..resources import map_chunks, require_memory
 from ..stage import Gradients, Pullback, Stage
 
 

@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._core.batch import Batch
 from .._core.checks import cotangent, integer
-from .._core.ragged import is_ragged, one_at_a_time
+from .._core.limits import require_memory
 from .._core.types import Array, Seed
-from ..resources import require_memory
+from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core.batch import Batch, is_list_batch
 from .._core.checks import cotangent, finite_array, integer
-from .._core.ragged import is_ragged, one_at_a_time
+from .._core.limits import require_memory
 from .._core.types import Array, Seed
-from ..resources import require_memory
+from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import cotangent, integer
-from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Seed
+from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from .layers import glorot
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._core.batch import is_list_batch, is_sequence_batch
 from .._core.checks import as_real, integer
-from .._core.tree import map_parts, parts
+from .._core.limits import require_memory, reworded
 from .._core.types import Index
-from ..resources import require_memory
+from .._nested.tree import map_parts, parts
 from .blas import one_blas_thread
 
 
@@ -96,7 +96,7 @@ def predict(model: Callable[[Any], Any], x: Any, chunk: int = 64) -> Any:
         except ValueError as error:
             if not outputs:
                 raise
-            raise ValueError(f"counting from sample {rows[0]} as sample 0, {error}") from error
+            raise reworded(error, f"counting from sample {rows[0]} as sample 0, {error}") from error
         if count(outputs[-1], "the model's output") != len(rows):
             raise ValueError(
                 "the model does not give one output a sample: "

@@ -8,8 +8,8 @@ import numpy as np
 from .._core.batch import Batch
 from .._core.checks import cotangent, finite_array, frozen
 from .._core.outliers import FENCE, FEW, bulk_reach, inlying_rows
-from .._core.ragged import is_ragged, one_at_a_time
 from .._core.types import Array, Index, Mask
+from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Pullback, Stage
 
 _ROUNDING = 1e-12  # differences this far below a feature's size are taken for rounding

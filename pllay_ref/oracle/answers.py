@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core.checks import real_array
-from .._core.padded import rows_of
-from .._core.tree import parts
 from .._core.types import Array
+from .._nested.padded import rows_of
+from .._nested.tree import parts
 from ..diagrams import Diagrams
 from ..stage import Gradients, Stage
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.padded import padded_vjp
-from .._core.tree import map_parts
+from .._nested.padded import padded_vjp
+from .._nested.tree import map_parts
 from ..compose import Sequential, pull_through
 from ..diagrams import Diagrams
 from ..stage import Gradients, Stage

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import number
-from .._core.padded import unpad
-from .._core.tree import has_parts
+from .._nested.padded import unpad
+from .._nested.tree import has_parts
 from ..stage import Stage
 from . import layout
 from .answers import Fault, NotOffered

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import map_parts
 from .._core.types import Array, Seed
+from .._nested.tree import map_parts
 from ..stage import Stage
 from .answers import Candidate, NotOffered
 from .conventions import explain

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.testing import assert_array_equal, assert_raises
 
 from .._core.description import construct, settings
-from .._core.tree import leaves, map_parts, parts
+from .._nested.tree import leaves, map_parts, parts
 from ..diagrams import Diagrams
 from ..gradient_check import check_gradient
 from .draw import Draw

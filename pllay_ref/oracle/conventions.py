@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.tree import map_parts, parts
+from .._nested.tree import map_parts, parts
 from ..compose import Sequential
 from ..diagrams import Diagrams
 from ..stage import Stage

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import parts
 from .._core.types import Array
+from .._nested.tree import parts
 from ..diagrams import Diagrams
 from .tolerances import CLEAR, rounding_of
 from .trees import largest

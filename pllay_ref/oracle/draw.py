@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._core.tree import parts
 from .._core.types import Array, Mask
+from .._nested.tree import parts
 from ..diagrams import Diagrams
 from ..grid import Grid
 from ..persistence.bars import ESSENTIAL

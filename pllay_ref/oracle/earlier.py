@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.padded import pad, padded_vjp, rows_of
 from .._core.types import Array
+from .._nested.padded import pad, padded_vjp, rows_of
 from ..diagrams import Diagrams
 from ..losses.wasserstein_loss import WassersteinLoss
 from ..stage import Gradients, Pullback, Stage

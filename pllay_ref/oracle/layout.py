@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._core.description import construct, settings
-from .._core.padded import pad
-from .._core.tree import parts, rebuild
+from .._nested.padded import pad
+from .._nested.tree import parts, rebuild
 from ..diagrams import Diagrams
 from ..grid import Grid
 from ..stage import Gradients, Stage

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.tree import leaves, parts
 from .._core.types import Array
+from .._nested.tree import leaves, parts
 from ..diagrams import Diagrams
 from .branches import Branches
 from .trees import gaps, largest, per_leaf

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.tree import leaves, parts
 from .._core.types import Array, Mask
+from .._nested.tree import leaves, parts
 from ..diagrams import Diagrams
 from ..distances import bottleneck_matching
 from ..stage import Gradients, Stage

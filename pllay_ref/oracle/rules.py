@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.tree import parts
 from .._core.types import Array, Index
+from .._nested.tree import parts
 from ..diagrams import Diagrams
 from .branches import Branches, Rows, less
 from .probes import Probes, joined

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.padded import pad, unpad
-from .._core.tree import leaves, parts, rebuild
 from .._core.types import Array
+from .._nested.padded import pad, unpad
+from .._nested.tree import leaves, parts, rebuild
 from ..diagrams import Diagrams
 from ..grid import Grid
 from ..stage import Stage

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._core.batch import is_list_batch
-from .._core.tree import leaves, map_parts, parts, rebuild
 from .._core.types import Array, Index
+from .._nested.tree import leaves, map_parts, parts, rebuild
 from ..diagrams import Diagrams
 from ..distances import bottleneck
 from ..stage import Pullback, Stage

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.padded import pad, rows_of
-from .._core.tree import map_parts, parts, rebuild
 from .._core.types import Array
+from .._nested.padded import pad, rows_of
+from .._nested.tree import map_parts, parts, rebuild
 from ..diagrams import Diagrams
 from ..stage import Stage
 from . import cotangents

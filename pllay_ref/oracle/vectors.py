@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import integer
-from .._core.padded import pad, padded_vjp, unpad
-from .._core.tree import leaves
+from .._nested.padded import pad, padded_vjp, unpad
+from .._nested.tree import leaves
 from .._version import __version__
 from ..diagrams import Diagrams
 from . import cotangents, layout

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from .._core.batch import Batch
 from .._core.jit import in_place, inline, kernel
+from .._core.threads import map_chunks
 from .._core.types import Array, Index
 from ..diagrams import Diagrams
-from ..resources import map_chunks
 from .order import key_value, lexsort, sort_key
 from .sharing import within_limit
 

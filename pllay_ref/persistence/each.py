@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.limits import reworded
 from ..compose import Composite, prefixed
 from ..diagrams import Diagrams, bars_cotangent, read_diagrams
 from ..stage import Gradients, Pullback, Stage
@@ -54,8 +55,7 @@ class Each(Composite):
                 part, back = stage.vjp(sample)
                 parts.append(read_diagrams(part, (), "its output"))
             except (TypeError, ValueError) as error:
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(f"sample {i} of Each: {error}") from error
+                raise reworded(error, f"sample {i} of Each: {error}") from error
             pullbacks.append(back)
         diagrams = Diagrams.stack(parts)
         ends = np.cumsum([len(part.bars) for part in parts], dtype=int)

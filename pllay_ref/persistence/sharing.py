@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from ..resources import allowance, get_memory_limit, get_threads, map_chunks, worth_sharing
+from .._core.limits import LimitError, allowance, get_memory_limit, get_threads, setting_aside
+from .._core.threads import interruptibly, map_chunks, worth_sharing
 
 T = TypeVar("T")
 
@@ -19,21 +20,24 @@ def within_limit(
     that `kept` leaves. So whether a call is refused does not depend on the number of threads.
     """
     if not worth_sharing(count, seconds):
-        return [task(0, count)]
-    room = max(int(get_memory_limit() - kept), 1)  # read once, since under `ulimit` it moves
-    threads = max(min(get_threads(), count, int(room // max(memory, 1))), 1)
-    alone = threads == 1
+        return map_chunks(task, count, seconds)
 
     def attempt(start: int, stop: int) -> Callable[[], T]:
         nonlocal alone
         if not alone:
             try:
-                with allowance(1, room // threads):
+                with allowance(1, None), setting_aside(room - room // threads):
                     result = task(start, stop)
                 return lambda: result
-            except ValueError:
+            except LimitError:
                 alone = True
         return partial(task, start, stop)
 
-    with allowance(threads, room):
-        return [outcome() for outcome in map_chunks(attempt, count, seconds)]
+    with setting_aside(kept):
+        room = get_memory_limit()
+        threads = max(min(get_threads(), count, int(room // max(memory, 1))), 1)
+        alone = threads == 1
+        with allowance(threads, None):
+            return interruptibly(
+                lambda: [outcome() for outcome in map_chunks(attempt, count, seconds)], seconds
+            )

@@ -8,7 +8,8 @@ import pytest
 import threadpoolctl
 from scipy.stats import ttest_rel
 
-from pllay_ref import experiments, get_memory_limit, get_threads, resources
+from pllay_ref import experiments, get_memory_limit, get_threads
+from pllay_ref._core import limits
 from pllay_ref.cli import main
 from pllay_ref.experiments import Experiment, store
 from pllay_ref.experiments.summary import difference_table, differences, figure4, means, table
@@ -154,8 +155,8 @@ def test_a_dask_cluster_takes_over(toy, command, work, tmp_path, capsys):
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
 def test_jobs_share_the_threads_and_the_memory(toy, backend, monkeypatch):
-    monkeypatch.setattr(resources, "_threads", 7)
-    monkeypatch.setattr(resources, "_memory", 2**30)
+    monkeypatch.setattr(limits, "_threads", 7)
+    monkeypatch.setattr(limits, "_memory", 2**30)
 
     def train(*arguments):
         pools = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
@@ -257,3 +258,8 @@ def test_bad_options_are_refused_before_any_work(command, work, capsys, options,
     assert command(*options) == 2
     assert message in capsys.readouterr().err
     assert work() == []
+
+
+def test_one_name_is_no_list_of_models():
+    with pytest.raises(TypeError, match="a list of names"):
+        sweep(experiments.get("moons"), "hinge")

@@ -15,7 +15,7 @@ from pllay_ref import (
     Sequential,
     oracle,
 )
-from pllay_ref._core.padded import pad
+from pllay_ref._nested.padded import pad
 
 torch = pytest.importorskip("torch")
 

@@ -103,3 +103,7 @@ def test_the_layer_by_hand():
     arguments = [[[0, 4], [1, 3]]], [2, 3], params
     assert literal.pllay(*arguments, "affine", scale=4) == pytest.approx([43])
     assert literal.pllay(*arguments, "log", scale=4) == pytest.approx([np.exp(-1)])
+
+
+def test_a_structure_element_vanishes_on_the_diagonal():
+    assert literal.structure_element(1, 1, mu=[0, 0], sigma=[1, 1], nu=0.1) == 0

@@ -321,7 +321,7 @@ def test_nn_imports_no_topology():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom) and node.level == 2
     }
-    assert {name for name in outside if name[0] != "_"} == {"compose", "resources", "stage"}
+    assert {name for name in outside if name[0] != "_"} == {"compose", "stage"}
 
 
 def test_the_helpers_name_bad_input():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pllay_ref import Diagrams, Gradients, oracle
-from pllay_ref._core.tree import leaves, rebuild
+from pllay_ref._nested.tree import leaves, rebuild
 
 
 class Same:

@@ -22,7 +22,7 @@ from pllay_ref import (
     nn,
     oracle,
 )
-from pllay_ref._core.padded import pad
+from pllay_ref._nested.padded import pad
 from pllay_ref.oracle import contract, membership, rules, trial
 from pllay_ref.oracle.record import changed
 from pllay_ref.oracle.records import wasserstein_loss

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pllay_ref import oracle
-from pllay_ref._core.tree import leaves
+from pllay_ref._nested.tree import leaves
 from pllay_ref.cli import main
 from pllay_ref.oracle.cases import draw_cases
 from pllay_ref.oracle.snippets import snippet

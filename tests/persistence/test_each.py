@@ -9,11 +9,11 @@ from pllay_ref import (
     Sequential,
     Simplicial,
     check_gradient,
+    closure,
     load,
     nn,
     save,
 )
-from pllay_ref.persistence.simplicial.complex import closure
 from tests.persistence.complexes import PROJECTIVE_PLANE
 
 STAGES = [
@@ -72,3 +72,10 @@ def test_errors_name_the_sample():
         Each(STAGES[0])
     with pytest.raises(TypeError, match="one sample a stage"):
         Each(STAGES)(None)
+
+
+def test_complexes_of_different_dimensions_keep_their_cells_in_one_batch():
+    stages = [Simplicial(closure([(0, 1)])), Simplicial(closure([(0, 1, 2)]))]
+    x = [np.array([0.0, 1, 2]), np.arange(7.0)]
+    for sample, stage, values in zip(Each(stages)(x), stages, x, strict=True):
+        np.testing.assert_equal(sample.critical(0), stage(values).critical(0))

@@ -3,9 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
-from pllay_ref import Alpha, Cubical, Height, LowerStar, Rips, get_memory_limit, resources
+from pllay_ref import Alpha, Cubical, Height, LimitError, LowerStar, Rips, get_memory_limit
+from pllay_ref._core import limits
+from pllay_ref._core.limits import allowance, require_memory
 from pllay_ref.persistence.sharing import within_limit
-from pllay_ref.resources import allowance, require_memory
 
 
 def limits_seen(needs, memory=100, kept=200):
@@ -25,20 +26,37 @@ def test_threads_divide_what_the_results_leave():
 
 def test_a_sample_that_outgrows_its_share_runs_alone():
     assert limits_seen([1, 1, 700, 1])[2] == 800
-    with pytest.raises(ValueError, match="sample 2 needs"):
+    with pytest.raises(LimitError, match="sample 2 needs"):
         limits_seen([1, 700, 801, 802])
+
+
+def test_a_refusal_quotes_the_limit_of_the_whole_call():
+    with pytest.raises(LimitError, match=f"about {1001 / 2**30:.3g} .* of {1000 / 2**30:.3g} GiB"):
+        limits_seen([1, 801])
+
+
+def test_bad_input_is_not_tried_again():
+    tried = []
+
+    def task(start, stop):
+        tried.append(start)
+        raise ValueError("bad input")
+
+    with allowance(2, None), pytest.raises(ValueError, match="bad input"):
+        within_limit(task, 2, seconds=1, memory=0, kept=0)
+    assert tried.count(0) == 1
 
 
 @pytest.mark.parametrize("drift", [-(10**6), 10**6])
 def test_a_call_keeps_the_limit_that_it_began_with(monkeypatch, drift):
     left, seen = itertools.count(10**9, drift), []  # what `ulimit` leaves moves all the time
-    monkeypatch.setattr(resources, "available_memory", lambda: next(left))
+    monkeypatch.setattr(limits, "available_memory", lambda: next(left))
 
     def task(start, stop):
         seen.append(get_memory_limit())
-        raise ValueError("ran out of memory")
+        raise LimitError("ran out of memory")
 
-    with allowance(2, None), pytest.raises(ValueError, match="ran out of memory"):
+    with allowance(2, None), pytest.raises(LimitError, match="ran out of memory"):
         within_limit(task, 2, seconds=1, memory=0, kept=0)
     assert set(seen[:-1]) == {10**9 // 4} and seen[-1] == 10**9 // 2
 
@@ -55,14 +73,14 @@ def test_a_growing_triangulation_does_not_depend_on_the_threads():
 def test_the_loops_of_a_dense_graph_count_against_the_limit():
     stage = LowerStar.on_closure(np.argwhere(np.tri(100, k=-1)))
     values = np.random.default_rng(0).random((40, 100))
-    with allowance(1, 10**7), pytest.raises(ValueError, match="fewer samples"):
+    with allowance(1, 10**7), pytest.raises(LimitError, match="fewer samples"):
         stage(values)
     assert stage(values).bars.size * 32 > 10**7
 
 
 def test_the_loops_of_an_image_are_held_to_the_limit():
     image = np.random.default_rng(0).random((100, 100))
-    with allowance(1, 2 * 10**6), pytest.raises(ValueError, match="the loops of an image"):
+    with allowance(1, 2 * 10**6), pytest.raises(LimitError, match="the loops of an image"):
         Cubical(2).loops(image)
 
 
@@ -84,5 +102,5 @@ def test_loops_need_no_higher_dimension():
 
 
 def test_the_heights_of_a_list_count_together():
-    with allowance(1, 10**7), pytest.raises(ValueError, match="the heights of points"):
+    with allowance(1, 10**7), pytest.raises(LimitError, match="the heights of points"):
         Height(100)([np.ones((1000, 2))] * 100)

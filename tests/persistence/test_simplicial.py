@@ -7,6 +7,7 @@ from hypothesis import given
 from pllay_ref import Extended, LowerStar, Simplicial, check_gradient, load, save
 from pllay_ref.literal.simplicial import lower_star, simplicial
 from pllay_ref.persistence.simplicial.complex import closure
+from pllay_ref.persistence.simplicial.reduction import reduce_columns
 from tests.persistence.complexes import (
     POLICIES,
     PROJECTIVE_PLANE,
@@ -150,3 +151,9 @@ def test_a_face_later_than_its_coface_is_named(late):
 def test_a_large_complex_has_a_short_repr():
     stage = LowerStar(closure([range(6)]), "drop")
     assert repr(stage) == "LowerStar(simplices=<63 items>, essential='drop')"
+
+
+def test_a_pivot_far_below_the_last_one_is_found():
+    far = 3 * 2**18  # past whole words at the top of the bit tree
+    pivots = reduce_columns(np.array([0, 2]), np.array([2, 3]), np.array([0, far, 0]), far + 1)
+    assert pivots.tolist() == [far, 0]

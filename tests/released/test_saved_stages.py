@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pllay_ref import load
-from pllay_ref._core.padded import padded_vjp
+from pllay_ref._nested.padded import padded_vjp
 
 HERE = Path(__file__).parent
 

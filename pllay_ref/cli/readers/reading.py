@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..._core.limits import require_memory
 from ..._core.types import Array
-from ...resources import require_memory
 
 MAX_VALUES = 2**26  # 8,192 × 8,192 pixels
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import clevercsv
 import webencodings
 
-from ...resources import require_memory
+from ..._core.limits import require_memory
 from .array import interpret, is_distances
 from .columns import (
     decimal_mark,

@@ -8,11 +8,11 @@ from scipy.special import softmax
 
 from ... import nn
 from ..._core.checks import finite_array, integer, number
+from ..._core.limits import require_memory
 from ..._core.types import Array
 from ...compose import Sequential
 from ...losses.boundary_penalty import BoundaryPenalty, ClassMargins
 from ...nn.losses import Loss
-from ...resources import require_memory
 
 RATE = 0.1
 NUDGE = 0.05  # the most that a weight moves in a step on the penalty alone

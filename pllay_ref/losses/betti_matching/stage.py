@@ -6,8 +6,9 @@ import numpy as np
 
 from ..._core.batch import Batch
 from ..._core.checks import choice, cotangent, integer, pair
+from ..._core.limits import require_memory
+from ..._core.threads import map_chunks
 from ..._core.types import Array, Index
-from ...resources import map_chunks, require_memory
 from ...stage import Gradients, Pullback, Stage
 from .induced import induced_matching
 

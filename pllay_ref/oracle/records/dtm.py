@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ... import DTM, PointDTM, WeightDTM, literal
-from ..._core.tree import map_parts
+from ..._nested.tree import map_parts
 from ..conventions import Variants, then
 from ..draw import POWERS, Draw
 from ..record import Case, Record, changed, register

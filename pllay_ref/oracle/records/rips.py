@@ -9,8 +9,8 @@ from scipy.spatial.distance import pdist
 
 from ... import Alpha, Rips, Stage, literal
 from ..._core.batch import Batch
-from ..._core.tree import leaves
 from ..._core.types import Array
+from ..._nested.tree import leaves
 from ..branches import Branches
 from ..conventions import Variants, essential_policies, then
 from ..draw import Draw

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.jit import in_place, subroutine
+from ..._core.limits import require_memory
 from ..._core.types import Array, Index
-from ...resources import require_memory
 from ..order import lexsort
 from .insertion import NONE, insert, insertion_order
 

@@ -13,9 +13,9 @@ import numpy as np
 from ..._core.batch import Batch, read_clouds
 from ..._core.checks import choice, integer
 from ..._core.jit import in_place
+from ..._core.limits import require_memory
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams, bars_cotangent
-from ...resources import require_memory
 from ...stage import Gradients, Pullback
 from ..bars import BAR, ESSENTIAL, NO_CELL, Bars, collect, record, settle
 from ..cycles import WithLoops

@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.jit import in_place, subroutine
+from ..._core.limits import require_memory
+from ..._core.threads import checkpoint
 from ..._core.types import Index
-from ...resources import checkpoint, require_memory
 from ..bits import lowest_bit
 from .matching import ABSENT, Matching
 

@@ -5,8 +5,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from ..._core.limits import require_memory
 from ..._core.types import Array, Index
-from ...resources import require_memory
 from ..cycles import closed_walks, in_walking_order
 from ..simplicial.skeleton import CELL_BYTES, Skeleton
 from ..simplicial.stage import rank_vertices

@@ -9,9 +9,9 @@ import numpy as np
 from ..._core.batch import Batch, is_sequence_batch
 from ..._core.checks import as_real, choice, integer
 from ..._core.jit import kernel
+from ..._core.limits import require_memory
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
-from ...resources import require_memory
 from ...stage import Pullback
 from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
 from ..cycles import WithLoops

@@ -4,7 +4,8 @@ import sys
 from typing import NoReturn
 
 from ..._core.batch import Batch, sample_name
-from ...resources import checkpoint, get_memory_limit, require_memory
+from ..._core.limits import get_memory_limit, require_memory
+from ..._core.threads import checkpoint
 
 MOST_STEPS = 10**10  # above H1: several minutes, as a step is one vertex of a search for cliques
 _TRIANGLES_A_STEP = 2  # the finding of all lunes and their apexes is counted by its triangles

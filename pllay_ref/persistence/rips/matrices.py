@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._core.batch import Batch, is_sequence_batch
 from ..._core.checks import as_real
-from ..._core.tree import parts
 from ..._core.types import Array, Index
+from ..._nested.tree import parts
 
 # Both are shares of a typical distance, and were chosen by experiment. The first lets the fifth
 # digit of a printed number differ. The second is for x.x + y.y - 2 x.y in float32, whose error is

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..._core.jit import outer_kernel
+from ..._core.limits import require_memory
 from ..._core.types import Index
-from ...resources import require_memory
 from ..order import lexsort
 
 _MOST_VERTICES = 40  # of one simplex, which then has 10**12 faces

@@ -8,8 +8,9 @@ graph, and goes to the union-find: that is H0, and the top dimension of a grid o
 import numpy as np
 
 from ..._core.jit import in_place, outer_kernel, subroutine
+from ..._core.limits import require_memory
+from ..._core.threads import checkpoint
 from ..._core.types import Index, Mask
-from ...resources import checkpoint, require_memory
 from ..bits import lowest_bit
 from ..union_find import merge
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._core.batch import Batch
 from ..._core.checks import choice
+from ..._core.limits import require_memory
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
-from ...resources import require_memory
 from ...stage import Pullback, Stage
 from ..bars import ESSENTIAL, NO_CELL, Bars, collect, settle, tabulate
 from ..cycles import WithLoops

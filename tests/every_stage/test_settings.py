@@ -58,3 +58,9 @@ def test_a_model_reads_like_a_short_list():
     assert len(model) == 3 and model[-1] is model.stages[2]
     assert model[1:].params["1.bias"] is model.params["2.bias"]
     assert "t=<100 from 0 to 2>" in repr(model) and len(repr(model)) < 300
+
+
+def test_parameters_read_as_a_dict_from_which_none_can_be_removed():
+    assert repr(nn.Dense(1, 1).params).endswith("'bias': array([0.])}")
+    with pytest.raises(TypeError, match="cannot be removed"):
+        nn.Dense(1, 1).params.pop("bias")

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import pllay_ref
 from pllay_ref import Diagrams, Gradients, Parallel, Sequential, Stage, nn, oracle
-from pllay_ref._core.tree import leaves
+from pllay_ref._nested.tree import leaves
 from pllay_ref.oracle import RECORDS, Case, Record
 from pllay_ref.oracle.contract import CONTRACT, examples
 

@@ -9,19 +9,23 @@ from pllay_ref import (
     DTM,
     Cubical,
     Diagrams,
+    Each,
     Flatten,
     Grid,
     Landscape,
+    LimitError,
     Negate,
     Parallel,
     PLLay,
     PointDTM,
+    Rips,
     Sequential,
     StructureElements,
     WeightDTM,
     set_memory_limit,
     set_threads,
 )
+from pllay_ref._core.limits import allowance
 
 GRID = Grid([(0, 1)] * 2, (3, 2))
 LANDSCAPE = Landscape([0.5], 1)
@@ -162,3 +166,19 @@ def test_a_dtm_that_would_take_hours_is_refused():
         WeightDTM(Grid([(0, 1)] * 2, (2000, 2000)), 1)
     with pytest.raises(ValueError, match=r"1\.2e\+12 neighbours, over the limit"):
         PointDTM(Grid([(0, 1)], (10**5,)), 1)(np.zeros((12 * 10**6, 1)))
+
+
+def test_a_distance_beyond_float64_is_refused():
+    with pytest.raises(ValueError, match="overflows"):
+        Rips()(np.repeat([[1e308] * 3, [-1e308] * 3], 30, 0))
+
+
+def test_an_image_may_not_outgrow_the_indices():
+    with allowance(1, 2**50), pytest.raises(ValueError, match=r"over 2\*\*31 cells"):
+        Cubical(2)(np.broadcast_to(0.0, (50_000, 50_000)))
+
+
+@pytest.mark.parametrize("stage", [Each([Cubical(2)] * 2), Negate()])
+def test_a_refusal_keeps_its_type_where_its_sample_is_named(stage):
+    with allowance(1, 10**5), pytest.raises(LimitError, match="sample 1"):
+        stage([np.zeros((2, 2)), np.zeros((200, 200))])

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._core.batch import is_sequence_batch
+from .._core.checks import as_real
+from .._core.limits import reworded
 from ..stage import Gradients, Pullback
-from .batch import is_sequence_batch
-from .checks import as_real
 
 
 def is_ragged(x: Any) -> bool:
@@ -24,7 +25,7 @@ def one_at_a_time(vjp: Callable[[Any], Any], x: list[Any]) -> tuple[list[Any], P
         except ValueError as error:
             text, name = str(error), f"sample {i}"
             named = text.replace("the sample", name) if "the sample" in text else f"{name}: {text}"
-            raise ValueError(named) from None
+            raise reworded(error, named) from None
         outputs.append(y)
         pullbacks.append(back)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._core.checks import real_array
+from .._core.types import Array
 from ..diagrams import Diagrams
 from ..stage import Gradients, Pullback, Stage
-from .checks import real_array
 from .tree import map_parts
-from .types import Array
 
 
 def pad(x: Any, dtype: Any = np.float64) -> Any:

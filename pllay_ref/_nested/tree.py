@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from .._core.batch import is_list_batch
+from .._core.checks import real_array
+from .._core.types import Array
 from ..diagrams import Diagrams
-from .batch import is_list_batch
-from .checks import real_array
-from .types import Array
 
 
 def has_parts(x: Any) -> bool:
