@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ._core.description import built_in, construct, public_name, settings
+from ._core.description import Path, construct, fold
 from ._core.files import replacing
 from ._core.limits import require_memory
 from ._version import __version__
-from .stage import Parameters, Stage
+from .stage import Parameters, Stage, built_in, public_name
 
 FORMAT = "pllay_ref stage"
 VERSION = 1
@@ -58,7 +58,7 @@ def save(stage: Stage, path: str | os.PathLike[str]) -> None:
             f"stage must be a Stage, not {type(stage).__name__}: call save(stage, path)"
         )
     writer = _Writer()
-    writer.encode(stage, "stage")
+    fold(stage, writer.add_object, writer.encode)
     writer.refuse_overlaps()
     try:  # a file that would not load must not replace one that does
         _rebuild(writer.objects, writer.arrays.__getitem__)
@@ -141,7 +141,8 @@ class _Writer:
         self._seen: dict[int, tuple[Any, dict[str, int]]] = {}  # held, so that no id is reused
         self._live: dict[int, tuple[np.ndarray, str]] = {}
 
-    def encode(self, value: Any, where: str) -> Any:
+    def encode(self, path: Path, value: Any) -> Any:
+        """A setting that holds no stage, as JSON."""
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
@@ -149,35 +150,32 @@ class _Writer:
         if value is None or isinstance(value, int | float | str):
             return value
         if isinstance(value, tuple | list):
-            items = [self.encode(item, f"{where}[{i}]") for i, item in enumerate(value)]
+            items = [self.encode((*path, i), item) for i, item in enumerate(value)]
             return items if isinstance(value, tuple) else {"list": items}
+        if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+            raise _not_built_in(path, value)
         if id(value) not in self._seen:
-            if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-                self.arrays.append(value)
-                reference = {"array": len(self.arrays) - 1}
-            else:
-                self.objects.append(self._describe(value, where))
-                reference = {"object": len(self.objects) - 1}
-            self._seen[id(value)] = value, reference
+            self._seen[id(value)] = value, {"array": len(self.arrays)}
+            self.arrays.append(value)
         return self._seen[id(value)][1]
 
-    def _describe(self, value: Any, where: str) -> dict[str, Any]:
-        kind = type(value)
-        if (name := public_name(kind)) is None:
-            raise TypeError(
-                f"{where} is a {kind.__module__}.{kind.__qualname__}, which cannot be saved: "
-                "a file holds no code, so only the built-in stages can. Save the stages around it, "
-                "and put it back with Sequential after loading"
-            )
-        own = {key: self.encode(item, f"{where}.{key}") for key, item in settings(value).items()}
-        params = {}
-        for key, array in getattr(value, "params", {}).items():
-            place = f"{where}.params[{key!r}]"
-            if id(array) not in self._live and not np.isfinite(array).all():
-                raise ValueError(f"{place} is not finite: the stage cannot run, so it is not saved")
-            self._live.setdefault(id(array), (array, place))
-            params[key] = self.encode(array, place)["array"]
-        return {"class": name, "settings": own, "params": params}
+    def add_object(self, path: Path, value: Any, settings: dict[str, Any]) -> dict[str, int]:
+        """List a stage or a `Grid` whose `settings` are encoded, and refer to it."""
+        if (name := public_name(type(value))) is None:
+            raise _not_built_in(path, value)
+        if id(value) not in self._seen:
+            params = {}
+            for key, array in getattr(value, "params", {}).items():
+                place = f"{_place(path)}.params[{key!r}]"
+                if id(array) not in self._live and not np.isfinite(array).all():
+                    raise ValueError(
+                        f"{place} is not finite: the stage cannot run, so it is not saved"
+                    )
+                self._live.setdefault(id(array), (array, place))
+                params[key] = self.encode((*path, "params"), array)["array"]
+            self._seen[id(value)] = value, {"object": len(self.objects)}
+            self.objects.append({"class": name, "settings": settings, "params": params})
+        return self._seen[id(value)][1]
 
     def refuse_overlaps(self) -> None:
         """Two views of one array would load as two arrays, and then be trained apart."""
@@ -191,13 +189,26 @@ class _Writer:
                         )
 
 
+def _place(path: Path) -> str:
+    return "stage" + "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+
+
+def _not_built_in(path: Path, value: Any) -> TypeError:
+    kind = type(value)
+    return TypeError(
+        f"{_place(path)} is a {kind.__module__}.{kind.__qualname__}, which cannot be saved: "
+        "a file holds no code, so only the built-in stages can. Save the stages around it, "
+        "and put it back with Sequential after loading"
+    )
+
+
 def _rebuild(entries: list[dict[str, Any]], array: Callable[[int], np.ndarray]) -> Stage:
     objects: list[Any] = []
     live: dict[int, np.ndarray] = {}
 
     def decode(value: Any) -> Any:
         match value:
-            case list():
+            case list() | tuple():
                 return tuple(map(decode, value))
             case {"list": items}:
                 return list(map(decode, items))

@@ -1,5 +1,6 @@
 """The protocol that every stage follows."""
 
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +10,9 @@ import numpy as np
 from ._core.checks import finite_array
 from ._core.description import Described
 from ._core.types import Array
+
+# A file can name a class only by its public name in one of these modules.
+_NAMESPACES = {"": "pllay_ref", "nn": "pllay_ref.nn"}
 
 
 class Gradients(NamedTuple):
@@ -135,3 +139,18 @@ class Stage(Described, ABC):
 def snapshot(stage: Stage) -> dict[str, Array]:
     """Checked copies of the parameters, so that later writes cannot reach a pullback."""
     return {name: finite_array(a, f"parameter {name!r}") for name, a in stage.params.items()}
+
+
+def built_in(name: str) -> type | None:
+    """The stage, or `Grid`, with the public name `name`, such as "PLLay" or "nn.Dense"."""
+    space, _, short = name.rpartition(".")
+    if space not in _NAMESPACES or not short[:1].isupper():
+        return None
+    kind = getattr(importlib.import_module(_NAMESPACES[space]), short, None)
+    return kind if isinstance(kind, type) and issubclass(kind, Described) else None
+
+
+def public_name(kind: type) -> str | None:
+    """The inverse of `built_in`. A class of the user's own has none."""
+    names = (f"{space}.{kind.__name__}".lstrip(".") for space in _NAMESPACES)
+    return next((name for name in names if built_in(name) is kind), None)

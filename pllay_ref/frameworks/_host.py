@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core.checks import integer
-from .._core.description import public_name
 from .._core.types import Array
 from .._nested.padded import padded_vjp
 from .._nested.tree import has_parts, map_parts, parts
 from ..compose import Parallel, Sequential
-from ..stage import Gradients, Pullback, Stage
+from ..stage import Gradients, Pullback, Stage, public_name
 
 Candidate: TypeAlias = Callable[[Any], tuple[Any, Pullback]]
 

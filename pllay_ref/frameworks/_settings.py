@@ -9,59 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from .._core.description import Described, construct, public_name, settings
+from .._core.description import by_path, label, rebuilt, replaced
 from ..compose import Composite
-from ..stage import Parameters
+from ..stage import Parameters, public_name
 
 
-def numeric_settings(value: Any, path: str) -> dict[str, np.ndarray]:
+def numeric_settings(value: Any, prefix: str) -> dict[str, np.ndarray]:
     """Every setting under `value` that is a number or an array, named by the way to it."""
-    if (array := _as_array(value)) is not None:
-        return {path: array}
-    found = {}
-    for key, member in _members(value).items():
-        found.update(numeric_settings(member, _path(path, key)))
-    return found
+    arrays = {label((prefix, *path), "_"): _as_array(item) for path, item in by_path(value).items()}
+    return {name: array for name, array in arrays.items() if array is not None}
 
 
-def with_settings(value: Any, path: str, saved: Mapping[str, np.ndarray]) -> Any:
+def with_settings(value: Any, prefix: str, saved: Mapping[str, np.ndarray]) -> Any:
     """`value` with the `saved` settings. Only what they change is built anew."""
-    rebuilt: dict[int, tuple[Any, Any]] = {}  # so that a stage which is used twice stays one
-
-    def visit(old: Any, path: str) -> Any:
-        if (array := _as_array(old)) is not None:
-            same = path not in saved or np.array_equal(saved[path], array)
-            return old if same else _like(old, saved[path])
-        if id(old) not in rebuilt:
-            members = _members(old)
-            new = {key: visit(member, _path(path, key)) for key, member in members.items()}
-            same = all(new[key] is members[key] for key in members)
-            rebuilt[id(old)] = old, old if same else _build(old, new)
-        return rebuilt[id(old)][1]
-
-    return visit(value, path)
+    changes = {}
+    first: dict[Any, Any] = {}
+    for path, old in by_path(value).items():
+        array = saved.get(label((prefix, *path), "_"))
+        if array is not None and not np.array_equal(array, old):
+            changes[path] = first.setdefault((id(old), array.tobytes()), _like(old, array))
+    return replaced(value, changes, _build)
 
 
-def _path(path: str, key: Any) -> str:
-    """The parts of a pipeline are named by position alone, as its parameters are."""
-    return path if key == "stages" else f"{path}_{key}"
-
-
-def _members(value: Any) -> dict[Any, Any]:
-    if isinstance(value, Described):
-        return settings(value)
-    if isinstance(value, list | tuple) and any(isinstance(item, Described) for item in value):
-        return dict(enumerate(value))
-    return {}
-
-
-def _build(old: Any, members: dict[Any, Any]) -> Any:
-    if not isinstance(old, Described):
-        return type(old)(members.values())
-    new = construct(type(old), members)
+def _build(old: Any, changes: dict[str, Any]) -> Any:
+    new = rebuilt(old, changes)
     if getattr(new, "params", None) and public_name(type(new)) and not isinstance(new, Composite):
         # The old arrays stay where they fit, since another stage may share them.
-        kept = {n: a for n, a in old.params.items() if a.shape == new.params[n].shape}  # type: ignore[attr-defined]
+        kept = {n: a for n, a in old.params.items() if a.shape == new.params[n].shape}
         new.params = Parameters({**new.params, **kept})
     return new
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.description import public_name, settings
+from .._core.description import settings
 from ..diagrams import Diagrams
 from ..grid import Grid
-from ..stage import Stage
+from ..stage import Stage, public_name
 from .record import Case
 
 

@@ -6,8 +6,16 @@ import pickle
 import numpy as np
 import pytest
 
-from pllay_ref import Grid, Landscape, PLLay, Rips, Sequential, Stage, nn
-from pllay_ref._core.description import Described, settings
+from pllay_ref import Cubical, Grid, Landscape, PLLay, Rips, Sequential, Stage, nn
+from pllay_ref._core.description import (
+    Described,
+    by_path,
+    construct,
+    fold,
+    label,
+    replaced,
+    settings,
+)
 from pllay_ref.oracle import RECORDS
 from pllay_ref.oracle.contract import examples
 
@@ -64,3 +72,29 @@ def test_parameters_read_as_a_dict_from_which_none_can_be_removed():
     assert repr(nn.Dense(1, 1).params).endswith("'bias': array([0.])}")
     with pytest.raises(TypeError, match="cannot be removed"):
         nn.Dense(1, 1).params.pop("bias")
+
+
+def test_the_walk_reaches_every_setting_before_what_holds_it():
+    model = Sequential(Sequential(), PLLay(Landscape([1, 2], 3), 4))
+    assert [label(path, ".") for path in by_path(model)] == [
+        "0",
+        *("1.landscape.t", "1.landscape.k_max", "1.landscape.dims", "1.landscape"),
+        *("1.units", "1.g", "1.scale", "1", ""),
+    ]
+    again = fold(model, lambda _, old, new: construct(type(old), new), lambda _, plain: plain)
+    assert repr(again) == repr(model) and again[1] is not model[1]
+
+
+def test_only_what_holds_a_change_is_built_again():
+    rips, layer = Rips(), PLLay(Landscape([1, 2], 3), 4)
+    changes = {("stages", i, "landscape", "k_max"): 2 for i in (1, 2)}
+    new, again = (replaced(Sequential(rips, layer, layer), changes) for _ in range(2))
+    assert new[0] is rips and new[1] is new[2]
+    assert (new[1].landscape.k_max, layer.landscape.k_max) == (2, 3)
+    np.testing.assert_array_equal(new[1].params["mu"], again[1].params["mu"])
+
+
+def test_a_setting_that_was_derived_is_derived_again():
+    for left in Cubical(2), Cubical(2, None), pickle.loads(pickle.dumps(Cubical(2))):
+        assert replaced(left, {("ndim",): 3}).max_dim == 2
+    assert replaced(Cubical(2, max_dim=1), {("ndim",): 3}).max_dim == 1

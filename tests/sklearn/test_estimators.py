@@ -92,7 +92,7 @@ def test_set_params_leaves_the_given_stage_alone():
     with pytest.raises(ValueError, match=r"Invalid parameter 'stage__m0'.*stage__threshold"):
         transformer.set_params(stage__m0=0.1)
     with pytest.raises(ValueError, match="max_dim"):
-        transformer.set_params(stage__max_dim=-1)
+        transformer.set_params(stage__max_dim=-1).fit([np.eye(3)])
 
 
 def test_a_fitted_pipeline_clones_pickles_and_prints():
