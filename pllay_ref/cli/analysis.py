@@ -143,7 +143,7 @@ def _dtm(
         centre = (block - 1) / 2
         grid = Grid([(centre, centre + block * (n - 1)) for n in shape], shape)
         mass = "darkness" if name == "dtm-dark" else "brightness (--filtration dtm-dark for ink)"
-        mass += f", summed in blocks of {block} a side" * (block > 1) + ", in pixels"
+        mass += f", summed in blocks of {block} a side, in pixels" if block > 1 else ", in pixels"
         field = WeightDTM(grid, m0)(weights)
     method = f"DTM of {mass}, with m0 = {m0:g} on {sides(shape)} nodes; a cell is a node's place"
     return Analysis(name, method, Cubical(ndim, max_dim), field, grid)

@@ -92,8 +92,10 @@ def _text(report: dict[str, Any]) -> str:
     for dim, count in enumerate(report["counts"]):
         bars = [bar for bar in report["bars"] if bar["dim"] == dim]
         shown = f", the {len(bars)} longest" if len(bars) < count else ""
-        lines += ["", f"H{dim}: {count} bar{'s' * (count != 1)}{shown}"]
-        rows = [("birth", "death", "length", "born at", "dies at"), *map(_row, bars)] * bool(bars)
+        lines += ["", f"H{dim}: {count} {'bar' if count == 1 else 'bars'}{shown}"]
+        if not bars:
+            continue
+        rows = [("birth", "death", "length", "born at", "dies at"), *map(_row, bars)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
     return "\n".join(lines)

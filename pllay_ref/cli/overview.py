@@ -52,7 +52,7 @@ def _cells(reading: Reading, analysis: Analysis, ax: Any) -> None:
         return
     if reading.kind == "points" and not grid:
         plot.critical_simplices(diagrams, values, ax=ax)
-        ax.set_title(title + ": principal axes" * (values.shape[1] > 2))
+        ax.set_title(f"{title}: principal axes" if values.shape[1] > 2 else title)
         return
     if values.ndim == 3:
         # Points are seen along z, and a volume along its frames.

@@ -21,6 +21,7 @@ def within_limit(
     """
     if not worth_sharing(count, seconds):
         return map_chunks(task, count, seconds)
+    alone: bool
 
     def attempt(start: int, stop: int) -> Callable[[], T]:
         nonlocal alone

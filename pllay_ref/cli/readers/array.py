@@ -44,7 +44,7 @@ def _guess(array: np.ndarray, notes: list[str]) -> str:
         require_size(array.shape)
         if is_distances(np.asarray(array, np.float64), notes):
             return "distances"
-        square = ", --as distances" * (array.shape[0] == array.shape[1])
+        square = ", --as distances" if array.shape[0] == array.shape[1] else ""
         notes.append(f"its shape does not say what it is (--as points, --as image{square})")
         return "points" if array.shape[1] <= 3 else "image"
     if array.ndim == 3:

@@ -55,7 +55,9 @@ def sides(shape: tuple[int, ...]) -> str:
 
 
 def listing(items: list[str], joint: str = ", ", most: int = 6) -> str:
-    return joint.join(items[:most]) + (f" and {len(items) - most} more" * (len(items) > most))
+    return joint.join(items[:most]) + (
+        f" and {len(items) - most} more" if len(items) > most else ""
+    )
 
 
 def require_size(shape: tuple[int, ...]) -> None:

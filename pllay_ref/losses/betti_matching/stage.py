@@ -154,7 +154,7 @@ class BettiMatching(Stage):
         fields = zip(*induced_matching(self._sign * p, self._sign * g), strict=True)
         found = []
         for image, matched, ends in zip((p, g, p, g), (1, 1, 0, 0), fields, strict=True):
-            essential = [[self._eldest(image), -1]] * (matched and self.essential == "keep")
+            essential = [[self._eldest(image), -1]] if matched and self.essential == "keep" else []
             dim = np.repeat([0, *range(self.ndim)], [len(essential), *map(len, ends)])
             flat = np.concatenate([np.array(essential, np.int64).reshape(-1, 2), *ends])
             bars = np.append(image, self._sign * np.inf)[flat]
