@@ -75,9 +75,40 @@ def test_binary_noise_whose_flows_are_cut_short_agrees_with_gudhi(construction, 
 def test_flows_start_again_when_their_sets_run_out_of_room(monkeypatch):
     follow, counts = flow._follow, []
     monkeypatch.setattr(flow, "_follow", lambda *given: counts.append(follow(*given)) or counts[-1])
-    monkeypatch.setattr(flow, "_ROOM", 0)
-    assert_gudhi(np.random.default_rng(0).random((12, 12, 12)), "V")
+    with flow._ROOM.forced(0):
+        assert_gudhi(np.random.default_rng(0).random((12, 12, 12)), "V")
     assert -1 in counts
+
+
+def test_four_axes_whose_flows_are_cut_short():
+    image = np.random.default_rng(45).random((6, 6, 6, 6))
+    assert len(Cubical(4)(image).intervals(1)) == 107
+    assert_gudhi(image, "T")
+
+
+@pytest.mark.parametrize("construction", "TV")
+@pytest.mark.parametrize("shape", [(7, 7, 7), (4, 4, 4, 4), (3, 3, 4, 3, 3)])
+def test_unmatching_changes_no_pair_of_critical_blocks(shape, construction, monkeypatch):
+    def critical_pairs(longest):
+        found = []
+
+        def noting(matching, columns, rows, downward):
+            pairs = reduced(matching, columns, rows, downward)
+            critical = np.isin(pairs[:, 0], columns)
+            assert_array_equal(np.isin(pairs[:, 1], rows), critical)
+            found.extend(pairs[critical].tolist())
+            unmatched[longest] += np.sum(~critical)
+            return pairs
+
+        monkeypatch.setattr(volume, "_reduced", noting)
+        with flow._LONGEST.forced(longest):
+            Cubical(len(shape), construction=construction)(images)
+        return sorted(found)
+
+    reduced, unmatched = volume._reduced, {1: 0, 4096: 0}
+    images = np.random.default_rng(0).random((5, *shape))
+    assert critical_pairs(1) == critical_pairs(4096)
+    assert unmatched[1] > unmatched[4096] == 0
 
 
 @pytest.mark.parametrize("construction", "TV")

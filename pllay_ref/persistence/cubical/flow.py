@@ -8,6 +8,7 @@ found once, when it is first needed, and is kept as a set.
 
 On noise with wide plateaus these sets would grow without bound. So a pair whose set is too long is
 unmatched, and becomes a row and a column. Any part of a matching is a matching, so no bar changes.
+Which blocks are paired within one pixel may change, though: see `volume._reduced`.
 """
 
 from typing import NamedTuple
@@ -15,15 +16,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.jit import in_place, subroutine
-from ..._core.limits import require_memory
-from ..._core.threads import checkpoint
+from ..._core.limits import LimitError, require_memory
+from ..._core.switches import Switch
+from ..._core.threads import abandoned, checkpoint
 from ..._core.types import Index
 from ..bits import lowest_bit
 from .matching import ABSENT, Matching
 
 GROW, SHRINK = 1, -1
-_LONGEST = 16  # rows in a set; anything from 4 to 16 is about as quick
-_ROOM = 1  # the entries of sets that are reserved for each block at first
+# The rows in a set. Anything from 4 to 16 is about as quick. In a graph a neighbour flows to one
+# row at most, so nothing is unmatched there.
+_LONGEST = Switch(16, low=1, high=4096)
+_ROOM = Switch(1, low=0, high=64)  # the entries of sets that are reserved for each block at first
 _MOST = 2**31 - 1  # places of sets have 32 bits
 _UNSEEN, _EMPTY = 0, 1  # as the place of a set
 
@@ -38,9 +42,14 @@ class Matrix(NamedTuple):
 
 
 def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> Matrix:
-    """The incidences between these critical blocks. Unmatched pairs are appended to both."""
+    """The incidences between these critical blocks, and the unmatched ones.
+
+    The unmatched blocks come after the given columns, and before the given rows.
+    """
     blocks = len(matching.partner)
-    room = _ROOM * blocks + 2 * len(rows) + 1024
+    # One block adds up a set for each move, and every partial sum is stored.
+    margin = (_LONGEST.value + 1) * len(matching.moves) ** 2
+    room = _ROOM.value * blocks + 2 * (len(rows) + 1) + margin
     blocks_of = matching.partner, matching.moves, matching.size
     # Axis `a` has the moves `2a + 1` and `2a + 2`. A block grows where it is short.
     axes = np.arange(len(matching.moves) // 2)
@@ -48,24 +57,24 @@ def morse_matrix(matching: Matching, columns: Index, rows: Index, way: int) -> M
     allowed = (1 - long if way == GROW else long) @ (0b110 << 2 * axes)
     given = np.sort(columns), np.ascontiguousarray(rows)  # the order of memory suits the cache
     while True:
-        checkpoint()
         flows = np.zeros(blocks, np.int32)
         sets = np.empty(min(room, _MOST), np.int32)
         stack, unmatched = np.empty((2, blocks // 2), np.int32)
-        count = _follow(*blocks_of, way, allowed, *given, flows, sets, stack, unmatched)
+        count = _follow(*blocks_of, way, allowed, *given, flows, sets, margin, stack, unmatched)
+        checkpoint()
         if count >= 0:
             break
         if room >= _MOST:
-            raise ValueError("this volume has too many critical cells: crop or downsample it")
+            raise LimitError("this volume has too many critical cells: crop or downsample it")
         room *= 2
         require_memory(4 * room + 16 * blocks, "this volume", "crop or downsample it")
     extra = unmatched[:count]
     columns = np.append(columns, extra)
-    rows = np.append(rows, extra + way * matching.moves[way * matching.partner[extra]])
+    rows = np.append((extra + way * matching.moves[way * matching.partner[extra]])[::-1], rows)
     lengths = sets[flows[columns]]
     starts = np.append(0, lengths.cumsum())
     entries = sets[np.arange(starts[-1]) + (flows[columns] + 1 - starts[:-1]).repeat(lengths)]
-    return Matrix(columns, rows, starts, entries.astype(np.int64))
+    return Matrix(columns, rows, starts, np.add(entries, count, dtype=np.int64))
 
 
 @in_place
@@ -79,6 +88,7 @@ def _follow(
     rows: Index,
     flows: np.ndarray,
     sets: np.ndarray,
+    margin: int,
     stack: np.ndarray,
     unmatched: np.ndarray,
 ) -> int:
@@ -88,13 +98,16 @@ def _follow(
 
     A set is its length and then its rows, ascending, at some place in `sets`. `flows` holds that
     place for each column, and for each neighbour that has been passed. `stack` is the path of
-    blocks being followed, each of which waits for the set of the next one's partner.
+    blocks being followed, each of which waits for the set of the next one's partner. The rows of
+    unmatched pairs are numbered -1, -2 and so on.
     """
     sets[_EMPTY], used, count = 0, _EMPTY + 1, 0
     for row in range(len(rows)):
         flows[rows[row]], sets[used], sets[used + 1] = used, 1, row
         used += 2
     for column in columns:
+        if abandoned():
+            break
         stack[0], depth = column, 1
         while depth:
             block = stack[depth - 1]
@@ -110,7 +123,7 @@ def _follow(
                 left &= left - 1
             if left:
                 continue
-            if used + (_LONGEST + 1) * len(moves) ** 2 > len(sets):
+            if used + margin > len(sets):
                 return -1
             total = _EMPTY
             while others:
@@ -120,8 +133,8 @@ def _follow(
                 else:
                     total = max(total, term)
                 others &= others - 1
-            if own and sets[total] > _LONGEST:
-                single, sets[used], sets[used + 1] = used, 1, len(rows) + count
+            if own and sets[total] > _LONGEST.value:
+                single, sets[used], sets[used + 1] = used, 1, -1 - count
                 flows[block], used = _add(sets, total, single, used + 2)
                 total, unmatched[count] = single, block
                 count += 1

@@ -65,7 +65,20 @@ def _merged(matching: Matching, edges: Index, nodes: Index, way: int) -> tuple[I
 
 
 def _reduced(matching: Matching, columns: Index, rows: Index, downward: bool) -> Index:
-    """The column and the row of each pair. Every column has a pivot, as the whole is a cube."""
+    """The column and the row of each pair. Every column has a pivot, as the whole is a cube.
+
+    Invariant: unmatched blocks pair only with each other, and critical ones as if nothing had been
+    unmatched. From four axes on the next matrix relies on this, since it drops each critical block
+    that is a pivot here. The bars of one matrix do not depend on the order within a pixel.
+
+    Proof. The pairs are fixed by the ranks of the corners, each of which has the columns from one
+    on, and the rows up to one. No column holds a row of an earlier pixel, and within a pixel the
+    unmatched columns come last and the unmatched rows first. So a pixel's unmatched blocks are all
+    that is not zero in their corner. The matching has no cycle, so they form a triangular matrix
+    with ones on its diagonal, and pair with each other. In a corner that critical blocks bound, an
+    unmatched block is zero or has its partner. Eliminating these pairs leaves the same corner of
+    the Morse complex's own matrix.
+    """
     matrix = morse_matrix(matching, columns, rows, GROW)
     column_order, row_order = (_order(matching, b, downward) for b in (matrix.columns, matrix.rows))
     spans = matrix.starts[column_order], matrix.starts[column_order + 1]
