@@ -1,6 +1,7 @@
 """Distance matrices as they come: symmetric, and 0 on the diagonal, but for rounding."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,15 @@ from ..._nested.tree import parts
 # in the square, so that its root is large where the distance is 0.
 _ROUNDING = 2e-4
 _CANCELLATION = 2e-2
+_STEPS = 16  # of its type, by which a long sum of products, such as a cosine, may be off
+_HALF = 2.0**-9  # two steps of float16, whose sums are taken in float32 and then rounded
 
 
 def read_matrices(x: Any) -> Batch:
     """Dense distance matrices, with the errors of rounding taken out."""
-    for item in x if is_sequence_batch(x, 2) else [x]:
-        if (array := as_real(item, "matrices")).ndim == 1 and len(array):
+    arrays = [as_real(item, "matrices") for item in (x if is_sequence_batch(x, 2) else [x])]
+    for array in arrays:
+        if array.ndim == 1 and len(array):
             raise ValueError(
                 f"matrices has a sample of shape {array.shape}, but a sample needs 2 axes: for a "
                 "condensed vector from pdist, pass scipy.spatial.distance.squareform(vector)"
@@ -31,7 +35,7 @@ def read_matrices(x: Any) -> Batch:
     batch.refuse_samples(rows == 0, "an empty matrix needs a point")
     inexact = [*map(_are_inexact, parts(batch.restore(batch.values)))]
     for sample in np.flatnonzero(np.concatenate([*inexact, []], axis=None)).tolist():
-        _mend(batch, sample)
+        _mend(batch, sample, arrays[sample * len(arrays) // len(batch)].dtype)
     np.abs(batch.values, out=batch.values)  # -0.0 has other bits than 0.0
     return batch
 
@@ -42,12 +46,11 @@ def _are_inexact(matrices: Array) -> Any:
     return faults | (matrices.min(axis=(-2, -1), initial=0) < 0)
 
 
-def _mend(batch: Batch, sample: int) -> None:
+def _mend(batch: Batch, sample: int, dtype: np.dtype) -> None:
     matrix = batch[sample]
     n = len(matrix)
-    rounding = Rounding(
-        matrix[:: n // 64 + 1], matrix.diagonal(), lambda p: batch.refuse(sample, p)
-    )
+    refuse = partial(batch.refuse, sample)
+    rounding = Rounding(matrix[:: n // 64 + 1], matrix.diagonal(), dtype, refuse)
     np.fill_diagonal(matrix, 0)
     for start in range(0, n, 64):  # a few rows at a time, which needs no second matrix
         rows, columns = matrix[start : start + 64, start:], matrix[start:, start : start + 64].T
@@ -58,18 +61,23 @@ def _mend(batch: Batch, sample: int) -> None:
 class Rounding:
     """How far rounding may have moved the entries of one matrix, judged from some of them.
 
-    It refuses a `diagonal` that is more than rounding. `refuse` takes the problem, and raises.
+    It refuses a `diagonal` that is more than rounding. `dtype` is the type in which the matrix was
+    given. `refuse` takes the problem, and raises.
     """
 
-    def __init__(self, entries: Array, diagonal: Array, refuse: Callable[[str], None]) -> None:
+    def __init__(
+        self, entries: Array, diagonal: Array, dtype: np.dtype, refuse: Callable[[str], None]
+    ) -> None:
         # Equal entries count once, so that a large number that stands for "no edge" is not typical.
         distinct = np.setdiff1d(entries[(entries > 0) & (entries < np.inf)], diagonal)
         typical = np.quantile(distinct, 0.75, method="lower") if len(distinct) else 0.0
-        self.slack, self.refuse = _ROUNDING * typical, refuse
+        half = dtype == np.float16
+        self.share, self.refuse = _HALF if half else _ROUNDING, refuse
+        self.slack = max(self.share * typical, _error_of_one(np.append(entries, diagonal), half))
         i = int(np.abs(diagonal).argmax())
         self.noise = abs(diagonal[i])
         # Cancellation errs either way and is clipped at 0, so it leaves some of the diagonal at 0.
-        allowed = _CANCELLATION * typical if diagonal.min() == 0 else self.slack
+        allowed = max(_CANCELLATION * typical if diagonal.min() == 0 else 0.0, self.slack)
         if self.noise > allowed or (diagonal == 1).all():
             refuse(
                 f"holds {diagonal[i]} at [{i}, {i}]: set the diagonal to 0; "
@@ -86,7 +94,7 @@ class Rounding:
         low, high = np.maximum(low, 0), np.maximum(high, 0)
         # The diagonal shows the error of a square. Elsewhere it may be a few times as large.
         with np.errstate(over="ignore"):
-            most = np.hypot(low, 2 * self.noise) + np.maximum(_ROUNDING * low, self.slack)
+            most = np.hypot(low, 2 * self.noise) + np.maximum(self.share * low, self.slack)
         if (apart := high > most).any():
             k = int(apart.argmax())
             a, b = i.flat[k], j.flat[k]
@@ -95,3 +103,15 @@ class Rounding:
                 "make it symmetric, by m + m.T if one triangle is empty, else (m + m.T) / 2"
             )
         return np.where(low == high, low, low / 2 + high / 2)
+
+
+def _error_of_one(entries: Array, half: bool) -> float:
+    """The error of entries such as `1 - cosine`, which is that of 1 however small they are.
+
+    Such entries are whole quarters of the step of their type at 1. That tells them from distances
+    in a small unit, and it still shows after a cast to a wider type.
+    """
+    errors = {2.0**-10: _HALF} if half else {}
+    errors |= {step: _STEPS * step for step in (2.0**-23, 2.0**-52)}
+    small = entries[np.abs(entries) < 1]
+    return next((error for step, error in errors.items() if not (small % (step / 4)).any()), 0.0)

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,24 @@ def is_sparse(x: Any) -> bool:
     return sparse is not None and any(map(sparse.issparse, items))
 
 
+class _Form(NamedTuple):
+    """How a matrix was given."""
+
+    format: str
+    blocksize: tuple[int, int]
+    dtype: np.dtype
+
+    @property
+    def pads(self) -> bool:
+        """Whether SciPy fills the gaps in its diagonals or blocks with zeros."""
+        return self.format == "dia" or self.blocksize != (1, 1)
+
+    def of(self, matrix: Any) -> Any:
+        return (
+            matrix.tobsr(self.blocksize) if self.format == "bsr" else matrix.asformat(self.format)
+        )
+
+
 class SparseMatrices(Graphs):
     """One sparse distance matrix or a list of them, checked and copied.
 
@@ -36,8 +54,9 @@ class SparseMatrices(Graphs):
     def __init__(self, x: Any) -> None:
         listed = isinstance(x, list | tuple)
         self._restore = type(x) if listed else lambda matrices: matrices[0]
-        self._formats = [getattr(matrix, "format", "") for matrix in (x if listed else [x])]
-        self._patterns = [_pattern(matrix) for matrix in (x if listed else [x])]
+        given = x if listed else [x]
+        self._patterns = [*map(_pattern, given)]
+        self._forms = [_Form(m.format, getattr(m, "blocksize", (1, 1)), m.dtype) for m in given]
         self._entries = [matrix.tocoo() for matrix in self._patterns]
         batch = Batch.read([np.zeros(m.nnz) for m in self._entries], 1, "matrices")
         self.batch = batch if listed else replace(batch, shape=())
@@ -58,7 +77,15 @@ class SparseMatrices(Graphs):
         if len(bad := np.flatnonzero(~(values > -np.inf))):
             k = bad[0]
             refuse(f"holds {values[k]} at [{i[k]}, {j[k]}]: use finite values, or store none")
-        rounding = Rounding(values[:: len(values) // 2**16 + 1], entries.diagonal(), refuse)
+        form = self._forms[sample]
+        rounding = Rounding(
+            values[:: len(values) // 2**16 + 1], entries.diagonal(), form.dtype, refuse
+        )
+        if form.pads and _zeros_contradict(entries, rounding.slack):
+            refuse(
+                f"has the format {form.format}, which fills its gaps with zeros, and a stored 0 is "
+                "an edge: build it as csr or coo, or convert it by tocsr() and eliminate_zeros()"
+            )
         cells = self._cells(sample)
         order = np.flatnonzero(i != j)
         order = order[cells[order].argsort()]
@@ -91,7 +118,7 @@ class SparseMatrices(Graphs):
             gradient = self._patterns[sample].copy()
             gradient.data[:] = 0
             gradient.data[off_diagonal] = total[edge] / np.bincount(edge)[edge]
-            gradients.append(gradient.asformat(self._formats[sample]))
+            gradients.append(self._forms[sample].of(gradient))
         return self._restore(gradients)
 
 
@@ -100,9 +127,23 @@ def _pattern(matrix: Any) -> Any:
     if not is_sparse(matrix) or getattr(matrix, "ndim", 0) != 2:
         raise TypeError("matrices must be all sparse and of two axes, or all dense: convert them")
     copy = matrix.copy() if matrix.format in ("csr", "csc", "coo") else matrix.tocoo(copy=True)
+    if matrix.format == "dia":  # its conversions drop zeros, so they are given places to carry
+        places = np.arange(1, matrix.data.size + 1).reshape(matrix.data.shape)
+        copy = type(matrix)((places, matrix.offsets), shape=matrix.shape).tocoo()
+        copy.data = matrix.data.ravel()[copy.data - 1]
     copy.data = as_real(copy.data, "matrices").astype(np.float64)
-    if matrix.format == "bsr":  # the zeros that fill its blocks are no edges
-        copy.eliminate_zeros()
     summed = copy.copy()
     summed.sum_duplicates()  # as SciPy reads a repeated entry
     return summed if summed.nnz < copy.nnz else copy
+
+
+def _zeros_contradict(entries: Any, slack: float) -> bool:
+    """Whether stored zeros put two points in one place, and another entry holds them apart."""
+    from scipy.sparse.csgraph import connected_components
+
+    zeros = entries.copy()
+    zeros.data = (entries.data == 0).astype(np.float64)
+    zeros.eliminate_zeros()
+    place = connected_components(zeros, directed=False)[1]
+    together = (place[entries.row] == place[entries.col]) & (entries.row != entries.col)
+    return bool((entries.data[together] > slack).any())

@@ -43,11 +43,13 @@ class Rips(FlagStage):
     `[i, j]` and `[j, i]` count by their mean, and each gets half of the gradient. They may differ
     by rounding, which is taken as 0.02% of the entry or of a typical one. The diagonal counts as 0,
     and may be off by as much. If some of it is exactly 0, the rest may reach 2% of a typical entry,
-    as it does when `torch.cdist` works in float32. Anything more is an error.
+    as it does when `torch.cdist` works in float32. Entries such as `1 - cosine` may be off by some
+    rounding steps of 1 in their type, however small they are. Anything more is an error.
 
     A SciPy sparse matrix, or a list of them, is a graph: each stored entry is an edge, a stored 0
     too, and a missing entry is none. An edge may be stored in one triangle or in both. The gradient
-    is a sparse matrix of the same format, with the same stored entries.
+    is a sparse matrix of the same format, with the same stored entries. The zeros with which DIA
+    and BSR fill their gaps are stored too, so convert no graph to those formats.
 
     A sample usually needs its whole distance matrix, at 8 bytes an entry. Two kinds of cloud do
     not, and may have 100,000 points or more: one with a threshold that keeps few of the pairs,

@@ -41,6 +41,35 @@ def test_torch_cdist_in_float32(offset):
     assert_near(matrix, squareform(pdist(z.double())), 2 * matrix.diagonal().max())
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("d", [3, 64, 2048])
+@pytest.mark.parametrize("steps", [0, 1, 1000])
+def test_cosines_of_nearly_parallel_vectors(dtype, d, steps):
+    rng, step = np.random.default_rng(0), float(np.finfo(dtype).eps)
+    x = rng.normal(size=d) + np.sqrt(steps * step) * rng.normal(size=(30, d))
+    u = x.astype(dtype)
+    u /= np.linalg.norm(u, axis=1, keepdims=True)
+    matrix, exact = 1 - u @ u.copy().T, RIPS(squareform(pdist(x, "cosine")).clip(0))
+    stored = sparse.coo_array((matrix.ravel().astype(float), np.indices((30, 30)).reshape(2, -1)))
+    wider = [] if dtype == np.float16 else [matrix.astype(float), matrix / 2, stored]
+    for given in [matrix, *wider]:
+        scale = 2 if wider and given is wider[1] else 1
+        assert bottleneck(scale * RIPS(given).intervals(0), exact.intervals(0)) <= 16 * step
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_one_step_of_its_type_between_the_triangles(dtype):
+    matrix = squareform(pdist(features())).astype(dtype)
+    off = np.tril(matrix) + np.triu(np.nextafter(matrix, dtype(np.inf)), 1)
+    assert_near(off, matrix, np.spacing(matrix.max()))
+
+
+@pytest.mark.parametrize("bad", [[[0, 1], [2, 0]], [[1, 3], [3, 1]], [[0, -1], [-1, 0]]])
+def test_a_small_unit_is_not_rounding(bad):
+    with pytest.raises(ValueError, match="holds"):
+        RIPS(np.array(bad, np.float32) * 1e-9)
+
+
 @pytest.mark.parametrize("rows", [[0, 1], [0, 0, 1], [0, 1, 0, 1, 2]])
 def test_the_correlations_of_a_few_rows(rows):
     for x in np.random.default_rng(0).normal(size=(50, 3, 9))[:, rows]:
@@ -73,8 +102,7 @@ def graph():
     return matrix, {"upper": upper, "lower": upper.T, "both": upper | upper.T, "mixed": mixed}
 
 
-@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
-@pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.parametrize("format_", sorted({*FORMATS} - {"dia"}))
 @pytest.mark.parametrize("storage", ["upper", "lower", "both", "mixed"])
 def test_a_sparse_matrix_equals_the_dense_one_with_inf(format_, storage):
     matrix, storages = graph()
@@ -103,8 +131,41 @@ def test_the_gradient_lines_up_with_unsorted_entries():
 def test_a_stored_zero_is_an_edge_and_repeats_are_summed():
     x = sparse.coo_array(([0, 1, 2], ([0, 1, 1], [1, 2, 2])), (4, 4))
     assert RIPS(x).intervals(0).tolist() == [[0, 3], [0, np.inf], [0, np.inf]]
-    blocks = sparse.bsr_array(np.diag([1, 0, 2], 1), blocksize=(2, 2))
-    assert RIPS(blocks).intervals(0).tolist() == [[0, 1], [0, 2], [0, np.inf], [0, np.inf]]
+
+
+@pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.parametrize("kind", [sparse.coo_array, sparse.coo_matrix])
+def test_a_stored_zero_is_an_edge_in_every_format(format_, kind):
+    x = kind(([1.0, 0, 2], ([0, 1, 2], [1, 2, 3])), (4, 4)).asformat(format_)
+    diagrams, pullback = RIPS.vjp(x)
+    assert diagrams.bars.tolist() == [[0, 1], [0, 2], [0, np.inf]]
+    gradient = pullback(np.ones((3, 2))).input
+    assert (type(gradient), gradient.nnz) == (type(x), 3)
+    assert gradient.diagonal(1).tolist() == [1, 0, 1]
+
+
+def test_zeros_in_diagonals_and_blocks():
+    path = [[0, 1], [0, 2], [0, np.inf]]
+    assert RIPS(sparse.diags([[1.0, 0, 2]], [1], shape=(4, 4))).bars.tolist() == path
+    beyond = sparse.dia_array(([[np.nan, 1, 0, 2, 7], [1, 0, 2, -5, 7]], [1, -1]), shape=(4, 4))
+    assert RIPS(beyond).bars.tolist() == path
+    blocks = sparse.bsr_array(squareform(pdist([[0], [1], [1], [3]])), blocksize=(2, 4))
+    diagrams, pullback = RIPS.vjp(blocks)
+    assert diagrams.bars.tolist() == path
+    assert pullback(np.ones((3, 2))).input.blocksize == (2, 4)
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+@pytest.mark.parametrize("storage", ["upper", "lower", "both", "mixed"])
+def test_zeros_that_only_fill_gaps_are_refused_with_a_remedy_that_works(storage):
+    matrix, storages = graph()
+    x = sparse.coo_array(np.where(storages[storage], matrix, 0))
+    for padded in x.todia(), x.tobsr((2, 2)):
+        with pytest.raises(ValueError, match=r"fills its gaps.*eliminate_zeros"):
+            RIPS(padded)
+        mended = padded.tocsr()
+        mended.eliminate_zeros()
+        np.testing.assert_array_equal(RIPS(mended).bars, RIPS(matrix).bars)
 
 
 def test_a_list_of_sparse_matrices_through_a_layer():
