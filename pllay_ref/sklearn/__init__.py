@@ -5,6 +5,12 @@ from .._core.extras import require
 require("sklearn", "sklearn")
 
 from .predictors import PLLayClassifier, PLLayRegressor  # noqa: E402
-from .transformers import LandscapeTransformer, StageTransformer  # noqa: E402
+from .transformers import LandscapeTransformer, PersistenceImageTransformer, StageTransformer  # noqa: E402
 
-__all__ = ["LandscapeTransformer", "PLLayClassifier", "PLLayRegressor", "StageTransformer"]
+__all__ = [
+    "LandscapeTransformer",
+    "PLLayClassifier",
+    "PLLayRegressor",
+    "PersistenceImageTransformer",
+    "StageTransformer",
+]

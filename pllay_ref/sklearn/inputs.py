@@ -23,7 +23,7 @@ def read(estimator: Any, X: Any, fitting: bool) -> Any:
     if issparse(X):
         raise TypeError("X is one sparse matrix: pass an array, or a list of samples")
     batch = _batch(X)
-    if not isinstance(batch, np.ndarray) or batch.ndim > 2 or is_list_batch(X):
+    if not isinstance(batch, np.ndarray) or batch.ndim > 2 or _holds_samples(X):
         if not isinstance(X, Diagrams):
             _check_columns(estimator, X, fitting)
         return batch
@@ -33,6 +33,14 @@ def read(estimator: Any, X: Any, fitting: bool) -> Any:
     if (missing := np.isnan(table).any(axis=1)).any():  # inf may be a mask, so the stage decides
         raise ValueError(f"X holds NaN in sample {missing.argmax()}: give it a finite value")
     return table
+
+
+def _holds_samples(X: Any) -> bool:
+    """Whether `X` is a column of series. It is no table, even where their lengths are equal."""
+    if isinstance(X, list | tuple):
+        return is_list_batch(X) or (isinstance(X, tuple) and is_list_batch(list(X)))
+    cells = np.asarray(X)
+    return cells.dtype == object and not any(map(np.isscalar, cells.flat))
 
 
 def _batch(X: Any) -> Any:
@@ -45,6 +53,8 @@ def _batch(X: Any) -> Any:
             raise TypeError(f"X must be an array or a list of samples, not {type(X).__name__}")
         if samples.dtype != object or (samples.ndim == 2 and any(map(np.isscalar, samples.flat))):
             return samples
+        if samples.ndim == 2 and samples.shape[1] == 1:  # a frame whose one column holds them
+            samples = samples[:, 0]
     if len(samples) and all(isinstance(x, Diagrams) for x in samples):
         return Diagrams.stack(samples)
     if len(samples) and all(_is_pair(x) for x in samples):

@@ -12,15 +12,27 @@ from .._core.checks import as_real
 from .._core.types import Array
 from ..diagrams import Diagrams
 from ..layers.landscape import Landscape
+from ..layers.persistence_image import PersistenceImage
 from ..nn.samples import count, take
 from ..stage import Stage
+from .frames import with_index_of
 from .inputs import read
 from .parameters import StageEstimator
 
-_WIDTH = property(lambda self: self.n_features_out_)  # under scikit-learn's name for it
+
+class _Transformer(TransformerMixin):
+    """scikit-learn wraps each `transform`, to put its rows in the container that was asked for.
+
+    A subclass's own `transform` therefore gets a data frame from this one, and gives it its index.
+    """
+
+    _n_features_out = property(lambda self: self.n_features_out_)  # scikit-learn's name for it
+
+    def transform(self, X: Any) -> Any:
+        return self._apply(read(self, X, fitting=False))
 
 
-class StageTransformer(TransformerMixin, StageEstimator):
+class StageTransformer(_Transformer, StageEstimator):
     """A stage with no learnable part. It gives one row of features a sample, or `Diagrams`.
 
     Parameters
@@ -37,8 +49,6 @@ class StageTransformer(TransformerMixin, StageEstimator):
     [[1.0, 2.0], [0.0, 0.0]]
     """
 
-    _n_features_out = _WIDTH
-
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
 
@@ -51,10 +61,12 @@ class StageTransformer(TransformerMixin, StageEstimator):
 
     def transform(self, X: Any) -> Array | Diagrams:
         """The stage's output for each sample along the first axis of `X`."""
-        return self._apply(read(self, X, fitting=False))
+        return with_index_of(X, super().transform(X))
 
     def _gives_rows(self) -> bool:
-        return getattr(self, "n_features_out_", 0) is not None
+        if hasattr(self, "n_features_out_"):
+            return self.n_features_out_ is not None
+        return getattr(self.stage, "gives", None) is not Diagrams
 
     # scikit-learn puts the output in a data frame only if this method is there.
     @available_if(_gives_rows)
@@ -64,7 +76,9 @@ class StageTransformer(TransformerMixin, StageEstimator):
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what holds the rows. `Diagrams` stay as they are."""
-        return super().set_output(transform=transform) if self._gives_rows() else self
+        if transform is not None:  # The inherited method is absent while the stage gives those.
+            self._sklearn_output_config = {"transform": transform}
+        return self
 
     def _apply(self, batch: Any) -> Array | Diagrams:
         if not isinstance(self.stage, Stage):
@@ -91,8 +105,31 @@ class StageTransformer(TransformerMixin, StageEstimator):
         return tags
 
 
-class LandscapeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class _LayerTransformer(ClassNamePrefixFeaturesOutMixin, _Transformer, BaseEstimator):
+    """`Diagrams` to rows, by a layer whose range `fit` takes from the training bars."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the layer to the diagrams `X`."""
+        diagrams = read(self, X, fitting=True)
+        self._fit(diagrams)
+        self.n_features_out_ = self._apply(diagrams[:1]).shape[1]
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """One flat row for each sample of the diagrams `X`."""
+        check_is_fitted(self)
+        return with_index_of(X, super().transform(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class LandscapeTransformer(_LayerTransformer):
     """`Diagrams` to rows of landscapes, which `fit` samples where the training bars are.
+
+    A row has `len(dims) * k_max * samples` features.
 
     Parameters
     ----------
@@ -113,29 +150,52 @@ class LandscapeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     (2, 20)
     """
 
-    _n_features_out = _WIDTH
-
     def __init__(self, k_max: int = 5, samples: int = 100, dims: Any = None) -> None:
         self.k_max = k_max
         self.samples = samples
         self.dims = dims
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Set `landscape_` from the diagrams `X`, as `Landscape.fit` does."""
-        diagrams = read(self, X, fitting=True)
+    def _fit(self, diagrams: Diagrams) -> None:
         self.landscape_ = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
-        self.n_features_out_ = _rows(self.landscape_(diagrams[:1])).shape[1]
-        return self
 
-    def transform(self, X: Any) -> Array:
-        """The landscapes of the diagrams `X`, as `(len(X), len(dims) * k_max * samples)`."""
-        check_is_fitted(self)
-        return _rows(self.landscape_(read(self, X, fitting=False)))
+    def _apply(self, diagrams: Diagrams) -> Array:
+        return _rows(self.landscape_(diagrams))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
+
+class PersistenceImageTransformer(_LayerTransformer):
+    """`Diagrams` to rows of persistence images, which `fit` lays over the training bars.
+
+    A row has `len(dims) * shape[0] * shape[1]` features.
+
+    Parameters
+    ----------
+    shape, dims
+        As for `PersistenceImage.fit`: the pixels along the births and along the lengths, and the
+        dimensions.
+
+    Attributes
+    ----------
+    image_ : PersistenceImage
+        The fitted stage.
+
+    Examples
+    --------
+    >>> from pllay_ref import Cubical
+    >>> from pllay_ref.sklearn import PersistenceImageTransformer
+    >>> diagrams = Cubical(1)([[0, 5, 1], [0, 3, 2]])
+    >>> PersistenceImageTransformer(shape=(4, 5)).fit_transform(diagrams).shape
+    (2, 20)
+    """
+
+    def __init__(self, shape: Any = (20, 20), dims: Any = None) -> None:
+        self.shape = shape
+        self.dims = dims
+
+    def _fit(self, diagrams: Diagrams) -> None:
+        self.image_ = PersistenceImage.fit(diagrams, self.shape, self.dims)
+
+    def _apply(self, diagrams: Diagrams) -> Array:
+        return _rows(self.image_(diagrams))
 
 
 def _rows(output: Array) -> Array:
