@@ -84,7 +84,7 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _clients(arguments: argparse.Namespace) -> int:
-    from ..oracle.command import copy_clients
+    from ..oracle.external.command import copy_clients
 
     print("wrote", " and ".join(map(str, copy_clients(arguments.folder))))
     return 0

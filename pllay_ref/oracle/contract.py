@@ -13,11 +13,11 @@ from .._core.description import construct, settings
 from .._nested.tree import leaves, map_parts, parts
 from ..diagrams import Diagrams
 from ..gradient_check import check_gradient
-from .draw import Draw
-from .probes import joined
+from .cases.draw import Draw
+from .flattening import as_gradient, distance, flat, largest, moved, pieces
 from .record import Case, Record, run_twin
+from .ties.probes import joined
 from .tolerances import SAME, rounding_of
-from .trees import as_gradient, distance, flat, largest, moved, pieces
 
 _SMALL = 4  # a size at which a twin may try every matching
 
@@ -50,9 +50,11 @@ def it_says_what_it_takes_and_gives(record: Record) -> None:
 
 
 def it_equals_its_twin(record: Record) -> None:
-    for traits in [(), ("ties",), ("masks",)] * (record.twin is not None):
-        traits += ("unbatched",) * any(examples(record, "unbatched"))
-        for stage, x in examples(record, *traits, size=_SMALL):
+    if record.twin is None:
+        return
+    alone = ["unbatched"] if any(examples(record, "unbatched")) else []
+    for traits in [(), ("ties",), ("masks",)]:
+        for stage, x in examples(record, *traits, *alone, size=_SMALL):
             y = stage(x)
             tolerance = rounding_of(float) * max(largest(flat(y)), largest(flat(x)))
             _require_close(y, run_twin(stage, x, record), tolerance, f"the twin of {stage}")

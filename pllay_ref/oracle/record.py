@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.description import construct, settings
+from .._core.limits import LimitError
 from ..diagrams import Diagrams
 from ..stage import Stage
-from .draw import Draw
-from .rules import Probed, Unknown
+from .cases.draw import Draw
+from .ties.rules import Probed, Unknown
 
 
 class Case(NamedTuple):
@@ -112,6 +113,8 @@ def enclose(stage: Stage, x: Any, dtype: Any, error: float = 0.0) -> Any:
     """What a right backend may return within `error` of `x`: see `Rule.error` and `Rule.back`."""
     try:
         return (record_of(stage).ties if error < np.inf else Unknown)(stage, x, dtype, error)
+    except LimitError:
+        raise
     except ValueError:  # the probes left the stage's domain: it has no `tangent` for that
         return Unknown(stage, x, dtype, error)
 

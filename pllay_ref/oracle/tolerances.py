@@ -29,7 +29,7 @@ SOLVER = 1e-6  # ten times the feasibility tolerance of HiGHS, which solves the 
 # Empirical, in units of `rounding_of`.
 NOISE = 10  # a gradient's error below this is never blamed on ill-conditioning
 HINT = 30  # a convention explains a wrong answer that it matches this closely
-CLEAR = 100  # a length or a step above this is clear of rounding
+CLEAR = 100  # a bar or a step that is longer than this is clear of rounding
 NEAR_TERMS, FAR_TERMS = 1 / 8, 1 / 64  # cancellation in a DTM's slope in a neighbour, or any point
 
 # Empirical, as plain ratios.
@@ -39,3 +39,10 @@ NEARBY = 0.01  # the step to a nearby input, over the input's range
 BETTER = 0.01  # the share of the error that a convention may leave
 UNSEEN = 16  # how far past the largest jump that probes saw another branch may lie
 SAME = 1e-9  # how far a sample's output may depend on its batch
+ENOUGH = 1 / 4  # the share of the generic cases asked for that must be judged, for a pass
+MAJORITY = 0.5  # the share of the probes that must agree on the two sides of a kink
+
+# Empirical, as counts.
+FEW_PROBES, MANY_PROBES, MOST_PROBES = 3, 24, 96  # pairs: to notice a kink, to map it, to be sure
+NEARBY_INPUTS = 4  # tried for a sample that could not be judged
+FURTHER = 5  # from the third of them on, each is this many times as far away as the last

@@ -5,7 +5,7 @@ import warnings
 from importlib.metadata import version
 
 from pllay_ref import oracle
-from pllay_ref.oracle.results import COLUMNS
+from pllay_ref.oracle.reports.table import COLUMNS
 
 
 def _matches(fault, failure):

@@ -11,11 +11,11 @@ from scipy import sparse
 from ... import DTM, WeightDTM
 from ..._core.batch import Batch
 from ..._core.types import Array, Mask
-from ..branches import Branches, Rows, both_ways, shifted, unit_rows
-from ..probes import Probes
-from ..rules import Rule, Tie
+from ..flattening import largest, per_leaf
+from ..ties.branches import Branches, Rows, both_ways, shifted, unit_rows
+from ..ties.probes import Probes
+from ..ties.rules import Rule, Tie
 from ..tolerances import FAR_TERMS, NEAR_TERMS
-from ..trees import largest, per_leaf
 
 
 def queries_of(stage: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ... import BettiMatching, Stage, literal
 from ..._nested.tree import map_parts
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, changed, register
 
 

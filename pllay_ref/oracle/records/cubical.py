@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from ... import Cubical, Negate, Sequential, literal
-from .. import torsion
-from ..conventions import FORTRAN_ORDERS, Variants, essential_policies, first
-from ..draw import Draw
+from ..cases import torsion
+from ..cases.draw import Draw
+from ..judge.hints import FORTRAN_ORDERS, Variants, essential_policies, first
 from ..record import Case, Record, changed, register
-from ..rules import Rearranging
-from ..selecting import Selecting
+from ..ties.cells import Selecting
+from ..ties.rules import Rearranging
 
 
 def _cubical(d: Draw) -> Case:

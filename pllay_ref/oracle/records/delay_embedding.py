@@ -1,7 +1,7 @@
 """`DelayEmbedding`."""
 
 from ... import DelayEmbedding, literal
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, register
 
 

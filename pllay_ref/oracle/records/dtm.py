@@ -7,10 +7,10 @@ import numpy as np
 
 from ... import DTM, PointDTM, WeightDTM, literal
 from ..._nested.tree import map_parts
-from ..conventions import Variants, then
-from ..draw import POWERS, Draw
+from ..cases.draw import POWERS, Draw
+from ..judge.hints import Variants, then
 from ..record import Case, Record, changed, register
-from ..shrinking import shorter_grid
+from ..suite.shrink import shorter_grid
 from ._measures import Measuring, queries_of
 
 

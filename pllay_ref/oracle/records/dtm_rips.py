@@ -6,12 +6,12 @@ from scipy.spatial.distance import pdist
 
 from ... import DTMRips, literal
 from ..._core.batch import Batch
-from ..branches import Branches
-from ..conventions import Variants, essential_policies, then
-from ..draw import Draw
+from ..cases.draw import Draw
+from ..flattening import largest
+from ..judge.hints import Variants, essential_policies, then
 from ..record import Case, Record, register
-from ..rules import Probed
-from ..trees import largest
+from ..ties.branches import Branches
+from ..ties.rules import Probed
 
 
 def _case(d: Draw) -> Case:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ... import Height, ImageHeight, literal
 from ..._core.types import Array
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, register
 
 

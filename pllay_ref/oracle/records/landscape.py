@@ -8,12 +8,12 @@ import numpy as np
 
 from ... import Landscape, Silhouette, Stage, literal
 from ..._core.types import Mask
-from ..branches import Branches, unit_rows
-from ..conventions import Variants, first, then
-from ..draw import Draw
+from ..cases.draw import Draw
+from ..flattening import largest
+from ..judge.hints import Variants, first, then
 from ..record import Case, Record, register
-from ..rules import Rule, Tie
-from ..trees import largest
+from ..ties.branches import Branches, unit_rows
+from ..ties.rules import Rule, Tie
 
 
 def landscape(d: Draw) -> Case:
@@ -69,7 +69,9 @@ class _Tents(Rule):
                 branches = active.sum(axis=(1, 2)) + flat_too
                 for i in np.flatnonzero(nonzero[s, k] & (branches > 1)):
                     ends = 2 * start + np.flatnonzero(active[i])
-                    slopes = np.append(2.0 * (ends % 2) - 1, [0.0] * int(flat_too[i]))
+                    slopes = 2.0 * (ends % 2) - 1
+                    if flat_too[i]:
+                        slopes = np.append(slopes, 0.0)
                     rows = unit_rows(np.resize(ends, len(slopes)), x.bars.size, slopes)
                     yield Tie(np.array([np.ravel_multi_index((s, k, i), levels.shape)]), rows)
 

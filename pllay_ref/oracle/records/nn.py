@@ -4,9 +4,9 @@ import numpy as np
 
 from ... import Flatten, nn
 from ..._core.types import Array
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, register
-from ..rules import Rearranging
+from ..ties.rules import Rearranging
 
 
 def _flatten(d: Draw) -> Case:

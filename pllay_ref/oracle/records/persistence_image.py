@@ -5,8 +5,8 @@ from typing import Any
 
 from ... import PersistenceImage, literal
 from ..._core.types import Array
-from ..conventions import Variants, then
-from ..draw import Draw
+from ..cases.draw import Draw
+from ..judge.hints import Variants, then
 from ..record import Case, Record, changed, register
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import PersLay, literal
 from ..._core.types import Array
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, register
 
 

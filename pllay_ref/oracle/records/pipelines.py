@@ -24,12 +24,12 @@ from ... import (
 )
 from ...compose import prefixed, pull_through
 from ...persistence.bars import ESSENTIAL
-from ..branches import Branches, total
-from ..conventions import Variants
-from ..draw import POWERS, Draw
+from ..cases.draw import POWERS, Draw
+from ..flattening import flat
+from ..judge.hints import Variants
 from ..record import Case, Record, changed, enclose, record_of, register, run_twin
-from ..shrinking import without
-from ..trees import flat
+from ..suite.shrink import without
+from ..ties.branches import Branches, total
 
 
 def _filtration(d: Draw, way: str, choose: Callable[..., Any]) -> tuple[list[Stage], Any]:
@@ -54,7 +54,8 @@ def _filtration(d: Draw, way: str, choose: Callable[..., Any]) -> tuple[list[Sta
 def _any_filtration(d: Draw) -> tuple[list[Stage], Any]:
     """The stages' own rows cover their settings, so here those are left to chance."""
     cloud = d.fixed is None or (len(d.fixed) == 2 and (d.fixed[1] or 2) <= 3)
-    way = d.setting("input", "weights", "values", "superlevel", *["points", "rips"] * cloud)
+    clouds = ["points", "rips"] if cloud else []
+    way = d.setting("input", "weights", "values", "superlevel", *clouds)
     return _filtration(d, way, lambda name, *options: d.pick(*options))
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from ... import PLLay, Sequential, SLay, StructureElements, literal
 from ..._core.types import Array
-from ..branches import Branches
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, enclose, record_of, register
-from ..rules import Probed
+from ..ties.branches import Branches
+from ..ties.rules import Probed
 from .landscape import landscape
 from .pipelines import Enclosure
 

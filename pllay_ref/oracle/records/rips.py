@@ -11,13 +11,13 @@ from ... import Alpha, Rips, Stage, literal
 from ..._core.batch import Batch
 from ..._core.types import Array
 from ..._nested.tree import leaves
-from ..branches import Branches
-from ..conventions import Variants, essential_policies, then
-from ..draw import Draw
+from ..cases.draw import Draw
+from ..flattening import flat, largest
+from ..judge.hints import Variants, essential_policies, then
 from ..record import Case, Record, register
-from ..selecting import Cells, Selecting, entry_cells
+from ..ties.branches import Branches
+from ..ties.cells import Cells, Selecting, entry_cells
 from ..tolerances import COORDINATES
-from ..trees import flat, largest
 
 
 def _points(d: Draw) -> Any:
@@ -29,7 +29,8 @@ def _rips(d: Draw) -> Case:
     if d.setting("threshold", "inf", "finite") == "finite":
         threshold = d.threshold()
     square = d.fixed is None or d.fixed[0] == d.fixed[-1]
-    metric = d.setting("metric", "euclidean", *["precomputed"] * square)
+    metrics = ["euclidean", "precomputed"] if square else ["euclidean"]
+    metric = d.setting("metric", *metrics)
     if metric == "euclidean":
         x = d.clouds(12) if d.fixed is None and d.has("wide") else _points(d)
         if threshold < math.inf and d.fixed is None and d.has("hollow"):

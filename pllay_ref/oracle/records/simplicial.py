@@ -9,11 +9,11 @@ import numpy as np
 
 from ... import BoundaryPenalty, ClassMargins, Extended, LowerStar, Simplicial, Stage, literal
 from ..._core.types import Array
-from ..conventions import essential_policies
-from ..draw import Draw
+from ..cases.draw import Draw
+from ..judge.hints import essential_policies
 from ..record import Case, Record, changed, register
-from ..selecting import Selecting
-from ..shrinking import without
+from ..suite.shrink import without
+from ..ties.cells import Selecting
 
 
 def _simplicial(d: Draw) -> Case:

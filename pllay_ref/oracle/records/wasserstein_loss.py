@@ -7,10 +7,10 @@ from scipy.optimize import linear_sum_assignment
 
 from ... import Diagrams, Stage, WassersteinLoss, literal
 from ..._core.types import Array
-from ..branches import Branches
-from ..draw import Draw
+from ..cases.draw import Draw
 from ..record import Case, Record, changed, register
-from ..rules import Probed
+from ..ties.branches import Branches
+from ..ties.rules import Probed
 
 _MOST_BARS = 2000  # of both diagrams, for a dense table of costs
 

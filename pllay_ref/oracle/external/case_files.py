@@ -1,0 +1,163 @@
+"""The files of one case and of its answer. The layout is described in docs/vectors.md."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..._core.description import construct, settings
+from ..._nested.padded import pad
+from ..._nested.tree import parts, rebuild
+from ...diagrams import Diagrams
+from ...grid import Grid
+from ...stage import Gradients, Stage
+from ..flattening import flat, largest
+from ..judge import cotangents
+from ..judge.candidate import Fault, NotOffered, Unsupported
+from ..record import RECORDS
+from ..tolerances import CLEAR, rounding_of
+from .migration import earlier_class
+
+FORMAT, VERSION = "pllay vectors", 1
+MANIFEST, CASE = "manifest.json", "case.json"
+EXPECTED, ANSWER, DECLINED, ERROR = "expected", "answer", "not-offered", "error"
+_LONGEST_TEXT = 4000  # characters of a reason or an error that are quoted
+
+
+def file_names(stem: str, like: Any) -> list[str]:
+    """One file for an array; numbered ones for a pair or a list."""
+    if isinstance(like, list | tuple):
+        return [f"{stem}.{i}.npy" for i in range(len(like))]
+    return [f"{stem}.npy"]
+
+
+def describe(value: Any) -> Any:
+    """A stage, or one of its settings, as JSON."""
+    if isinstance(value, Stage):
+        own = {key: describe(item) for key, item in settings(value).items()}
+        return {"stage": type(value).__name__, **own}
+    if isinstance(value, Grid):
+        return {"bounds": describe(value.bounds), "shape": describe(value.shape)}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [describe(item) for item in value]
+    return "inf" if value == math.inf else value.item() if isinstance(value, np.generic) else value
+
+
+def build(value: Any) -> Any:
+    """The inverse of `describe`. It calls only the constructors of the suite's stages."""
+    if isinstance(value, dict):
+        own = {key: build(item) for key, item in value.items() if key != "stage"}
+        if "stage" not in value:
+            return construct(Grid, own)
+        return construct(earlier_class(value) or RECORDS[value["stage"]].stage, own)
+    if isinstance(value, list):
+        return [build(item) for item in value]
+    return math.inf if value == "inf" else value
+
+
+def draw_cotangents(x: Any, y: Any, dtype: np.dtype, rng: np.random.Generator) -> np.ndarray:
+    """The backend's bars are not known yet, so bars well past rounding length get no cotangent."""
+    shortest = CLEAR * rounding_of(dtype) * (largest(flat(y)) or largest(flat(x)))
+    (drawn,) = cotangents.draw(y, [shortest], dtype, rng)
+    return drawn
+
+
+def write_case(folder: Path, stage: Stage, x: Any, y: Any, drawn: Any, dtype: np.dtype) -> None:
+    """Make the folder of a case. `y` is the reference's output, and `drawn` its cotangents."""
+    inputs, is_bars = file_names("input", x), isinstance(y, Diagrams)
+    arrays = dict(zip(inputs, parts(pad(x, dtype)), strict=True))
+    arrays |= {f"param.{name}.npy": array for name, array in stage.params.items()}
+    write_arrays(folder, arrays | {"cotangents.npy": drawn if is_bars else drawn.astype(dtype)})
+    gradients = [*file_names("gradient", x), *(f"gradient.param.{n}.npy" for n in stage.params)]
+    content = {
+        "stage": describe(stage),
+        "structure": "pair" if isinstance(x, tuple) else "list" if isinstance(x, list) else "array",
+        "input": "diagrams" if Diagrams in np.ravel(stage.takes) else "values",
+        "output": "diagrams" if is_bars else "values",
+        "inputs": inputs,
+        "params": list(stage.params),
+        "answers": ["output.npy", *gradients],
+    }
+    write_json(folder / CASE, content)
+
+
+def read_answer(
+    folder: Path, stage: Stage, x: Any, y: Any, drawn: Any, values_only: bool
+) -> tuple[np.ndarray, Any]:
+    """The answer in a case's folder, as a candidate returns it.
+
+    It holds gradients for the `drawn` cotangents alone, so its pullback names them, and gives
+    those gradients in turn. They are read only then, so that their faults count as the pullback's.
+    """
+    answer, turns = folder / ANSWER, iter(range(len(drawn)))
+    if (answer / DECLINED).is_file():
+        reason = _read_text(answer / DECLINED)
+        raise Unsupported(reason) if reason else NotOffered("not offered")
+    if (answer / ERROR).is_file():
+        raise Fault("exception", f"the program said:\n{_read_text(answer / ERROR)}")
+
+    def read(name: str, shape: tuple[int, ...] | None) -> np.ndarray:
+        try:
+            array = read_array(answer / name)
+        except ValueError as error:
+            raise Fault("file", str(error)) from error
+        if shape is not None and array.shape != shape:
+            raise Fault("shape", f"{answer / name} has shape {array.shape}, not {shape}")
+        return array
+
+    def pullback(dy: Any) -> Gradients:
+        k, files = next(turns), zip(file_names("gradient", x), parts(pad(x)), strict=True)
+        dx = [read(name, (len(drawn), *array.shape))[k] for name, array in files]
+        params = {
+            key: read(name, (len(drawn), *array.shape))[k]
+            for key, array in stage.params.items()
+            if (answer / (name := f"gradient.param.{key}.npy")).exists()
+        }
+        return Gradients(rebuild(x, dx, gradient=True), params)
+
+    pullback.cotangents = [drawn]  # type: ignore[attr-defined]
+    output = read("output.npy", None if isinstance(y, Diagrams) else np.shape(y))
+    return output, None if values_only else pullback
+
+
+def _read_text(path: Path) -> str:
+    """The end of a text, which is where a traceback names its error."""
+    return path.read_text("utf-8", errors="replace").strip()[-_LONGEST_TEXT:]
+
+
+def write_arrays(folder: Path, arrays: dict[str, Any]) -> None:
+    folder.mkdir(parents=True)
+    for name, array in arrays.items():
+        np.save(folder / name, np.array(array, order="C"), allow_pickle=False)
+
+
+def write_json(path: Path, content: Any) -> None:
+    """One key a line, so that a long list stays on one."""
+    lines = [f"  {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in content.items()]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from error
+
+
+def read_array(path: Path) -> np.ndarray:
+    """A `.npy` file of real numbers. Mapping refuses pickles, and sizes that it lacks."""
+    if not path.is_file():
+        raise ValueError(f"{path} is missing")
+    try:
+        mapped = np.lib.format.open_memmap(path, mode="r")
+    except Exception as error:  # NumPy's parser of headers raises many kinds
+        raise ValueError(f"{path} is truncated, or no .npy file of numbers ({error})") from error
+    if mapped.dtype.kind not in "biuf":
+        raise ValueError(f"{path} holds {mapped.dtype}, not real numbers")
+    if (extra := path.stat().st_size - mapped.offset - mapped.nbytes) > 0:
+        raise ValueError(
+            f"{path} has {extra} bytes more than its header's {mapped.dtype} {mapped.shape}"
+        )
+    return np.array(mapped)

@@ -1,0 +1,7 @@
+"""A whole backend.
+
+run.py      `check`: every stage that the backend offers, on all of its cases
+backend.py  loading a backend, reading what it declares, and getting its candidates
+blame.py    from a failing pipeline to the first stage in it that goes wrong
+shrink.py   from a failing case to a small one
+"""
