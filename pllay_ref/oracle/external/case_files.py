@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.description import construct, settings
+from ..._core.description import construct, fold
 from ..._nested.padded import pad
 from ..._nested.tree import parts, rebuild
 from ...diagrams import Diagrams
@@ -33,15 +33,18 @@ def file_names(stem: str, like: Any) -> list[str]:
     return [f"{stem}.npy"]
 
 
-def describe(value: Any) -> Any:
-    """A stage, or one of its settings, as JSON."""
-    if isinstance(value, Stage):
-        own = {key: describe(item) for key, item in settings(value).items()}
-        return {"stage": type(value).__name__, **own}
-    if isinstance(value, Grid):
-        return {"bounds": describe(value.bounds), "shape": describe(value.shape)}
+def describe(stage: Stage) -> Any:
+    """A stage and its settings as JSON."""
+
+    def on_object(_: Any, item: Any, own: dict[str, Any]) -> dict[str, Any]:
+        return own if isinstance(item, Grid) else {"stage": type(item).__name__, **own}
+
+    return fold(stage, on_object, lambda _, value: _plain(value))
+
+
+def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | np.ndarray):
-        return [describe(item) for item in value]
+        return [_plain(item) for item in value]
     return "inf" if value == math.inf else value.item() if isinstance(value, np.generic) else value
 
 

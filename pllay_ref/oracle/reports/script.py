@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.description import settings
+from ..._core.description import fold
 from ...diagrams import Diagrams
-from ...grid import Grid
-from ...stage import Stage, public_name
+from ...stage import public_name
 from ..record import Case
 
 
@@ -44,22 +43,27 @@ def _imports(names: set[tuple[str, str]]) -> list[str]:
 
 
 def _source(value: Any, names: set[tuple[str, str]]) -> str:
-    """An expression for `value`. The classes that it calls are added to `names`."""
-    if isinstance(value, Stage | Grid | Diagrams):
-        kind = type(value)
-        public = "Diagrams" if kind is Diagrams else public_name(kind)
+    """An expression for a stage or an input. The classes that it calls are added to `names`."""
+
+    def on_object(_: Any, item: Any, own: dict[str, Any]) -> str:
+        kind, public = type(item), public_name(type(item))
         module = f"pllay_ref.{public}".rpartition(".")[0] if public else kind.__module__
         names.add((module, kind.__name__))
-    if isinstance(value, Diagrams):
-        return f"Diagrams.from_padded({_source(value.padded(), names)})"
-    if isinstance(value, Stage):
-        arguments, signature = [], inspect.signature(type(value)).parameters
-        for key, item in settings(value).items():
+        arguments, signature = [], inspect.signature(kind).parameters
+        for key, text in own.items():
             if signature[key].kind is inspect.Parameter.VAR_POSITIONAL:
-                arguments += [_source(part, names) for part in item]
+                arguments += text
             else:
-                arguments.append(f"{key}={_source(item, names)}")
-        return _call(f"{type(value).__name__}(", arguments, ")")
+                arguments.append(f"{key}={text if isinstance(text, str) else _listed(text)}")
+        return _call(f"{kind.__name__}(", arguments, ")")
+
+    return fold(value, on_object, lambda _, plain: _plain(plain, names))
+
+
+def _plain(value: Any, names: set[tuple[str, str]]) -> str:
+    if isinstance(value, Diagrams):
+        names.add(("pllay_ref", "Diagrams"))
+        return f"Diagrams.from_padded({_plain(value.padded(), names)})"
     if isinstance(value, np.ndarray):
         if not value.size:
             return f"np.zeros({value.shape}, np.{value.dtype})"
@@ -67,9 +71,15 @@ def _source(value: Any, names: set[tuple[str, str]]) -> str:
     if isinstance(value, list | tuple) and any(
         not np.isscalar(v) and not isinstance(v, tuple) for v in value
     ):
-        items = [_source(item, names) for item in value]
-        return _call("[", items, "]") if isinstance(value, list) else _call("(", items, ",)")
+        return _listed(type(value)(_plain(item, names) for item in value))
     return pprint.pformat(value, width=88, compact=True)
+
+
+def _listed(items: Any) -> str:
+    """The expressions in a list or a tuple, as one."""
+    if isinstance(items, list):
+        return _call("[", items, "]")
+    return _call("(", items, ",)") if items else "()"
 
 
 def _call(opening: str, items: list[str], closing: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.description import Path, by_path, replaced
 from ..._core.types import Array
 from ..._nested.padded import pad, unpad
 from ..._nested.tree import leaves, parts, rebuild
@@ -120,17 +121,26 @@ def _shorter_axes(case: Case) -> Iterator[_Step]:
 
 
 def _smaller_settings(case: Case) -> Iterator[_Step]:
-    for make in _simpler(case.stage):
-        yield lambda make=make: Case(make(), case.x)  # type: ignore[misc]
+    """The settings that the records let shrink, at any depth of a pipeline."""
+    found = by_path(case.stage)
+
+    def step(path: Path, make: Callable[[], Any]) -> Case:
+        stage = replaced(case.stage, {path: make()}, lambda old, new: changed(old, **new))
+        return Case(stage, case.x)
+
+    def may_shrink(path: Path) -> bool:
+        """Whether each object on the way to `path` is a stage whose record names the next key."""
+        holders = ((found[path[:n]], key) for n, key in enumerate(path) if isinstance(key, str))
+        return all(isinstance(s, Stage) and key in record_of(s).shrinks for s, key in holders)
+
+    for path, value in found.items():
+        if not isinstance(value, Stage) and may_shrink(path):
+            yield from (partial(step, path, make) for make in _simpler(value))
 
 
 def _simpler(value: Any) -> Iterator[Callable[[], Any]]:
-    """Makers of a stage, or of one of its settings, that are smaller or rounder than `value`."""
-    if isinstance(value, Stage):
-        for key in record_of(value).shrinks:
-            for make in _simpler(getattr(value, key)):
-                yield lambda key=key, make=make: changed(value, **{key: make()})  # type: ignore[misc]
-    elif isinstance(value, Grid):
+    """Makers of a setting that is smaller or rounder than `value`."""
+    if isinstance(value, Grid):
         yield from (partial(shorter_grid, value, axis, 1) for axis in range(-value.ndim, 0))
         yield from (partial(Grid, b, value.shape) for b in _roundings(np.array(value.bounds)))
     elif isinstance(value, int):
@@ -141,10 +151,6 @@ def _simpler(value: Any) -> Iterator[Callable[[], Any]]:
     elif isinstance(value, np.ndarray):
         yield from (partial(np.delete, value, cut, 0) for cut in _cuts(len(value)))
         yield from (near.copy for near in _roundings(value))
-    elif value and isinstance(value[0], Stage):
-        for i, part in enumerate(value):
-            for make in _simpler(part):
-                yield lambda i=i, make=make: [*value[:i], make(), *value[i + 1 :]]  # type: ignore[misc]
     elif value:
         yield from (partial(without, value, cut) for cut in _cuts(len(value)))
 
