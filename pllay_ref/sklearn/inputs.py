@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from .._core.batch import is_list_batch
 from .._core.checks import as_real
@@ -27,9 +27,12 @@ def read(estimator: Any, X: Any, fitting: bool) -> Any:
         if not isinstance(X, Diagrams):
             _check_columns(estimator, X, fitting)
         return batch
-    table = validate_data(
-        estimator, X, reset=fitting, ensure_all_finite=False, ensure_min_samples=int(fitting)
-    )
+    if fitting or hasattr(estimator, "n_features_in_"):
+        table = validate_data(
+            estimator, X, reset=fitting, ensure_all_finite=False, ensure_min_samples=int(fitting)
+        )
+    else:  # `fit` saw no table, or was not needed, so there are no columns to compare
+        table = check_array(X, ensure_all_finite=False, ensure_min_samples=0)
     if (missing := np.isnan(table).any(axis=1)).any():  # inf may be a mask, so the stage decides
         raise ValueError(f"X holds NaN in sample {missing.argmax()}: give it a finite value")
     return table
