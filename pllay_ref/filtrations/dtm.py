@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core.batch import Batch, read_clouds
 from .._core.checks import cotangent, finite_array, frozen, number, pair
-from .._core.limits import require_memory
-from .._core.threads import map_chunks
+from .._core.limits import LimitError, require_memory
+from .._core.threads import checkpoint, interruptibly, map_chunks
 from .._core.types import Array
 from .._nested.tree import leaves, rebuild
 from ..grid import Grid
@@ -38,9 +38,9 @@ def weights_tangent(weights: Any, direction: Any) -> Any:
 
 
 def require_neighbours(queries: int, points: int, m0: float, most: float) -> None:
-    """Refuse a sample that would take the better part of an hour: Ctrl-C cannot stop one."""
+    """Refuse a sample that would take the better part of an hour."""
     if (visits := queries * points * m0) > most:
-        raise ValueError(
+        raise LimitError(
             f"a DTM of {points} points at {queries} nodes visits about {visits:.2g} neighbours, "
             f"over the limit of {most:.0g}: use fewer nodes or points, or a lower m0"
         )
@@ -66,7 +66,7 @@ class _CloudDTM(Stage):
             raise ValueError(f"at has shape {self.at.shape}: pass a Grid, or points as (q, d)")
         queries = self.at.nodes if isinstance(self.at, Grid) else self.at
         self._shape = at.shape if isinstance(at, Grid) else (len(queries),)
-        self._order = tree_order(queries)
+        self._order = interruptibly(lambda: tree_order(queries), seconds=2e-6 * len(queries))
         self._queries = queries[self._order]
 
     def _vjp(
@@ -86,13 +86,15 @@ class _CloudDTM(Stage):
         y, values, reach = (np.empty((len(clouds), q)) for _ in range(3))
         points = len(clouds.values) // d
         seconds = 2e-8 * (points * (m0 * q + 8) + 8 * q * len(clouds))
+        at_worst = 1e-9 * points * q * d  # in many dimensions the tree prunes nothing
 
         def forward(start: int, stop: int) -> None:
             for i in range(start, stop):
                 distance_to_measure(clouds[i], masses[i], queries, m0, r, values[i], reach[i])
+                checkpoint()
             y[start:stop, order] = values[start:stop]
 
-        map_chunks(forward, len(clouds), seconds, scratch)
+        interruptibly(lambda: map_chunks(forward, len(clouds), seconds, scratch), at_worst)
 
         def backward(dy: Any) -> tuple[Array, Array]:
             rows = cotangent(dy, shape).reshape(len(clouds), q)
@@ -103,8 +105,9 @@ class _CloudDTM(Stage):
                     own = slice(clouds.starts[i] // d, clouds.starts[i + 1] // d)
                     saved = clouds[i], masses[i], queries, m0, r, values[i], reach[i]
                     pull_back(*saved, rows[i, order], bool(weights), d_points[own], d_weights[own])
+                    checkpoint()
 
-            map_chunks(chunk, len(clouds), seconds / 4, scratch)
+            interruptibly(lambda: map_chunks(chunk, len(clouds), seconds / 4, scratch), at_worst)
             return refuse_overflow(d_points.ravel(), "the gradient"), d_weights
 
         return refuse_overflow(y, "the DTM").reshape(shape), backward

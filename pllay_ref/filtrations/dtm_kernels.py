@@ -13,6 +13,8 @@ import math
 import numpy as np
 
 from .._core.jit import inline, kernel
+from .._core.switches import Switch
+from .._core.threads import abandoned
 from .._core.types import Array
 from .dtm_search import (
     LEAF,
@@ -27,6 +29,7 @@ from .dtm_search import (
 )
 
 _EPS = float(np.finfo(np.float64).eps)
+_LOOSE = Switch(1.25, low=0.0, high=1e9)  # a box's bound may hold so many times the mass
 
 
 @kernel
@@ -38,16 +41,16 @@ def distance_to_measure(
     coordinates, w, squares, scale = search.coordinates, search.w, search.squares, search.scale
     mass, slack = _mass(weights, m0)
     pending = [Node(0, len(queries), 0, len(points), 0.0)]
-    while pending:
+    while pending and not abandoned():
         node = pending.pop()
         # Points that hold the mass within some distance of the box's farthest corner hold it within
         # that distance of every query in the box. So that distance bounds each `R`.
         filled = measure_box(search, node)
         bound = quantile(
-            search.farthest, w, filled, mass * (1 + slack), node.bound / 2, 1.25 * mass
+            search.farthest, w, filled, mass * (1 + slack), node.bound / 2, _LOOSE.value * mass
         )
         count = prune(search, node, bound)
-        if node.stop - node.start > LEAF:
+        if node.stop - node.start > LEAF.value:
             push_children(pending, node, count, bound)
             continue
         filled = gather(search, node.level + 1, count)
@@ -111,7 +114,7 @@ def pull_back(
     slopes, inverses = np.empty(len(points)), np.empty(len(points))  # its `_slope`, times `dy`
     common = 0.0  # the part of the gradient that is the same for every weight
     pending = [Node(0, len(queries), 0, len(points), 0.0)]
-    while pending:
+    while pending and not abandoned():
         node = pending.pop()
         bound = -1.0
         for q in range(node.start, node.stop):
@@ -121,7 +124,7 @@ def pull_back(
             continue
         measure_box(search, node)
         count = prune(search, node, bound)
-        if node.stop - node.start > LEAF:
+        if node.stop - node.start > LEAF.value:
             push_children(pending, node, count, bound)
             continue
         level = node.level + 1

@@ -14,10 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.jit import in_place, inline, inner_kernel, reordering, subroutine
+from .._core.switches import Switch
+from .._core.threads import checkpoint
 from .._core.types import Array, Index
 
-LEAF = 7  # the most queries in a leaf
-_VECTOR = 16  # lists of points are filled up to a multiple of this, with weightless copies
+LEAF = Switch(7, low=1, high=4096)  # the most queries in a leaf
+# Lists of points are filled up to a multiple of this, with weightless copies.
+_VECTOR = Switch(16, low=1, high=256)
+_GUESSES = Switch(4, low=-1, high=2**30)  # after this pass of `quantile`, every other one bisects
 _INFINITY = 0x7FF0 << 48  # the bits of +inf
 
 
@@ -49,7 +53,8 @@ class Search(NamedTuple):
 def tree_order(queries: Array) -> Index:
     """An order in which halving any node's range halves its queries across their widest axis."""
     order, edges = np.arange(len(queries)), np.array([0, len(queries)])
-    while np.diff(edges).max() > LEAF:
+    while np.diff(edges).max() > LEAF.value:
+        checkpoint()
         rows = queries[order] / 2
         widths = np.maximum.reduceat(rows, edges[:-1]) - np.minimum.reduceat(rows, edges[:-1])
         node = np.repeat(np.arange(len(widths)), np.diff(edges))
@@ -68,7 +73,7 @@ def start_search(points: Array, weights: Array, queries: Array) -> Search:
             for axis in range(d):
                 peak = max(peak, abs(array[i, axis]))
     scale = math.ldexp(1.0, min(480 - math.frexp(peak)[1], 1000))  # the peak becomes about 2^480
-    room = n + _VECTOR
+    room = n + _VECTOR.value
     lists = np.empty((int(math.log2(len(queries))) + 2, room), np.uint32)
     for i in range(n):
         lists[0, i] = i
@@ -84,7 +89,7 @@ def gather(search: Search, level: int, count: int) -> int:
     """Fill `coordinates` and `w` from a level's list. Returns their length, with the filling."""
     points, weights, lists = search.points, search.weights, search.lists
     coordinates, w = search.coordinates, search.w
-    filled = (count + _VECTOR - 1) // _VECTOR * _VECTOR
+    filled = count + -count % _VECTOR.value
     for i in range(count, filled):
         lists[level, i] = lists[level, 0]
     for axis in range(points.shape[1]):
@@ -129,7 +134,7 @@ def prune(search: Search, node: Node, bound: float) -> int:
     for i in range(node.candidates):
         lists[node.level + 1, passed] = lists[node.level, i]
         passed += np.uint64(nearest[i] <= bound)
-    return int(np.int64(passed))
+    return int(np.int64(passed))  # a bare `int` would leave it unsigned in a kernel
 
 
 @inner_kernel
@@ -138,7 +143,7 @@ def push_children(pending: list[Node], node: Node, count: int, bound: float) -> 
     start, stop = node.start, node.stop
     middle = (start + stop) // 2
     cuts = (start, (start + middle) // 2, middle, (middle + stop) // 2, stop)
-    step = 1 if stop - start > 2 * LEAF else 2
+    step = 1 if stop - start > 2 * LEAF.value else 2
     for i in range(0, 4, step):
         pending.append(Node(cuts[i], cuts[i + step], node.level + 1, count, bound))
 
@@ -172,7 +177,7 @@ def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, mo
     passes = 0
     while low < high:
         pivot = min(max(_bits(guess), low), high - 1)
-        if passes > 4 and passes % 2:  # bisection bounds the passes, whatever the data
+        if passes > _GUESSES.value and passes % 2:  # bisection bounds the passes, whatever the data
             pivot = low + (high - low) // 2
         within, below, above = 0.0, 0, _INFINITY
         for i in range(count):

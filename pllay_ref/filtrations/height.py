@@ -9,9 +9,12 @@ import numpy as np
 from .._core.batch import Batch, is_sequence_batch, read_clouds
 from .._core.checks import cotangent, finite_array, frozen, integer, real_array
 from .._core.limits import require_memory
+from .._core.threads import checkpoint, interruptibly
 from .._core.types import Array
 from .._nested.ragged import one_at_a_time
 from ..stage import Gradients, Pullback, Stage
+
+_SECONDS = 2e-8  # for one height
 
 
 class _Directional(Stage):
@@ -77,7 +80,8 @@ class Height(_Directional):
             dy = cotangent(dy, shape).reshape(*clouds.shape, len(units), shape[-1])
             return Gradients(dy.mT @ units, {})
 
-        return _project(points, units).reshape(shape), pullback
+        heights = interruptibly(lambda: _project(points, units), _SECONDS * math.prod(shape))
+        return heights.reshape(shape), pullback
 
 
 class ImageHeight(_Directional):
@@ -108,28 +112,35 @@ class ImageHeight(_Directional):
             return one_at_a_time(self.vjp, x)
         flat = images.restore(np.zeros_like(images.values))  # the object's value changes no height
         shape = (*images.shape, *self.directions.shape[:-1], *flat.shape[-ndim:])
-        heights = np.full((len(images), len(units), *flat.shape[-ndim:]), np.inf)
-        for i in range(len(images)):
-            pixels = np.nonzero(images[i])
-            if not len(pixels[0]):
-                images.refuse(i, "is blank: the object is the pixels that are not 0")
-            if np.ptp(images[i][pixels]):
-                images.refuse(i, "is not binary: threshold it first, as in image > 0.5")
-            offsets = np.array([p - p.mean() for p in pixels])
-            radius = math.sqrt(np.square(offsets).sum(axis=0).max()) or 1.0
-            heights[i][:, *pixels] = _project(offsets.T, units) / radius
+        heights = interruptibly(lambda: _heights(images, units, shape), _SECONDS * math.prod(shape))
 
         def pullback(dy: Any) -> Gradients:
             cotangent(dy, shape)
             return Gradients(flat.copy(), {})
 
-        return heights.reshape(shape), pullback
+        return heights, pullback
 
     def tangent(self, x: Any, direction: Any) -> Any:
         """An image stays binary only if its whole object brightens alike."""
         if isinstance(direction, list):
             return [self.tangent(*pair) for pair in zip(x, direction, strict=True)]
         return (real_array(x, "images") != 0) * (np.sum(direction) / max(np.size(direction), 1))
+
+
+def _heights(images: Batch, units: Array, shape: tuple[int, ...]) -> Array:
+    """The output of `ImageHeight`, which has this `shape`."""
+    heights = np.full((len(images), len(units), *shape[-units.shape[1] :]), np.inf)
+    for i in range(len(images)):
+        checkpoint()
+        pixels = np.nonzero(images[i])
+        if not len(pixels[0]):
+            images.refuse(i, "is blank: the object is the pixels that are not 0")
+        if np.ptp(images[i][pixels]):
+            images.refuse(i, "is not binary: threshold it first, as in image > 0.5")
+        offsets = np.array([p - p.mean() for p in pixels])
+        radius = math.sqrt(np.square(offsets).sum(axis=0).max()) or 1.0
+        heights[i][:, *pixels] = _project(offsets.T, units) / radius
+    return heights.reshape(shape)
 
 
 def _project(points: Array, units: Array) -> Array:

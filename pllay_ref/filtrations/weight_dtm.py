@@ -12,13 +12,19 @@ import numpy as np
 from .._core.checks import cotangent, number
 from .._core.jit import inline, kernel
 from .._core.limits import require_memory
-from .._core.threads import map_chunks
+from .._core.switches import Switch
+from .._core.threads import abandoned, checkpoint, interruptibly, map_chunks
 from .._core.types import Array, Index
 from ..grid import Grid
 from ..stage import Gradients, Pullback, Stage
 from .dtm import DTM, read_weights, refuse_overflow, require_neighbours, weights_tangent
 
-_WIDTH = 64  # nodes in a strip, times samples
+_WIDTH = Switch(64, low=1, high=4096)  # nodes in a strip, times samples
+_SHORTEST_STRIP = Switch(4, low=1, high=4096)  # a strip is otherwise an eighth of a row
+# The offsets between two checks of whether a strip has its mass, one less than a power of two.
+_UNCHECKED = Switch(7, low=0, high=2**30 - 1)
+# Where D^r spans more bits than this, Eq. (3) does the work: it rescales at each node.
+_TABLE_BITS = Switch(400, low=-1, high=400)
 _EPS = float(np.finfo(np.float64).eps)
 
 
@@ -53,8 +59,7 @@ class WeightDTM(Stage):
         self.r = number(r, "r", "[1, inf)")
         self._unit = min((h for h in grid.spacing if h), default=1.0)
         diameter = math.hypot(*(h * n for h, n in zip(grid.spacing, grid.shape, strict=True)))
-        # Where D^r spans too much for one table, Eq. (3) does the work: it rescales at each node.
-        wide = max(self.r, 2) * math.log2(max(diameter / self._unit, 1)) > 400
+        wide = max(self.r, 2) * math.log2(max(diameter / self._unit, 1)) > _TABLE_BITS.value
         self._general = DTM(grid, m0, r) if wide else None
         if not wide:
             self._offsets, self._powers = _offset_table(grid, self._unit, self.m0, self.r)
@@ -86,10 +91,11 @@ class WeightDTM(Stage):
     def _by_offsets(self, weights: Array, peaks: Array) -> tuple[Array, Any]:
         m0, r, unit = self.m0, self.r, self._unit
         # The strip depends on the grid alone, so the batch never changes the order of a sum.
-        strip = min(max(self.grid.shape[-1] // 8, 4), _WIDTH)
-        lanes = -(-_WIDTH // strip)
+        strip = min(max(self.grid.shape[-1] // 8, _SHORTEST_STRIP.value), _WIDTH.value)
+        lanes = -(-_WIDTH.value // strip)
         table = self._offsets, self._powers, np.array(self.grid.shape), strip
         seconds = 2e-10 * weights.size * (20 + self.grid.size * max(m0, 0.2))
+        at_worst = 1e-9 * weights.size * self.grid.size  # with all the mass in a corner
         y, totals = np.empty(weights.shape), np.empty(len(weights))
         saved = np.empty((3, *weights.shape))
 
@@ -105,6 +111,7 @@ class WeightDTM(Stage):
                 shares = np.minimum(scaled / totals[rows, None], m0) / m0
                 moment, reach, root = block(rows)
                 _moments(shares.T.ravel(), *table, moment, reach)
+                checkpoint()
                 root[:] = np.sqrt(moment) if r == 2 else moment ** (1 / r)
                 y[rows] = unit * root.reshape(weights.shape[1], -1).T
 
@@ -116,14 +123,15 @@ class WeightDTM(Stage):
                     rows = slice(first, min(first + lanes, stop))
                     moment, reach, root = block(rows)
                     sums = _pull(dy[rows].T.ravel(), moment, reach, root, m0, *table)
+                    checkpoint()
                     with np.errstate(over="ignore"):
                         mean = sums.reshape(dy.shape[1], -1).T / (r * m0 * totals[rows, None])
                         gradient[rows] = mean * unit / peaks[rows, None]
 
-            map_chunks(chunk, len(dy), seconds / 2, multiple=lanes)
+            interruptibly(lambda: map_chunks(chunk, len(dy), seconds / 2, multiple=lanes), at_worst)
             return gradient
 
-        map_chunks(forward, len(weights), seconds, multiple=lanes)
+        interruptibly(lambda: map_chunks(forward, len(weights), seconds, multiple=lanes), at_worst)
         return y, backward
 
 
@@ -186,6 +194,8 @@ def _moments(
     reach.fill(0.0)
     corner = np.empty(len(shape), np.int64)
     for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
+        if abandoned():
+            break
         node, length = _strip(index, shape, strip, corner)
         waiting, end = node * lanes, (node + length) * lanes  # all before `waiting` have their mass
         for k, power in enumerate(powers):
@@ -199,7 +209,7 @@ def _moments(
                     moment[at + i] += taken * power
                     reach[at + i] = max(reach[at + i], power if wanted > 0 else 0.0)
                     left[at + i] = wanted - taken if wanted - taken > none else 0.0
-                if k % 8 == 0:
+                if k & _UNCHECKED.value == 0:
                     while waiting < end and left[waiting] == 0:
                         waiting += 1
                     if waiting == end:
@@ -228,6 +238,8 @@ def _pull(
     sums, factor, dense = np.zeros(len(dy)), np.zeros(len(dy)), np.zeros(lanes)
     corner = np.empty(len(shape), np.int64)
     for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
+        if abandoned():
+            break
         node, length = _strip(index, shape, strip, corner)
         farthest = 0.0
         for j in range(node * lanes, (node + length) * lanes):

@@ -1,6 +1,7 @@
 """What the `loops` of every stage share: their arguments, and the form of a cycle."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.threads import checkpoint, interruptibly
 from .._core.types import Index
 from ..diagrams import Diagrams
 from ..stage import Stage
@@ -61,7 +63,10 @@ class WithLoops(Stage):
             chosen = every[chosen] if chosen.size else every[:0]
         except IndexError as error:
             raise ValueError(f"rows must pick among the {len(every)} bars of H1: {error}") from None
-        return self._loops(x, diagrams, chosen) if len(chosen) else []
+        if not len(chosen):
+            return []
+        # No size says how long the search for a cycle takes.
+        return interruptibly(lambda: self._loops(x, diagrams, chosen), seconds=math.inf)
 
     @abstractmethod
     def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
@@ -99,5 +104,6 @@ def in_walking_order(edges: Iterable[Sequence[int]]) -> Index:
 
     The first edge stays the first. A cycle of several pieces has one after the other.
     """
+    checkpoint()
     steps = [step for walk in closed_walks(edges) for step in pairwise(walk)]
     return np.array(steps, np.int64).reshape(-1, 2)

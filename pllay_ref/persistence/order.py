@@ -3,9 +3,13 @@
 import numpy as np
 
 from .._core.jit import inline, kernel, subroutine
+from .._core.switches import Switch
 from .._core.types import Array, Index
 
-_SMALL = 24  # buckets up to this size are left to insertion
+_SMALL = Switch(24, low=1, high=4096)  # buckets up to this size are left to insertion
+# A pass has at most so many buckets for each row, and in all. Two leading bits need four.
+_BUCKETS_A_ROW = Switch(4, low=2, high=256)
+_MOST_BUCKETS = Switch(2**16, low=4, high=2**24)
 
 
 @inline
@@ -46,17 +50,18 @@ def lexsort(keys: Index) -> Index:
     `ends` counts the rows of each bucket, and then says where its next row goes.
     """
     n, columns = keys.shape
+    small, spread = _SMALL.value, _BUCKETS_A_ROW.value
     order = np.empty(n, np.uint64)  # unsigned indices need no test for wrapping around
     spare = np.empty(n, np.uint64)
     for i in range(n):
         order[i] = i
-    ends = np.empty(min(4 * n, 1 << 16) + 1, np.int64)
-    pending, waiting = np.empty((n // _SMALL + 1, 3), np.int64), 1  # stretches never overlap
+    ends = np.empty(min(spread * n, _MOST_BUCKETS.value) + 1, np.int64)
+    pending, waiting = np.empty((n // small + 1, 3), np.int64), 1  # stretches never overlap
     pending[0, 0], pending[0, 1], pending[0, 2] = 0, n, 0
     while waiting:
         waiting -= 1
         start, stop, column = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
-        if stop - start <= _SMALL or column == columns:
+        if stop - start <= small or column == columns:
             continue
         low = high = keys[order[start], column]
         in_order = True
@@ -69,12 +74,12 @@ def lexsort(keys: Index) -> Index:
             first = start
             for i in range(start + 1, stop + 1):
                 if i == stop or keys[order[i], column] != keys[order[first], column]:
-                    if i - first > _SMALL:
+                    if i - first > small:
                         waiting = _postpone(pending, waiting, first, i, column + 1)
                     first = i
             continue
-        # Two to four buckets a row. Shifting before subtracting cannot overflow.
-        most = min(4 * (stop - start), len(ends) - 1)
+        # Shifting before subtracting cannot overflow.
+        most = min(spread * (stop - start), len(ends) - 1)
         shift = 62
         while shift > 0 and (high >> (shift - 1)) - (low >> (shift - 1)) < most:
             shift -= 1
@@ -88,7 +93,7 @@ def lexsort(keys: Index) -> Index:
         for bucket in range(buckets):
             size = ends[bucket]
             ends[bucket] = end
-            if size > _SMALL:
+            if size > small:
                 waiting = _postpone(pending, waiting, end, end + size, column)
             end += size
         for i in range(start, stop):

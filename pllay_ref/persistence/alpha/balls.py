@@ -11,11 +11,14 @@ from typing import TypeAlias
 import numpy as np
 
 from ..._core.jit import in_place, kernel, subroutine
+from ..._core.switches import Switch
 from ..._core.types import Array, Index
 from .vectors import Cell, Corners, Vector, cell_of, corners_of, dot, minus, vector
 
 # Radii that agree to this factor are one radius, reached through different formulas.
 _ROUNDING = 2e-15
+# With every weight above this, a triangle is taken as its own support, without a search.
+_WELL_INSIDE = Switch(1e-3, low=1e-6, high=1.0)
 
 # The radius, the weight of each corner, and the centre less the first corner.
 Ball: TypeAlias = tuple[float, tuple[float, float, float, float], Vector]
@@ -100,7 +103,7 @@ def _smallest_ball(points: Array, vertices: Index) -> tuple[Cell, Ball]:
     # flat, and then its weights are not to be trusted.
     clear = count <= 3 and ball[0] >= 0
     for i in range(min(count, 3)):
-        clear = clear and ball[1][i] > 1e-3
+        clear = clear and ball[1][i] > _WELL_INSIDE.value
     for subset in range(1, 1 if clear else 1 << count):
         cell, size = (last, last, last, last), 0
         for i in range(count - 1, -1, -1):

@@ -4,12 +4,15 @@ The far vertices give every cloud full dimension, be it one point, a line or a p
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.jit import in_place, subroutine
 from ..._core.limits import require_memory
+from ..._core.switches import Switch
+from ..._core.threads import checkpoint, interruptibly
 from ..._core.types import Array, Index
 from ..order import lexsort
 from .insertion import NONE, insert, insertion_order
@@ -24,6 +27,7 @@ _FAR = {
     3: [(4, 4, 4), (4, -4, -4), (-4, 4, -4), (-4, -4, 4)],
 }
 _CELL_BYTES = 700  # at the peak, with the cell's faces and their persistence
+_ROOM = Switch(1, low=0, high=16)  # the rows for cells at first, as a multiple of those expected
 
 
 class Triangulation(NamedTuple):
@@ -77,11 +81,14 @@ def triangulate(points: Array) -> Triangulation:
     ordered, first = with_far_vertices(points.take(order, axis=0)), np.empty_like(order)
     turns = insertion_order(ordered[:count])
     turns = turns[: _skip_repeats(ordered, order, first, turns)]
-    room = expected_memory(count + 16, axes) // _CELL_BYTES
+    room = max(_ROOM.value * expected_memory(count + 16, axes) // _CELL_BYTES, 1)
     while True:
         require_memory(_CELL_BYTES * room, f"triangulating {count} points", "pass fewer points")
         cells, neighbours = np.empty((2, room, axes + 1), np.int64)
-        if insert(ordered, turns, cells, neighbours, tuple(range(axes + 1))):
+        work = partial(insert, ordered, turns, cells, neighbours, tuple(range(axes + 1)))
+        fits = interruptibly(work, seconds=1e-5 * room)  # if most signs must be taken exactly
+        checkpoint()
+        if fits:
             used = _compact(cells, neighbours, order, np.empty(room, np.int64))
             return Triangulation(cells[:used], neighbours[:used], first)
         room *= 2

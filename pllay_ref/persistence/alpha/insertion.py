@@ -8,11 +8,14 @@ wall it can see, and it is joined to each wall.
 import numpy as np
 
 from ..._core.jit import in_place, kernel, subroutine
+from ..._core.switches import Switch
+from ..._core.threads import abandoned
 from ..._core.types import Array, Index
 from .predicates import encloses, orientation
 from .vectors import cell_of, corners_of, vector
 
 NONE = -1
+_CURVE_BITS = Switch(57, low=0, high=57)  # of a key, which has a round's number above them
 
 
 def insertion_order(points: Array) -> Index:
@@ -42,7 +45,7 @@ def _curve_keys(orders: Index, places: Index, keys: Index) -> None:
         key = 0
         while mixed:
             key, mixed = key + 1, mixed >> 3
-        for bit in range(bits - 1, max(bits - 57 // axes, 0) - 1, -1):
+        for bit in range(bits - 1, max(bits - _CURVE_BITS.value // axes, 0) - 1, -1):
             for axis in range(axes):
                 key = key << 1 | places[axis, i] >> bit & 1
         keys[i] = key
@@ -67,6 +70,8 @@ def insert(
         cells[0, i], neighbours[0, i] = len(points) - axes - 1 + i, NONE
     cell = 0
     for index in order:
+        if abandoned():
+            return False
         point, came_from, ahead = vector(points, index), NONE, cell
         while ahead != NONE:  # walk to the cell that holds the point
             came_from, cell, ahead = cell, ahead, NONE

@@ -5,10 +5,13 @@ taken again exactly. A triangle is given as four corners, of which the last is i
 """
 
 from ..._core.jit import kernel, subroutine
+from ..._core.switches import Switch
 from .expansions import exact_sign
 from .vectors import Cell, Corners, Vector, dot, minus
 
-_ROUNDING = 1e-14  # of the sum of a determinant's absolute terms; over five times what is possible
+# As a share of the sum of a determinant's absolute terms. Rounding stays under the low end, and at
+# the high end every sign is taken exactly.
+_ROUNDING = Switch(1e-14, low=2e-15, high=2.0)
 
 
 @kernel
@@ -22,7 +25,7 @@ def orientation(corners: Corners, place: int, point: Vector, axes: int) -> float
     else:
         origin = d
         value, terms = _volume(minus(a, d), minus(b, d), minus(c, d))
-    if abs(value) >= _ROUNDING * terms:
+    if abs(value) >= _ROUNDING.value * terms:
         return value
     return exact_sign((a, b, c, d), origin, axes, axes)
 
@@ -48,7 +51,7 @@ def encloses(corners: Corners, cell: Cell, point: Vector, index: int, axes: int)
             value += sign * dot(u, u) * minor
             terms += dot(u, u) * minor_terms
             u, v, w, x = v, w, x, u
-    if abs(value) > _ROUNDING * terms:
+    if abs(value) > _ROUNDING.value * terms:
         return value > 0
     return _encloses_exactly(corners, cell, point, index, axes)
 

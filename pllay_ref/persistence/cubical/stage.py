@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.batch import Batch, is_sequence_batch
 from ..._core.checks import as_real, choice, integer
 from ..._core.jit import kernel
-from ..._core.limits import require_memory
+from ..._core.limits import LimitError, require_memory
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
 from ...stage import Pullback
@@ -96,7 +96,7 @@ class Cubical(WithLoops):
             remedy = "crop or downsample it, and check that ndim leaves out the batch axes"
             require_memory(size, f"an image of shape {shape}", remedy)
             if cells > _MOST_CELLS:
-                raise ValueError(f"an image of shape {shape} has over 2**31 cells: {remedy}")
+                raise LimitError(f"an image of shape {shape} has over 2**31 cells: {remedy}")
             memory = max(memory, size)
         # The copy takes 8 bytes a pixel. A chessboard has a bar for every two, of up to 144 bytes.
         kept = 80 * sum(array.size for array in arrays)

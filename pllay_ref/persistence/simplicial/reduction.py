@@ -9,10 +9,15 @@ import numpy as np
 
 from ..._core.jit import in_place, outer_kernel, subroutine
 from ..._core.limits import require_memory
+from ..._core.switches import Switch
 from ..._core.threads import checkpoint
 from ..._core.types import Index, Mask
 from ..bits import lowest_bit
 from ..union_find import merge
+
+_GROWTH = Switch(2, low=1, high=16)  # the room for reduced columns, as a multiple of what is needed
+# A small matrix can take minutes. After adding so many entries, the kernel gives Ctrl-C a turn.
+_TURN = Switch(2**24, low=1, high=2**62)
 
 
 def pair_cells(vertices: int, facets: list[Index], max_dim: int) -> list[tuple[Index, Index]]:
@@ -106,13 +111,14 @@ def reduce_columns(starts: Index, stops: Index, entries: Index, rows: int) -> In
     pivots, owned = np.full(len(starts), -1), np.zeros((rows, 2), np.int64)
     work = np.zeros((3, rows // 64 + 1), np.int64)
     starts, stops = np.ascontiguousarray(starts), np.ascontiguousarray(stops)
-    left, used, stored = len(starts), len(entries), entries
+    left, used, stored, room = len(starts), len(entries), entries, -1
     while left:
         checkpoint()
-        room = 2 * (used + rows)
-        require_memory(4 * (used + room), "reducing this complex", "pass a smaller one")
-        entries, stored = stored[:used], np.empty(room, np.int32)
-        stored[:used] = entries
+        if used + rows > room:
+            room = _GROWTH.value * (used + rows)
+            require_memory(4 * (used + room), "reducing this complex", "pass a smaller one")
+            entries, stored = stored[:used], np.empty(room, np.int32)
+            stored[:used] = entries
         left, used = _reduce(starts[:left], stops, stored, used, pivots, owned, work)
     return pivots
 
@@ -127,22 +133,23 @@ def _reduce(
     owned: Index,
     work: Index,
 ) -> tuple[int, int]:
-    """Reduce the columns from the last, while `stored` has room after its `used` entries.
+    """Reduce the columns from the last, for one turn, while `stored` has room after `used`.
 
     Returns the number of columns that are left, and the new `used`. `owned[row]` is the start and
     the stop in `stored` of the reduced column with that pivot, or zeros. `work` is the working
     column, as `_toggle` describes, and is empty between columns.
     """
-    rows = len(owned)
+    rows, added = len(owned), 0
     for column in range(len(starts) - 1, -1, -1):
         start, stop, pivot = starts[column], stops[column], rows
         for i in range(start, stop):
             pivot = min(pivot, stored[i])
         if start < stop and owned[pivot, 1]:
-            if used + rows > len(stored):
+            if used + rows > len(stored) or added >= _TURN.value:
                 return column + 1, used
             size, row = _toggle(work, stored, start, stop), pivot
             while size and owned[pivot, 1]:
+                added += owned[pivot, 1] - owned[pivot, 0]
                 size += _toggle(work, stored, owned[pivot, 0], owned[pivot, 1])
                 row = pivot = _first(work, pivot) if size else -1
             start, stop = used, used + size

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.jit import kernel
+from ..._core.threads import abandoned, checkpoint
 from ..._core.types import Array, Index
 from ..cycles import in_walking_order
 from ..order import ascending, ranks
@@ -81,6 +82,7 @@ class Skeleton(NamedTuple):
         starts = np.append(0, np.bincount(self.edges.ravel()).cumsum())
         sizes = np.empty_like(births)
         cycles = _cycles(self.edges, self.faces, self.killers, starts, order // 2, births, sizes)
+        checkpoint()
         return np.split(cycles, sizes.cumsum())[:-1]
 
 
@@ -104,6 +106,8 @@ def _cycles(
     outside = np.ones(len(edges), np.bool_)  # the edges that are not in the present column
     cycles = [0][:0]
     for i in range(len(births)):
+        if abandoned():
+            break
         birth = births[i]
         cycle = _shortest(birth, edges, starts, incident, barred, via)
         if killers[birth] >= 0 and not _bounds(cycle, faces, killers, spans, stored):
@@ -167,7 +171,7 @@ def _bounds(
     while True:
         floor = size * (len(pending) - 1)  # what is added to the edges of the latest column
         edge = _pop(heap, floor)
-        if edge < 0:
+        if edge < 0 or abandoned():
             return True
         if edge == pending[-1]:
             spans[edge, 0] = len(stored)
