@@ -49,7 +49,9 @@ def with_params(stage: Stage, params: Mapping[str, Array]) -> Stage:
     """`stage` with other values of its parameters. The original stays as it is."""
     stage = copy.deepcopy(stage) if params else stage
     for name, value in params.items():
-        stage.params[name][...] = value
+        if value.shape != (live := stage.params[name]).shape:
+            raise ValueError(f"parameter {name!r} must have shape {live.shape}, not {value.shape}")
+        live[...] = value
     return stage
 
 

@@ -1,34 +1,69 @@
-"""The numbers among a stage's settings as named arrays, which a checkpoint can hold.
+"""A stage's settings, divided into its structure and the numbers that a checkpoint must hold.
 
 `fit` takes settings such as `t` and `scale` from the data, so the parameters mean nothing without
-them. Words, such as `essential="drop"`, and complexes are the architecture, and stay in the code.
+them. Words, whole numbers such as `k_max`, exponents and complexes are structure, and stay in the
+code. Of a user's own stage we cannot tell, so each of its numbers counts as fitted.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.description import by_path, label, rebuilt, replaced
+from .._core.description import Path, by_path, label, rebuilt, replaced
+from .._core.types import Array
 from ..compose import Composite
-from ..stage import Parameters, public_name
+from ..stage import Parameters, Stage, public_name
+
+# These choose a formula. An average of checkpoints could turn 1 into 0.999..., which is refused.
+_EXPONENTS = {"r", "q", "ground", "power"}
 
 
-def numeric_settings(value: Any, prefix: str) -> dict[str, np.ndarray]:
-    """Every setting under `value` that is a number or an array, named by the way to it."""
-    arrays = {label((prefix, *path), "_"): _as_array(item) for path, item in by_path(value).items()}
-    return {name: array for name, array in arrays.items() if array is not None}
+class Settings:
+    """`fitted` has the numbers of `stage` by name, such as `setting_1_landscape_t`, in float64."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.fitted: dict[str, Array] = {}
+        self._places: list[tuple[Path, Any]] = []  # each one's path, and its value there
+        found = by_path(stage)
+        for path, value in found.items():
+            built_in = bool(path) and path[-1] in getattr(found.get(path[:-1]), "_fixed", ())
+            array = _as_array(value)
+            if array is None or not array.size:
+                continue
+            if not built_in or (array.dtype.kind == "f" and path[-1] not in _EXPONENTS):
+                self.fitted[_name(path)] = array.astype(np.float64, order="C")
+                self._places.append((path, value))
+        self._last: tuple[Sequence[Array], Stage] = list(self.fitted.values()), stage
+
+    def structure(self) -> dict[str, np.ndarray]:
+        """The other numbers by name. Earlier checkpoints hold these too."""
+        arrays = {}
+        for path, value in by_path(self.stage).items():
+            no_stages = isinstance(value, Composite) and not value.stages  # was an empty array
+            arrays[_name(path)] = _as_array(() if no_stages else value)
+        return {n: a for n, a in arrays.items() if a is not None and n not in self.fitted}
+
+    def stage_with(self, arrays: Sequence[Array]) -> Stage:
+        """The stage with these values of `fitted`. It is built again only when they change."""
+        known, stage = self._last
+        if all(np.array_equal(a, b, equal_nan=True) for a, b in zip(arrays, known, strict=True)):
+            return stage
+        changes = {}
+        equals: dict[Any, Any] = {}  # one object for one change, so a stage used twice stays one
+        for (path, value), old, new in zip(self._places, self.fitted.values(), arrays, strict=True):
+            if new.shape == old.shape:  # A moving average turns `threshold=inf` into NaN.
+                new = np.where(np.isnan(new) & np.isinf(old), old, new)
+            if not np.array_equal(new, old):
+                changes[path] = equals.setdefault((id(value), new.tobytes()), _like(value, new))
+        stage = replaced(self.stage, changes, _build)
+        self._last = arrays, stage
+        return stage
 
 
-def with_settings(value: Any, prefix: str, saved: Mapping[str, np.ndarray]) -> Any:
-    """`value` with the `saved` settings. Only what they change is built anew."""
-    changes = {}
-    first: dict[Any, Any] = {}
-    for path, old in by_path(value).items():
-        array = saved.get(label((prefix, *path), "_"))
-        if array is not None and not np.array_equal(array, old):
-            changes[path] = first.setdefault((id(old), array.tobytes()), _like(old, array))
-    return replaced(value, changes, _build)
+def _name(path: Path) -> str:
+    return label(("setting", *path), "_")
 
 
 def _build(old: Any, changes: dict[str, Any]) -> Any:
@@ -41,20 +76,19 @@ def _build(old: Any, changes: dict[str, Any]) -> Any:
 
 
 def _as_array(value: Any) -> np.ndarray | None:
-    if isinstance(value, list | tuple):
-        shapes = {getattr(_as_array(item), "shape", None) for item in value}
-        if None in shapes or len(shapes) > 1:
-            return None
-    elif not isinstance(value, int | float | np.generic | np.ndarray):
+    if not isinstance(value, int | float | list | tuple | np.generic | np.ndarray):
         return None
-    array = np.array(value)
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):  # ragged, as the simplices of a complex are
+        return None
     return array if array.dtype.kind in "biuf" else None
 
 
-def _like(old: Any, array: np.ndarray) -> Any:
-    """`array` in the type of `old`. Averaging checkpoints turns whole numbers into floats."""
+def _like(old: Any, array: Array) -> Any:
+    """`array` in the type of `old`, unless that would cut a fraction off."""
     dtype = np.asarray(old).dtype
-    if dtype.kind != "f" and np.isfinite(array).all() and (array == array.astype(dtype)).all():
+    if np.isfinite(array).all() and (array == array.astype(dtype)).all():
         array = array.astype(dtype)
     if isinstance(old, np.ndarray):
         return array

@@ -17,16 +17,38 @@ from .._nested.tree import parts, rebuild
 from ._host import COMPLEX, FIRST_ORDER
 
 torch = require("torch", "torch")
+proxy_tensor = require("torch.fx.experimental.proxy_tensor", "torch")
 
 # Whether the running backward pass retains its graph. PyTorch has no public name for this.
 _retaining = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", lambda: True)
+# Whether `jacobian(vectorize=True)` has batched a tensor, by a `vmap` older than `torch.func`'s.
+_is_vectorized = getattr(torch._C._functorch, "is_legacy_batchedtensor", lambda _: False)
 
 
 def to_numpy(tensor: Any) -> Array:
-    """A float64 copy of `tensor`."""
+    """A float64 copy of `tensor`. It is the one way to NumPy, so every refusal is here."""
     if tensor.is_complex():
         raise TypeError(COMPLEX.format(tensor.dtype))
+    # A tracer would not see the work in NumPy, and would record its result as a constant.
+    traced = torch.jit.is_tracing() or proxy_tensor.get_proxy_mode() is not None
+    if traced or tensor.is_meta or isinstance(tensor, torch._subclasses.FakeTensor):
+        raise NotImplementedError(
+            "a stage runs in NumPy on real values, so it cannot be traced or exported, nor run on "
+            "meta or fake tensors: export the parts of the model before and after it"
+        )
+    if _is_vectorized(tensor):
+        raise NotImplementedError(
+            "a stage does not take vectorize=True or is_grads_batched=True: "
+            "leave that out, or use torch.func.jacrev"
+        )
+    if tensor.layout != torch.strided:
+        raise TypeError(f"a stage takes dense tensors, not {tensor.layout}: call to_dense() first")
     return tensor.detach().cpu().to(torch.float64, copy=True).numpy()
+
+
+def _to_tensor(array: Any, device: Any, dtype: Any) -> Any:
+    # PyTorch takes no negative strides.
+    return torch.tensor(np.asarray(array, order="C"), dtype=dtype, device=device)
 
 
 def tensors_in(x: Any) -> list[Any]:
@@ -45,6 +67,7 @@ class Call:
     """One call of `vjp`, which takes a list of arrays and returns an output and a pullback."""
 
     vjp: Callable[[list[Array]], tuple[Any, Callable[[Any], list[Array]]]]
+    variables: int  # how many of the arrays have a gradient; the rest are settings
     dtype: Any  # of the output
     device: Any  # of the output
     gives_diagrams: bool
@@ -83,12 +106,12 @@ class _Forward(torch.autograd.Function):  # type: ignore[name-defined]
         ticket = torch.tensor(len(call.pullbacks), dtype=torch.float64, device="cpu")
         call.pullbacks.append(pullback)
         call.nesting = rebuild(y, [np.empty(0) for _ in parts(y)])
-        return ticket, *(torch.tensor(a, dtype=call.dtype, device=call.device) for a in parts(y))
+        return ticket, *(_to_tensor(a, call.device, call.dtype) for a in parts(y))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, outputs: Any) -> None:
         ctx.call, *tensors = inputs
-        ctx.kinds = [(tensor.device, tensor.dtype) for tensor in tensors]
+        ctx.kinds = [(tensor.device, tensor.dtype) for tensor in tensors[: ctx.call.variables]]
         ctx.save_for_backward(outputs[0])
 
     @staticmethod
@@ -96,12 +119,16 @@ class _Forward(torch.autograd.Function):  # type: ignore[name-defined]
     def backward(ctx: Any, _: Any, *cotangents: Any) -> Any:
         # The ticket ties the gradient to the input in the graph, so a second derivative always
         # meets the error in `_Backward`. `once_differentiable` would give 0 for a fixed cotangent.
-        (ticket,) = ctx.saved_tensors
+        (ticket,), needed = ctx.saved_tensors, ctx.needs_input_grad[1:]
+        if any(needed[len(ctx.kinds) :]):
+            raise NotImplementedError(
+                "a stage has no derivative by its settings, which are the module's buffers: "
+                "differentiate by its named_parameters() alone"
+            )
         gradients = _Backward.apply(ctx.call, ctx.kinds, ticket, *cotangents)
         if not _retaining():  # A loss that is kept for a log must not keep the pullback's arrays.
             del ctx.call
-        needed = ctx.needs_input_grad[1:]
-        return None, *(g if need else None for g, need in zip(gradients, needed, strict=True))
+        return None, *(gradients[i] if need else None for i, need in enumerate(needed))
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -117,11 +144,9 @@ class _Forward(torch.autograd.Function):  # type: ignore[name-defined]
 class _Backward(torch.autograd.Function):  # type: ignore[name-defined]
     @staticmethod
     def forward(call: Call, kinds: Any, ticket: Any, *cotangents: Any) -> Any:
-        gradients = call.pullbacks[int(ticket)](rebuild(call.nesting, map(to_numpy, cotangents)))
-        return tuple(
-            torch.tensor(np.array(gradient), dtype=dtype, device=device)
-            for gradient, (device, dtype) in zip(gradients, kinds, strict=True)
-        )
+        dy = rebuild(call.nesting, map(to_numpy, cotangents))
+        gradients = call.pullbacks[int(ticket)](dy)
+        return tuple(_to_tensor(a, *kind) for a, kind in zip(gradients, kinds, strict=True))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, outputs: Any) -> None:

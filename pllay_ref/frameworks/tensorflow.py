@@ -44,7 +44,8 @@ def candidate(function: Callable[..., Any], params: Mapping[str, Any] | None = N
         sources = [*inputs, *own.values()]
         with tf.GradientTape(persistent=True) as tape:  # The oracle pulls back several times.
             tape.watch(sources)
-            y = function(rebuild(x, inputs), *[own] * (params is not None))
+            given = rebuild(x, inputs)
+            y = function(given) if params is None else function(given, own)
             outputs = [tf.convert_to_tensor(part) for part in parts(y)]
 
         def pullback(dy: Any) -> Gradients:

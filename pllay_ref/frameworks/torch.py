@@ -11,7 +11,7 @@ from .._nested.tree import leaves, map_parts, parts, rebuild
 from ..diagrams import Diagrams
 from ..stage import Gradients, Pullback, Stage
 from ._host import Candidate, bars_table, host_vjp, private_copy, stage_input, with_params
-from ._settings import numeric_settings, with_settings
+from ._settings import Settings
 from ._torch_autograd import Call, stack_padded, tensors_in, to_numpy
 
 __all__ = ["StageModule", "candidate", "pad_bars"]
@@ -22,17 +22,17 @@ torch = require("torch", "torch")
 class StageModule(torch.nn.Module):  # type: ignore[name-defined]
     """Any stage as a PyTorch module.
 
-    Call it on a tensor, or on a ragged batch as a list or tuple of tensors. A stage that takes a
-    pair can also be called as `loss(prediction, target)`. Diagrams go in and come out padded, as
-    `(..., dimensions, rows, 2)`.
+    Call it on a tensor, or on a ragged batch as a list, a tuple or a nested tensor. A stage that
+    takes a pair can also be called as `loss(prediction, target)`. Diagrams go in and come out
+    padded, as `(..., dimensions, rows, 2)`.
 
     The work is done on the CPU in float64. The output has the input's device and type, except that
     under autocast it is at least float32. The module works under `torch.compile`, where it breaks
     the graph, and under `torch.func.grad`, `vmap` and `jacrev`. A second derivative and forward
-    mode raise `NotImplementedError`.
+    mode raise `NotImplementedError`, and so does an export or a trace.
 
-    Its `state_dict` holds the parameters and every numeric setting, such as a fitted `t` or
-    `scale`. Loading one rebuilds the stage with those settings.
+    The numbers that `fit` chooses, such as `t` and `scale`, are buffers, which stay in float64 when
+    the module is converted. Structure, such as `k_max`, comes from `stage` alone.
 
     Parameters
     ----------
@@ -54,18 +54,49 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
     [0.0, 1.0, 0.0]
     """
 
+    _version = 2  # of the `state_dict`: from 2 on, it always holds the buffers
+
     def __init__(self, stage: Stage, diagrams: bool | None = None) -> None:
         super().__init__()
         self._stage, self._diagrams = private_copy(stage), diagrams
+        self._settings = Settings(self._stage)
         # An array that two stages share is one parameter, under its first name.
         first: dict[int, str] = {}
         self._owners = {n: first.setdefault(id(a), n) for n, a in self._stage.params.items()}
+        device = torch.empty(0).device  # that of an enclosing `with torch.device(...)`
+        dtype = torch.float64 if _has_float64(device) else torch.float32
         for name in first.values():
-            tensor = torch.tensor(self._stage.params[name])
+            tensor = torch.tensor(self._stage.params[name], dtype=dtype)
             self.register_parameter(name.replace(".", "_"), torch.nn.Parameter(tensor))
+        for name, array in self._settings.fitted.items():
+            self.register_buffer(name, _in_float64(torch.tensor(array, device="cpu"), device))
 
     def _parameter(self, name: str) -> Any:
         return getattr(self, self._owners[name].replace(".", "_"))
+
+    def _fitted(self) -> list[Any]:
+        return [getattr(self, name) for name in self._settings.fitted]
+
+    def reset_parameters(self) -> None:
+        """Give the parameters and buffers the values of the stage that the module was made from.
+
+        Examples
+        --------
+        >>> import torch
+        >>> from pllay_ref import nn
+        >>> from pllay_ref.frameworks.torch import StageModule
+        >>> with torch.device("meta"):
+        ...     module = StageModule(nn.Dense(3, 2))
+        >>> module.to_empty(device="cpu").reset_parameters()
+        >>> module.bias.tolist()
+        [0.0, 0.0]
+        """
+        tensors = [*map(self._parameter, self._owners), *self._fitted()]
+        arrays = [*self._stage.params.values(), *self._settings.fitted.values()]
+        for tensor, array in zip(tensors, arrays, strict=True):
+            # Transformers initialises after it has loaded, and marks what must be left alone.
+            if not getattr(tensor, "_is_hf_initialized", False):
+                tensor.detach().copy_(torch.tensor(array, device="cpu"))
 
     def to_stage(self) -> Stage:
         """The stage with the module's present parameters and settings, such as for `save`.
@@ -77,21 +108,23 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
         >>> StageModule(Rips(max_dim=2)).to_stage().max_dim
         2
         """
-        return with_params(self._stage, {n: to_numpy(self._parameter(n)) for n in self._owners})
+        stage = self._settings.stage_with([to_numpy(tensor) for tensor in self._fitted()])
+        return with_params(stage, {name: to_numpy(self._parameter(name)) for name in self._owners})
 
     @torch.compiler.disable
     def forward(self, x: Any, *others: Any) -> Any:
         """The stage's output for `x`, or for the tuple of all arguments if there are several."""
-        x = stage_input(self._stage, x, others)
+        x = stage_input(self._stage, _unnested(x), tuple(map(_unnested, others)))
         if self._stage.takes is Diagrams and isinstance(x, list) and tensors_in(x):
             x = stack_padded(x)
-        inputs, stage, names = tensors_in(x), self._stage, list(self._owners)
+        inputs, settings, names = tensors_in(x), self._settings, list(self._owners)
         nesting = map_parts(lambda _: np.empty(0), x)
         takes = {None: None, True: Diagrams, False: np.ndarray}[self._diagrams]
-        count = len(inputs)
+        count, learned = len(inputs), len(inputs) + len(names)
 
         def vjp(arrays: list[Array]) -> Any:
-            params = dict(zip(names, arrays[count:], strict=True))
+            params = dict(zip(names, arrays[count:learned], strict=True))
+            stage = settings.stage_with(arrays[learned:])
             y, back = host_vjp(stage, rebuild(nesting, arrays), params, takes)
 
             def pullback(dy: Any) -> list[Array]:
@@ -102,26 +135,76 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
 
         tensors = [*inputs, *map(self._parameter, names)]
         device = tensors[0].device if tensors else torch.device("cpu")
-        return Call(vjp, _output_type(inputs), device, stage.gives is Diagrams)(tensors)
+        call = Call(vjp, learned, _output_type(inputs), device, self._stage.gives is Diagrams)
+        return call([*tensors, *self._fitted()])
 
-    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)
-        for key, array in numeric_settings(self._stage, f"{prefix}setting").items():
-            destination[key] = torch.from_numpy(array)
+    def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> Any:
+        """Behind `.to`, `.half` and `.to_empty`. Buffers change their device, and nothing else."""
+        before = dict(zip(self._settings.fitted, self._fitted(), strict=True))
 
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
-        # PyTorch passes a copy, so the settings can be taken out before it checks the other keys.
-        keys = [k for k in numeric_settings(self._stage, f"{prefix}setting") if k in state_dict]
-        saved = {key: to_numpy(state_dict.pop(key)) for key in keys}
-        self._stage = with_settings(self._stage, f"{prefix}setting", saved)
-        for name, array in self._stage.params.items():
-            # A fit on other data may have chosen another number of samples `t`.
-            if (parameter := self._parameter(name)).shape != array.shape:
-                parameter.data, parameter.grad = torch.tensor(array).to(parameter), None
-        super()._load_from_state_dict(state_dict, prefix, *rest)
+        def convert(tensor: Any) -> Any:
+            name = next((name for name, buffer in before.items() if buffer is tensor), None)
+            if name is None:
+                return fn(tensor)
+            device = fn(tensor.float()).device
+            if tensor.is_meta:
+                tensor = torch.tensor(self._settings.fitted[name], device="cpu")
+            return _in_float64(tensor, device)
+
+        return super()._apply(convert, recurse)
+
+    def _load_from_state_dict(
+        self,
+        state_dict: Any,
+        prefix: str,
+        metadata: Any,
+        strict: bool,
+        missing: list[str],
+        unexpected: list[str],
+        errors: list[str],
+    ) -> None:
+        """Earlier releases wrote no settings, or the structure too. `state_dict` is a copy."""
+        if metadata.get("version", 1) < 2:
+            for name, array in self._settings.fitted.items():
+                own = getattr(self, name)
+                state_dict.setdefault(prefix + name, torch.tensor(array) if own.is_meta else own)
+            for name, array in self._settings.structure().items():
+                saved = state_dict.pop(prefix + name, None)
+                if saved is not None and not _is_same(to_numpy(saved), array):
+                    errors.append(
+                        f"structure mismatch for {prefix}{name}: it is {to_numpy(saved)} in the "
+                        f"checkpoint, and {array} in the current model."
+                    )
+        super()._load_from_state_dict(
+            state_dict, prefix, metadata, strict, missing, unexpected, errors
+        )
 
     def extra_repr(self) -> str:
-        return " ".join(repr(self._stage).split())
+        try:
+            stage = self._settings.stage_with([to_numpy(tensor) for tensor in self._fitted()])
+        except (RuntimeError, TypeError, ValueError):  # The buffers cannot be read, or are invalid.
+            stage = self._stage
+        return " ".join(repr(stage).split())
+
+
+def _is_same(saved: Array, own: np.ndarray) -> bool:
+    """Up to the rounding of an average of checkpoints."""
+    return saved.shape == own.shape and np.allclose(saved, own, rtol=1e-9, atol=0)
+
+
+def _has_float64(device: Any) -> bool:
+    return device.type != "mps"  # Apple's GPUs
+
+
+def _in_float64(tensor: Any, device: Any) -> Any:
+    return tensor.to(device if _has_float64(device) else "cpu", torch.float64)
+
+
+def _unnested(x: Any) -> Any:
+    """`x`, with each nested tensor as the list of its samples."""
+    if isinstance(x, tuple):
+        return tuple(map(_unnested, x))
+    return list(x.unbind()) if getattr(x, "is_nested", False) else x
 
 
 def _output_type(inputs: list[Any]) -> Any:
@@ -166,7 +249,8 @@ def candidate(
         dtype = inputs[0].dtype if inputs else torch.float64
         own = {name: source(array, dtype) for name, array in (params or {}).items()}
         with torch.enable_grad():
-            y = function(rebuild(x, inputs), *[own] * (params is not None))
+            given = rebuild(x, inputs)
+            y = function(given) if params is None else function(given, own)
         outputs, sources = tensors_in(y), [*inputs, *own.values()]
 
         def pullback(dy: Any) -> Gradients:

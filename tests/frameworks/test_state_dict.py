@@ -1,5 +1,6 @@
 """A checkpoint gives the same outputs in a module that was fitted on other data."""
 
+import copy
 import io
 
 import numpy as np
@@ -24,6 +25,8 @@ from pllay_ref import (
 )
 
 torch = pytest.importorskip("torch")
+
+from torch.optim import swa_utils  # noqa: E402
 
 from pllay_ref.frameworks.torch import StageModule  # noqa: E402
 
@@ -64,10 +67,6 @@ def own(clouds):
     return Sequential(topology, PLLay.fit(topology(clouds), 3))
 
 
-def as_many_samples_as_clouds(clouds):
-    return Sequential(Rips(), PLLay(Landscape(np.linspace(0.1, 0.5, len(clouds)), 2), 3))
-
-
 def through_a_file(state):
     file = io.BytesIO()
     torch.save(state, file)
@@ -76,7 +75,7 @@ def through_a_file(state):
 
 
 @pytest.mark.parametrize("assign", [False, True])
-@pytest.mark.parametrize("fit", [pllay, slay, perslay, image, own, as_many_samples_as_clouds])
+@pytest.mark.parametrize("fit", [pllay, slay, perslay, image, own])
 def test_loading_gives_the_same_outputs(fit, assign):
     trained, fresh = (torch.nn.Sequential(StageModule(fit(x))) for x in (CLOUDS, OTHERS))
     x, state = torch.tensor(CLOUDS), through_a_file(trained.state_dict())
@@ -86,35 +85,98 @@ def test_loading_gives_the_same_outputs(fit, assign):
     assert list(state) == list(trained.state_dict()) == list(fresh.state_dict())
 
 
-def test_a_state_dict_of_parameters_alone_loads_and_leaves_the_settings():
-    # The first release wrote this for the stage below.
-    released = {"1_logits": [[[0.0], [0.0]]], "1_mu": [[0.5, 0, 0, 0]], "1_sigma": [[1.0, 2, 3, 4]]}
-    module = StageModule(Sequential(Cubical(2), PLLay(Landscape([0.25, 0.5], 1), 1)))
-    module.load_state_dict({key: torch.tensor(value) for key, value in released.items()})
-    assert module(torch.zeros(2, 2)).item() == 1 * (0.25 - 0.5) + 2 * 0.5
+@pytest.mark.parametrize("fit", [pllay, slay, perslay, image, own])
+def test_a_functional_call_reads_the_fitted_numbers_and_leaves_the_module_alone(fit):
+    trained, other, x = StageModule(fit(CLOUDS)), StageModule(fit(OTHERS)), torch.tensor(CLOUDS)
+    before = other(x)
+    assert torch.equal(torch.func.functional_call(other, trained.state_dict(), x), trained(x))
+    assert torch.equal(other(x), before) and not torch.equal(before, trained(x))
 
 
-def test_the_names_of_the_settings_are_a_stored_format():
-    module = StageModule(
-        Sequential(PointDTM(Grid([(0, 1)], (3,)), 0.5), Cubical(1), Landscape([1], 2))
-    )
-    stored = {
-        "setting_0_at_bounds": [[2.0, 3.0]],
-        "setting_0_at_shape": [4],
-        "setting_0_m0": 0.25,
-        "setting_2_t": [0.5, 0.75],
-        "setting_2_dims": [0],
+def test_each_module_of_a_stack_keeps_its_own_fit():
+    modules, x = [StageModule(pllay(c)) for c in (CLOUDS, 2 * CLOUDS)], torch.tensor(CLOUDS)
+    base, state = copy.deepcopy(modules[0]).to("meta"), torch.func.stack_module_state(modules)
+    found = torch.vmap(lambda state: torch.func.functional_call(base, state, x))(state)
+    found.sum().backward()
+    for i, module in enumerate(modules):
+        assert torch.equal(found[i], module(x))
+        (slope,) = torch.autograd.grad(module(x).sum(), module.get_parameter("1_sigma"))
+        assert slope.any() and torch.equal(state[0]["1_sigma"].grad[i], slope)
+
+
+def test_a_derivative_by_a_buffer_is_an_error_and_never_zero():
+    module, x = StageModule(pllay(CLOUDS)), torch.tensor(CLOUDS)
+    slope = torch.func.grad(lambda state: torch.func.functional_call(module, state, x).sum())
+    with pytest.raises(NotImplementedError, match="no derivative by its settings"):
+        slope(module.state_dict())
+
+
+@pytest.mark.parametrize("convert", ["half", "bfloat16", "float", "share_memory"])
+def test_a_conversion_does_not_round_the_fitted_numbers(convert):
+    stage = image(1e6 + CLOUDS * 1e5)  # beyond float16
+    model, x = torch.nn.Sequential(StageModule(stage)), torch.tensor(CLOUDS * 1e5)
+    np.testing.assert_array_equal(getattr(model, convert)()(x), stage(x.numpy()))
+
+
+def test_a_module_from_the_meta_device_gets_its_values_back():
+    stage, x = pllay(CLOUDS), torch.tensor(CLOUDS)
+    with torch.device("meta"):
+        module = StageModule(stage)
+    assert "PLLay(" in repr(module)
+    module.to_empty(device="cpu").reset_parameters()
+    np.testing.assert_array_equal(module(x).detach(), stage(CLOUDS))
+
+
+def layer(units=3, samples=4, k_max=2):
+    return StageModule(PLLay(Landscape(np.linspace(0, 1, samples), k_max), units))
+
+
+@pytest.mark.parametrize("other", [{"units": 7}, {"units": 1}, {"samples": 5}, {"k_max": 3}])
+def test_a_checkpoint_of_another_size_is_refused(other):
+    module, state = layer(), layer(**other).state_dict()
+    with pytest.raises(RuntimeError, match="size mismatch"):
+        module.load_state_dict(state)
+    if "samples" not in other:  # with its own t, that one is a whole layer
+        with pytest.raises(ValueError, match="must have shape"):
+            torch.func.functional_call(module, state, torch.zeros(2, 1, 2))
+
+
+def test_a_checkpoint_that_has_lost_a_fitted_number_is_refused():
+    state = layer().state_dict()
+    del state["setting_scale"]
+    with pytest.raises(RuntimeError, match=r"Missing key.*setting_scale"):
+        layer().load_state_dict(state)
+
+
+def test_the_names_of_the_buffers_are_a_stored_format():
+    stage = Sequential(PointDTM(Grid([(0, 1)], (3,)), 0.5), Cubical(1), Landscape([1], 2))
+    assert {key: a.tolist() for key, a in StageModule(stage).state_dict().items()} == {
+        "setting_0_at_bounds": [[0, 1]],
+        "setting_0_m0": 0.5,
+        "setting_2_t": [1],
     }
-    module.load_state_dict({key: torch.tensor(value) for key, value in stored.items()})
-    dtm, _, landscape = module.to_stage().stages
-    assert (dtm.at, dtm.m0) == (Grid([(2, 3)], (4,)), 0.25)
-    assert (landscape.t.tolist(), landscape.dims) == ([0.5, 0.75], (0,))
+
+
+def test_a_whole_number_of_a_users_own_stage_is_loaded_too():
+    module = StageModule(Shrink(2))
+    module.load_state_dict(StageModule(Shrink(255)).state_dict())
+    assert repr(module.to_stage().size) == "255" and "size=255" in repr(module)
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_pytorchs_own_average_of_a_model_is_that_model(moving):
+    module, x = StageModule(slay(CLOUDS)), torch.tensor(CLOUDS)
+    rule = swa_utils.get_ema_multi_avg_fn(0.9) if moving else None
+    average = swa_utils.AveragedModel(module, multi_avg_fn=rule, use_buffers=True)
+    for _ in range(3):
+        average.update_parameters(module)
+    assert torch.equal(average(x), module(x))
 
 
 def test_checkpoints_can_be_averaged():
     trained, fresh = StageModule(pllay(CLOUDS)), StageModule(pllay(OTHERS))
-    fresh.load_state_dict({key: (a + a) / 2 for key, a in trained.state_dict().items()})
-    assert torch.equal(fresh(torch.tensor(CLOUDS)), trained(torch.tensor(CLOUDS)))
+    fresh.load_state_dict({key: sum([0.1 * a] * 10) for key, a in trained.state_dict().items()})
+    torch.testing.assert_close(fresh(torch.tensor(CLOUDS)), trained(torch.tensor(CLOUDS)))
 
 
 def test_what_is_shared_stays_shared():
@@ -135,8 +197,10 @@ def test_a_checkpoint_of_another_pipeline_is_refused():
 
 
 @pytest.mark.parametrize("name", oracle.RECORDS)
-def test_every_stage_takes_the_settings_of_another_of_its_kind(name):
-    cases = (oracle.RECORDS[name].case(oracle.Draw(seed)) for seed in (0, 1))
-    saved, other = (StageModule(case.stage) for case in cases)
-    other.load_state_dict(saved.state_dict())
-    torch.testing.assert_close(other.state_dict(), saved.state_dict())
+def test_every_stage_reads_its_buffers(name):
+    stage = oracle.RECORDS[name].case(oracle.Draw(0)).stage
+    module = StageModule(stage)
+    assert list(module.state_dict()) == [*dict(module.named_parameters()), *module._buffers]
+    state = {key: 0.75 * tensor for key, tensor in module.state_dict().items()}
+    module.load_state_dict(state)
+    torch.testing.assert_close(dict(StageModule(module.to_stage()).state_dict()), state)

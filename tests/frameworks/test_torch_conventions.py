@@ -27,6 +27,7 @@ from pllay_ref import (
 
 torch = pytest.importorskip("torch")
 
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from pllay_ref.frameworks.torch import StageModule  # noqa: E402
@@ -272,3 +273,59 @@ def test_errors_that_are_no_overflow_reach_the_caller():
         StageModule(Broken())(random(3)).sum().backward()
     with pytest.raises(TypeError, match="must be a Stage"):
         StageModule(Broken)
+
+
+def onnx(model, x):
+    pytest.importorskip("onnx")
+    torch.onnx.export(model, (x,), io.BytesIO(), dynamo=False)
+
+
+@pytest.mark.filterwarnings("ignore")  # of deprecations, and from the tracer
+@pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.parametrize(
+    "trace",
+    [
+        onnx,
+        torch.jit.trace,
+        lambda model, x: make_fx(model)(x),
+        lambda model, x: make_fx(model, pre_dispatch=True)(x),
+        lambda model, x: torch.export.export(model, (x,), strict=False),
+        lambda model, x: model.to("meta")(x.to("meta")),
+    ],
+)
+def test_a_trace_is_an_error_and_never_a_constant(trace, frozen):
+    with pytest.raises(NotImplementedError, match="cannot be traced or exported"):
+        trace(network().requires_grad_(not frozen), torch.rand(2, 1, 7, 7))
+
+
+def test_a_trace_of_the_backward_pass_alone_is_an_error_too():
+    x = random(4, 4)
+    y = StageModule(LAYER)(x)
+    with pytest.raises(NotImplementedError, match="cannot be traced"):
+        make_fx(lambda dy: torch.autograd.grad(y, x, dy))(torch.ones_like(y))
+
+
+def test_a_vectorized_jacobian_and_a_sparse_tensor_get_their_remedies():
+    with pytest.raises(NotImplementedError, match=r"vectorize=True.*jacrev"):
+        torch.autograd.functional.jacobian(StageModule(LAYER), random(4, 4), vectorize=True)
+    with pytest.raises(TypeError, match="to_dense"):
+        StageModule(LAYER)(torch.eye(3).to_sparse())
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
+@pytest.mark.parametrize("layout", [torch.jagged, torch.strided])
+def test_a_nested_tensor_is_a_ragged_batch(layout):
+    points, weights, module = random(12, 2), random(12, seed=1), StageModule(DTM(GRID, 0.4))
+    split = [list(tensor.split([5, 7])) for tensor in (points, weights)]
+    nested = [torch.nested.as_nested_tensor(samples, layout=layout) for samples in split]
+    assert torch.equal(module(*nested), module(*split))
+    assert torch.equal(module(tuple(nested)), module(*split))
+    slopes = [torch.autograd.grad(module(*x).sum(), (points, weights)) for x in (nested, split)]
+    torch.testing.assert_close(*slopes)
+
+
+def test_a_converted_model_has_one_vector_of_parameters():
+    model, x = network().float(), torch.rand(2, 1, 7, 7)
+    expected, vector = model(x), torch.nn.utils.parameters_to_vector(model.parameters())
+    torch.nn.utils.vector_to_parameters(vector, model.parameters())
+    assert vector.dtype == torch.float32 and torch.equal(model(x), expected)
