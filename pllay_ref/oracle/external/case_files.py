@@ -1,5 +1,6 @@
 """The files of one case and of its answer. The layout is described in docs/vectors.md."""
 
+import itertools
 import json
 import math
 from pathlib import Path
@@ -23,7 +24,8 @@ from .migration import earlier_class
 FORMAT, VERSION = "pllay vectors", 1
 MANIFEST, CASE = "manifest.json", "case.json"
 EXPECTED, ANSWER, DECLINED, ERROR = "expected", "answer", "not-offered", "error"
-_LONGEST_TEXT = 4000  # characters of a reason or an error that are quoted
+_LONGEST_TEXT = 4000  # bytes of a reason or an error that are quoted
+_MOST_NUMBERS = 2**26  # in an output of bars, whose rows the backend may fill up as it likes
 
 
 def file_names(stem: str, like: Any) -> list[str]:
@@ -92,42 +94,70 @@ def read_answer(
     """The answer in a case's folder, as a candidate returns it.
 
     It holds gradients for the `drawn` cotangents alone, so its pullback names them, and gives
-    those gradients in turn. They are read only then, so that their faults count as the pullback's.
+    those gradients in turn. A fault in their files is raised only then, as the pullback's.
     """
-    answer, turns = folder / ANSWER, iter(range(len(drawn)))
+    answer = folder / ANSWER
     if (answer / DECLINED).is_file():
         reason = _read_text(answer / DECLINED)
         raise Unsupported(reason) if reason else NotOffered("not offered")
     if (answer / ERROR).is_file():
         raise Fault("exception", f"the program said:\n{_read_text(answer / ERROR)}")
 
-    def read(name: str, shape: tuple[int, ...] | None) -> np.ndarray:
-        try:
-            array = read_array(answer / name)
-        except ValueError as error:
-            raise Fault("file", str(error)) from error
-        if shape is not None and array.shape != shape:
-            raise Fault("shape", f"{answer / name} has shape {array.shape}, not {shape}")
-        return array
+    output = _read_answered(answer / "output.npy", None if isinstance(y, Diagrams) else np.shape(y))
+    if values_only:
+        return output, None
+    fault = None
+    try:
+        turns = itertools.cycle(_read_gradients(answer, stage, x, len(drawn)))
+    except Fault as error:
+        fault = error
 
     def pullback(dy: Any) -> Gradients:
-        k, files = next(turns), zip(file_names("gradient", x), parts(pad(x)), strict=True)
-        dx = [read(name, (len(drawn), *array.shape))[k] for name, array in files]
-        params = {
-            key: read(name, (len(drawn), *array.shape))[k]
-            for key, array in stage.params.items()
-            if (answer / (name := f"gradient.param.{key}.npy")).exists()
-        }
-        return Gradients(rebuild(x, dx, gradient=True), params)
+        if fault:
+            raise fault
+        return next(turns)
 
     pullback.cotangents = [drawn]  # type: ignore[attr-defined]
-    output = read("output.npy", None if isinstance(y, Diagrams) else np.shape(y))
-    return output, None if values_only else pullback
+    return output, pullback
+
+
+def _read_gradients(answer: Path, stage: Stage, x: Any, count: int) -> list[Gradients]:
+    """Those for each of `count` cotangents."""
+    files = zip(file_names("gradient", x), parts(pad(x)), strict=True)
+    stacks = [_read_answered(answer / name, (count, *array.shape)) for name, array in files]
+    params = {
+        key: _read_answered(path, (count, *array.shape))
+        for key, array in stage.params.items()
+        if (path := answer / f"gradient.param.{key}.npy").exists()
+    }
+    return [
+        Gradients(
+            rebuild(x, [stack[k] for stack in stacks], gradient=True),
+            {key: stack[k] for key, stack in params.items()},
+        )
+        for k in range(count)
+    ]
+
+
+def _read_answered(path: Path, shape: tuple[int, ...] | None) -> np.ndarray:
+    """An array of `shape`, or padded bars for `None`. Its size is checked before it is loaded."""
+    try:
+        mapped = _map_array(path)
+    except ValueError as error:
+        raise Fault("file", str(error)) from error
+    if shape is not None and mapped.shape != shape:
+        raise Fault("shape", f"{path} has shape {mapped.shape}, not {shape}")
+    if shape is None and math.prod(max(n, 1) for n in mapped.shape) > _MOST_NUMBERS:
+        limit = f"bars may take up to {_MOST_NUMBERS:,} numbers, so give fewer rows of filling"
+        raise Fault("shape", f"{path} has shape {mapped.shape}: {limit}")
+    return np.array(mapped)
 
 
 def _read_text(path: Path) -> str:
     """The end of a text, which is where a traceback names its error."""
-    return path.read_text("utf-8", errors="replace").strip()[-_LONGEST_TEXT:]
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LONGEST_TEXT, 0))
+        return file.read(_LONGEST_TEXT).decode(errors="replace").strip()
 
 
 def write_arrays(folder: Path, arrays: dict[str, Any]) -> None:
@@ -150,7 +180,12 @@ def read_json(path: Path) -> Any:
 
 
 def read_array(path: Path) -> np.ndarray:
-    """A `.npy` file of real numbers. Mapping refuses pickles, and sizes that it lacks."""
+    """A `.npy` file of real numbers."""
+    return np.array(_map_array(path))
+
+
+def _map_array(path: Path) -> np.ndarray:
+    """Mapping loads nothing, and refuses pickles and sizes that the file lacks."""
     if not path.is_file():
         raise ValueError(f"{path} is missing")
     try:
@@ -163,4 +198,4 @@ def read_array(path: Path) -> np.ndarray:
         raise ValueError(
             f"{path} has {extra} bytes more than its header's {mapped.dtype} {mapped.shape}"
         )
-    return np.array(mapped)
+    return mapped

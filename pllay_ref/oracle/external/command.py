@@ -1,10 +1,9 @@
 """A backend in another process, which the suite can question as it does one in Python."""
 
 import itertools
-import shlex
-import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -16,11 +15,11 @@ from ..._core.checks import number
 from ..._nested.padded import unpad
 from ..._nested.tree import has_parts
 from ...stage import Stage
-from ..judge.candidate import Fault, NotOffered
+from ..judge.candidate import CannotStart, Fault, NotOffered
 from ..judge.compare import read_dtype
 from ..record import RECORDS
 from . import case_files
-from .process import Program
+from .process import Program, split_command
 
 CLIENTS = ("pllay_client.h", "pllay_client.py")
 
@@ -30,7 +29,8 @@ class Command:
 
     The program gets the path of a case's folder on each line of its standard input, writes
     `answer/` there, and prints the line `done`. A crash or a hang is a finding, and the program is
-    then started again. Use the backend in a `with` block, which ends the program.
+    then started again. A program that cannot start raises a `ValueError`. Use the backend in a
+    `with` block, which ends the program.
 
     Parameters
     ----------
@@ -46,30 +46,24 @@ class Command:
     Examples
     --------
     >>> import sys
-    >>> from pllay_ref import oracle
-    >>> with oracle.Command(f'"{sys.executable}" -c "exit(\\'no licence\\')"') as backend:
-    ...     result = oracle.check(backend, ["Negate"], cases=1)
-    >>> "no licence" in str(result)
+    >>> from pllay_ref import Negate, oracle
+    >>> crashing = f'"{sys.executable}" -c "import sys; sys.stdin.readline() and sys.exit(3)"'
+    >>> with oracle.Command(crashing) as backend:
+    ...     report = oracle.compare(Negate(), oracle.offer(backend, Negate()), [1.0])
+    >>> "ended with status 3" in str(report)
     True
     """
+
+    in_process = False  # cases pass through files, so calls share no memory and no layout
 
     def __init__(
         self, command: str, dtype: Any = np.float64, timeout: float = 60, keep: Any = None
     ) -> None:
         self.command, self.dtype = command, read_dtype(dtype)
         self.timeout, self.keep = number(timeout, "timeout", "(0, inf)"), keep
-        name = next(iter(shlex.split(command, posix=False)), "").strip("\"'")
-        if not shutil.which(name):
-            hint = f": write ./{name} for one in this folder" if Path(name).is_file() else ""
-            raise ValueError(
-                f"the command's first word, {name!r}, is no program that can run{hint}"
-            )
+        self._words = split_command(command)
         self._program: Program | None = None
         self._can_start = False
-        self._broken: tuple[str, Fault] | None = (
-            None  # the row in which it failed to start, and how
-        )
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._numbers = itertools.count()
 
     def __getattr__(self, row: str) -> Callable[[Stage], Any]:
@@ -79,51 +73,43 @@ class Command:
         return lambda stage: partial(self._candidate, row, stage)
 
     def _candidate(self, row: str, stage: Stage, x: Any) -> tuple[Any, Any]:
-        if self._broken:  # one finding is enough, and each start may take long
-            raise Fault(*self._broken[1].args) if row == self._broken[0] else NotOffered("")
         given = unpad(stage.takes, x)
         if has_parts(y := stage(given)):
             raise NotOffered("an answer has one output")
-        folder = self._new_folder(row)
         drawn = case_files.draw_cotangents(given, y, self.dtype, np.random.default_rng(0))
-        case_files.write_case(folder, stage, x, y, drawn, self.dtype)
-        self._ask(row, folder)
-        values_only = not any((folder / case_files.ANSWER).glob("gradient*"))
-        return case_files.read_answer(folder, stage, x, y, drawn, values_only)
+        with self._new_folder(row) as folder:
+            case_files.write_case(folder, stage, x, y, drawn, self.dtype)
+            self._ask(folder)
+            values_only = not any((folder / case_files.ANSWER).glob("gradient*"))
+            return case_files.read_answer(folder, stage, x, y, drawn, values_only)
 
-    def _new_folder(self, row: str) -> Path:
-        """A case's files must last until its pullback has been called, and so until the next."""
-        if self.keep is None:
-            self._remove_case()
-            self._scratch = tempfile.TemporaryDirectory(prefix="pllay-", ignore_cleanup_errors=True)
-        root = Path(self._scratch.name if self._scratch else self.keep).absolute()
-        return next(
-            folder for n in self._numbers if not (folder := root / f"{row}-{n:03}").exists()
-        )
+    @contextmanager
+    def _new_folder(self, row: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="pllay-", ignore_cleanup_errors=True) as scratch:
+            root = Path(scratch if self.keep is None else self.keep).absolute()
+            folders = (root / f"{row}-{number:03}" for number in self._numbers)
+            yield next(folder for folder in folders if not folder.exists())
 
-    def _remove_case(self) -> None:
-        if self._scratch is not None:
-            self._scratch.cleanup()
-
-    def _ask(self, row: str, folder: Path) -> None:
+    def _ask(self, folder: Path) -> None:
         if self._program is None or self._program.ended:
-            self._program = Program(self.command)
+            self._program = Program(self._words)
         try:
             self._program.ask(folder, self.timeout)
         except Fault as fault:
-            # A program that fails even without a case would fail on every other one too.
-            if not self._can_start and Program(self.command).close(self.timeout):
-                self._broken = row, fault
-            raise
-        finally:
+            # The first failure is the case's doing only if the program can run without a case.
+            if not self._can_start and not Program(self._words).waits_for_cases(self.timeout):
+                raise CannotStart(
+                    f"{self.command!r} fails without any case too: {fault.args[1]}"
+                ) from None
             self._can_start = True
+            raise
+        self._can_start = True
 
     def close(self) -> None:
         """End the program. Another case starts it again."""
         if self._program is not None:
             self._program.close()
         self._program = None
-        self._remove_case()
 
     def __enter__(self) -> "Command":
         return self

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import threading
@@ -13,21 +14,41 @@ from typing import IO
 
 import psutil
 
-from ..judge.candidate import Fault
+from ..judge.candidate import CannotStart, Fault
 
 _LINES, _LINE_BYTES = 20, 1000  # how much of the program's own text a finding quotes
 _GRACE = 2.0  # seconds for a program to end by itself, and for its last words to arrive
 
 
-class Program:
-    """A running `command`. After `ask` has raised a `Fault`, it has ended."""
+def split_command(command: str) -> list[str]:
+    """The program's path, and its arguments."""
+    try:
+        # On Windows a backslash is part of a path, and escapes nothing.
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise CannotStart(f"the command {command!r} cannot be split: {error}") from error
+    name, *arguments = words or [""]
+    if not (path := shutil.which(name)):
+        hint = f": write ./{name} for one in this folder" if shutil.which(f"./{name}") else ""
+        raise CannotStart(f"the command's first word, {name!r}, is no program that can run{hint}")
+    return [os.path.abspath(path), *arguments]
 
-    def __init__(self, command: str) -> None:
+
+class Program:
+    """A running program. After `ask` has raised a `Fault`, it has ended."""
+
+    def __init__(self, words: list[str]) -> None:
         self._done = threading.Semaphore(0)
         self._errors: deque[bytes] = deque(maxlen=_LINES)
         self._printed: deque[bytes] = deque(maxlen=_LINES)
-        words, pipe = command if os.name == "nt" else shlex.split(command), subprocess.PIPE
-        self._process = subprocess.Popen(words, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe)
+        pipe = subprocess.PIPE
+        try:
+            self._process = subprocess.Popen(words, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe)
+        except OSError as error:
+            raise CannotStart(
+                f"{words[0]} cannot start ({error.strerror}): it must be built for this machine, "
+                "or begin with #! and the path of an installed interpreter"
+            ) from error
         # Both pipes are always drained, so that a talkative program never waits for us.
         streams = (self._process.stdout, self._printed), (self._process.stderr, self._errors)
         self._readers = [threading.Thread(target=self._read, args=s, daemon=True) for s in streams]
@@ -61,6 +82,13 @@ class Program:
                 raise Fault("timeout", f"{problem}: {causes}{self._own_words()}")
         self._errors.clear()
         self._printed.clear()
+
+    def waits_for_cases(self, timeout: float) -> bool:
+        """Whether it runs while its input is open, and ends well with it. Then it has ended."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_GRACE)
+        waited = not self.ended
+        return self.close(timeout) == 0 and waited
 
     @property
     def ended(self) -> bool:

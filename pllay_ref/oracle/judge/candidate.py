@@ -42,11 +42,15 @@ class NotOffered(Unsupported):
     """As `NotImplemented`, for a backend that learns only in the call that it lacks a stage."""
 
 
+class CannotStart(ValueError):
+    """The backend cannot be run at all, which is an error and no verdict on it."""
+
+
 def call(function: Callable[..., Any], argument: Any, what: str) -> Any:
     """`function(argument)`, whose exception is a finding."""
     try:
         return function(argument)
-    except (Fault, Unsupported):
+    except (Fault, Unsupported, CannotStart):
         raise
     except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -1,17 +1,20 @@
 """Backends in another process, through the two clients that the package ships."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
-from pllay_ref import Grid, Negate, PointDTM, Rips, Sequential, oracle
+from pllay_ref import Grid, Landscape, Negate, PointDTM, Rips, Sequential, oracle
 from pllay_ref.cli import main
 from pllay_ref.oracle.external import case_files
 
@@ -216,13 +219,107 @@ def test_a_hang_is_a_finding_and_leaves_no_process():
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
-def test_a_program_that_cannot_start_is_reported_once(capsys):
+def test_a_program_that_cannot_start_is_an_error_and_no_verdict(capsys):
     command = served("open('starts', 'a').write('.')\nimport no_such_library")
-    assert main(["check", "--command", command, "--stages", "Negate,Landscape"]) == 1
-    assert "No module named 'no_such_library'" in capsys.readouterr().out
+    assert main(["check", "--command", command, "--stages", "Negate,Landscape"]) == 2
+    out, err = capsys.readouterr()
+    assert not out and "No module named 'no_such_library'" in err
     assert Path("starts").read_text() == ".."
-    assert main(["check", "--command", "backend.py"]) == 2
-    assert "'backend.py', is no program" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no modes of files")
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        ("program", "#!/bin/sh", "write ./program for one in this folder"),
+        ("", "", "is no program"),
+        ("./program 'open", "", "cannot be split"),
+        ("./program", "no first line", "Exec format error"),
+        ("./program", "#!/no/such/interpreter", "installed interpreter"),
+        ("./program", "#!/bin/sh\necho usage", "without any case too.*usage"),
+    ],
+)
+def test_other_programs_that_cannot_start(command, text, message):
+    Path("program").write_text(text)
+    Path("program").chmod(0o755)
+    with pytest.raises(ValueError, match=f"(?s){message}"):
+        check(command, ["Negate"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a backslash escapes nothing there")
+@pytest.mark.parametrize("command", [r"./mé\ 程序", "./mé' '程序", '"./mé 程序" "" --x="a b"'])
+def test_the_command_is_split_as_by_a_shell(command):
+    Path("mé 程序").write_text(f"#!/bin/sh\nexec {served(NEGATE.format('pass'))}")
+    Path("mé 程序").chmod(0o755)
+    with oracle.Command(command) as backend:
+        assert oracle.compare(Negate(), oracle.offer(backend, Negate()), [1.0]).ok
+
+
+@pytest.mark.parametrize("language", ["c", "python"])
+def test_cases_may_lie_in_a_folder_whose_name_is_not_ascii(language, monkeypatch):
+    (folder := Path("Müller 数据").absolute()).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setenv("LC_ALL", "C")
+    if language == "c":
+        command, stage = compiled(BARS_IN_C, "backend.c"), Rips()
+    else:
+        command, stage = served(NEGATE.format("pass")), Negate()
+    with oracle.Command(command) as backend:
+        assert oracle.compare(stage, oracle.offer(backend, stage), [[0.5], [2.0]]).ok
+    assert not any(folder.iterdir())
+
+
+def test_the_header_reads_numbers_exactly_where_the_decimal_point_is_a_comma():
+    made = shutil.which("localedef") and subprocess.run(
+        ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./comma"], capture_output=True
+    )
+    if not made or made.returncode:
+        pytest.skip("there is no German locale")
+    source = """
+    #include <locale.h>
+    #include "pllay_client.h"
+    int main(void) {
+        if (!setlocale(LC_NUMERIC, "comma") || *localeconv()->decimal_point != ',') return 1;
+        while (pllay_next()) pllay_write("../t", pllay_setting("t"));
+    }
+    """
+    rng = np.random.default_rng(0)
+    t = [
+        0,
+        1,
+        -0.5,
+        1e22,
+        5e-324,
+        1.7e308,
+        *rng.normal(size=99) * 10.0 ** rng.integers(-30, 30, 99),
+    ]
+    case_files.write_json(Path("case.json"), {"stage": case_files.describe(Landscape(t, 1))})
+    Path("answer").mkdir()
+    environment = os.environ | {"LOCPATH": os.getcwd()}
+    subprocess.run(compiled(source, "a.c"), input=b".\n", env=environment, check=True)
+    assert np.load("t.npy").tolist() == t
+
+
+@pytest.mark.parametrize(
+    ("stage", "name", "shape"),
+    [
+        (Negate(), "output", (2**27,)),
+        (Negate(), "gradient", (3, 2**26)),
+        (Rips(), "output", (2, 2**25, 2)),
+        (Rips(), "output", (2**40, 0, 2)),
+    ],
+)
+def test_a_huge_answer_is_refused_before_it_is_loaded(stage, name, shape):
+    x = np.array([[0.5], [2.0]])
+    case_files.write_arrays(Path("answer"), {"output.npy": -x})
+    np.lib.format.open_memmap(f"answer/{name}.npy", "w+", np.uint8, shape)  # a sparse file
+    y = stage(x)
+    tracemalloc.start()
+    with pytest.raises(Exception, match=rf"{name}.npy has shape \({shape[0]},"):
+        case_files.read_answer(Path(), stage, x, y, np.zeros((3, 2, 1)), False)[1](None)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**22
 
 
 def test_a_changed_client_is_not_overwritten(capsys):
