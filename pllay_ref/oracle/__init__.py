@@ -25,6 +25,7 @@ from .records import RECORDS
 from .reports.findings import Finding, Report
 from .reports.table import Failure, Result
 from .suite.backend import chain, load_backend, offer, reference
+from .suite.per_sample import per_sample
 from .suite.run import check
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "compare",
     "load_backend",
     "offer",
+    "per_sample",
     "reference",
     "register",
     "verify",
