@@ -10,6 +10,7 @@ from .._core.threads import checkpoint
 from .._core.types import Array, Index
 from .boxes import gaps
 from .ground import to_diagonal
+from .simplex import reduced_cost
 
 _BEST = 6  # partners that one search finds for a bar; empirical
 _ROWS_A_CALL = 256  # between calls of the kernel, Ctrl-C takes effect
@@ -54,8 +55,8 @@ def costs_of_pairs(cost: Cost, a: Array, rows_a: Index, b: Array, rows_b: Index)
 def improving_pairs(cost: Cost, a: Array, u: Array, boxes: Array, v: Array) -> tuple[Index, Index]:
     """For each bar `i` of `a`, the few bars `j` in `boxes` with the most negative reduced cost.
 
-    That is the pair's cost less the potentials `u[i] + v[j]`. No pair is returned only if no pair's
-    reduced cost is negative.
+    `u` and `v` have a row for each bar of the two sides, with its potential and its floor. No pair
+    is returned only if no pair's reduced cost is negative.
     """
     highest, partners = _highest(v, len(boxes)), np.full((len(a), _BEST), -1)
     for start in range(0, len(a), _ROWS_A_CALL):
@@ -69,11 +70,14 @@ def improving_pairs(cost: Cost, a: Array, u: Array, boxes: Array, v: Array) -> t
 @kernel
 def _highest(v: Array, nodes: int) -> Array:
     """For each node of the tree, the highest of `v` among the bars below it."""
-    highest = np.full(nodes, -np.inf)
+    highest = np.full((nodes, 2), -np.inf)
     for j in range(len(v)):
-        highest[nodes // 2 + j] = v[j]
+        highest[nodes // 2 + j, 0], highest[nodes // 2 + j, 1] = v[j, 0], v[j, 1]
     for node in range(nodes // 2 - 1, 0, -1):
-        highest[node] = max(highest[2 * node], highest[2 * node + 1])
+        left, right = 2 * node, 2 * node + 1
+        rise = (highest[right, 0] - highest[left, 0]) + (highest[right, 1] - highest[left, 1])
+        for part in range(2):
+            highest[node, part] = highest[right if rise > 0 else left, part]
     return highest
 
 
@@ -106,7 +110,8 @@ def _search(cost: Cost, a: Array, u: Array, boxes: Array, highest: Array, partne
             for child in range(2 * node, 2 * node + 2):
                 births, deaths = gaps(boxes, child, a[i, 0], a[i, 1])
                 nearest = _cost(cost, max(births, 0.0), max(deaths, 0.0))
-                stack[top], bounds[top] = child, nearest - (u[i] + highest[child])
+                potentials, floors = u[i, 0] + highest[child, 0], u[i, 1] + highest[child, 1]
+                stack[top], bounds[top] = child, reduced_cost(nearest, potentials, floors)
                 top += 1
             if bounds[top - 2] < bounds[top - 1]:  # the more promising child goes first
                 stack[top - 2], stack[top - 1] = stack[top - 1], stack[top - 2]

@@ -10,6 +10,9 @@ its ends, they solve the dual problem and the flow is optimal. Otherwise a pivot
 into the tree. The tree stays strongly feasible, which means that arcs without flow point toward
 the root, and so the pivots cannot cycle (Cunningham, 1976; Ahuja, Magnanti and Orlin, *Network
 Flows*, chapter 11). Arcs outside the tree hold no state, so others may be offered at any time.
+
+A potential can be as large as the cost of sending the longest bar to the diagonal, which may be far
+above the cost of any pair. So it is kept to twice the precision, as the sum of two floats.
 """
 
 from typing import NamedTuple
@@ -21,6 +24,7 @@ from .._core.threads import checkpoint
 from .._core.types import Array, Index
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_MARGIN = 1 + 16 * _EPSILON  # an arc must save more than the rounding of its own cost
 BLOCK = 64  # arcs that compete for one pivot; empirical, and 16 to 256 are about as fast
 _STEPS_A_CALL = 1 << 22  # between calls of the kernel, Ctrl-C takes effect
 
@@ -45,7 +49,8 @@ class Tree(NamedTuple):
     cost: Array  # of that arc
     depth: Index
     potential: Array
-    floor: Array  # the potential, less a bound on the rounding errors on the way from the root
+    residue: Array  # what rounding took from the potential on the way from the root
+    floor: Array  # the residue, less a bound on its own rounding errors
     first_child: Index
     next_sibling: Index
     previous_sibling: Index
@@ -59,7 +64,7 @@ def star(supplies: int, mass: Index, alone: Array) -> Tree:
     following, previous = np.arange(1, root + 2), np.arange(-1, root)
     parent[root], depth[root], first_child[root], following[root - 1 :] = -1, 0, 0, -1
     flow, cost = np.append(mass, 0), np.append(alone, 0.0)
-    potentials = cost.copy(), cost * (1 - 2 * _EPSILON)
+    potentials = cost.copy(), np.zeros(root + 1), np.zeros(root + 1)
     return Tree(supplies, parent, flow, cost, depth, *potentials, first_child, following, previous)
 
 
@@ -78,22 +83,36 @@ def arcs_between_bars(tree: Tree) -> tuple[Index, Index, Index]:
     return np.minimum(nodes, parents), np.maximum(nodes, parents) - tree.supplies, tree.flow[nodes]
 
 
+def excess(tree: Tree, mass: Index) -> float:
+    """How far the rounding of its potentials may have left an optimised tree above the optimum."""
+    return 2 * float(mass @ (tree.residue - tree.floor)[:-1])
+
+
+@subroutine
+def reduced_cost(cost: float, potentials: float, floors: float) -> float:
+    """What an arc costs beyond the sum of its ends' `potentials` and `floors`.
+
+    It is negative only if it is so in exact arithmetic too. Rounding can therefore not cause a
+    pivot, and ties, which abound in the sup norm, cause none.
+    """
+    return cost * _MARGIN - potentials - floors
+
+
 @in_place
 def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
     """Pivot for a while. Return the position in `arcs` from which to go on, or -1 at the end.
 
-    Each block of arcs in turn gives the one whose reduced cost is the most negative. That cost is
-    taken with `floor`, so it is negative only if it is so in exact arithmetic too. Rounding can
-    therefore not cause a pivot, and ties, which abound in the sup norm, cause none.
+    Each block of arcs in turn gives the one whose reduced cost is the most negative.
     """
     tail, head, cost = arcs
-    floor = tree.floor
+    potential, floor = tree.potential, tree.floor
     steps = idle = 0  # `idle` counts the arcs that were seen since the last pivot
     while idle < len(cost):
         stop = min(position + BLOCK, len(cost))
         lowest, best = 0.0, -1
         for arc in range(position, stop):
-            reduced = cost[arc] - (floor[tail[arc]] + floor[head[arc]])
+            i, j = tail[arc], head[arc]
+            reduced = reduced_cost(cost[arc], potential[i] + potential[j], floor[i] + floor[j])
             if reduced < lowest:
                 lowest, best = reduced, arc
         idle, steps = idle + stop - position, steps + stop - position
@@ -161,14 +180,17 @@ def _rehang(tree: Tree, node: int, leaving: int, above: int, flow: int, cost: fl
 @subroutine
 def _update_below(tree: Tree, top: int) -> int:
     """Set the depth and the potential of `top` and all below it, parents first, and count them."""
-    potential, floor = tree.potential, tree.floor
+    potential, residue, floor = tree.potential, tree.residue, tree.floor
     node, count = top, 1
     while True:
         above = tree.parent[node]
         tree.depth[node] = tree.depth[above] + 1
         potential[node] = tree.cost[node] - potential[above]
-        error = potential[above] - floor[above] + 2 * _EPSILON * abs(potential[node])
-        floor[node] = potential[node] - error
+        taken = tree.cost[node] - potential[node]  # Knuth's two-sum gives the rounding exactly
+        lost = (tree.cost[node] - (potential[node] + taken)) + (taken - potential[above])
+        residue[node] = lost - residue[above]
+        error = residue[above] - floor[above] + 4 * _EPSILON * abs(residue[node])
+        floor[node] = residue[node] - error
         if tree.first_child[node] >= 0:
             node = tree.first_child[node]
         else:

@@ -7,19 +7,24 @@ come from the solution of a coarser problem, as in Oberman and Ruan (arXiv:1509.
 only how soon that happens.
 """
 
-import sys
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._core.switches import Switch
 from .._core.types import Array, Index
 from .bottleneck_search import bottleneck_partners
 from .boxes import bounding_boxes, kd_order
 from .ground import pairs_and_costs, to_diagonal
 from .pricing import Cost, costs_alone, costs_of_pairs, improving_pairs
-from .simplex import BLOCK, Arcs, Tree, arcs_between_bars, optimise, star
+from .simplex import BLOCK, Arcs, Tree, arcs_between_bars, excess, optimise, star
 
 BYTES_A_BAR = 2048
+
+_DOUBT = Switch(2.0**-50, low=0.0, high=2.0**-50)  # the relative excess that passes for rounding
+_UNDERFLOW = 1e-140  # more than all costs can lose where their squares underflow
+_FLAT = 2.0**50  # from this `q` on, the q-norm is the largest cost, up to rounding
 
 # These three are empirical, and affect only the time.
 _SMALL = 1 << 14  # a problem of about so many pairs is offered all of them at once
@@ -39,41 +44,44 @@ class _Nodes(NamedTuple):
 def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
     """For each bar of `a`, its partner's row in `b`, or -1 for the diagonal.
 
-    The potentials are rounded in proportion to the largest costs, so those must not be far above
-    the optimum. With the longest bar as the unit, that usually holds. Where it turns out not to, as
-    for diagrams that nearly agree or a large `q`, the unit is the bottleneck distance, in which the
-    optimum lies between 1 and the number of bars. Costs are then capped above that of the whole
-    bottleneck matching, which changes no optimal matching, since none can afford such a pair.
+    The first unit of cost is about the longest bar. Where the optimum is too small to be proved in
+    that unit, as for a large `q`, the unit is the bottleneck distance, in which the optimum lies
+    between 1 and the number of bars. Costs are then capped above that of the whole bottleneck
+    matching, which changes no optimal matching, since none can afford such a pair.
     """
-    longest = to_diagonal(np.concatenate([a, b]), ground).max(initial=0.0)
+    longest = float(to_diagonal(np.concatenate([a, b]), ground).max(initial=0.0))
     if not (len(a) and len(b) and longest):
         return np.full(len(a), -1)
-    # A pair that costs 2 is no better than sending both its bars to the diagonal.
-    partners, total = _match(a, b, Cost(q, ground, min(float(longest), sys.float_info.max), 2.0))
-    if total >= 2.0**-8:  # at most 8 bits are lost
-        return partners
+    if longest < 2.0**1023:
+        # A pair that costs over 2 is worse than sending both its bars to the diagonal.
+        cost = Cost(q, ground, 2.0 ** math.frexp(longest)[1], 4.0)  # a power of 2 keeps ties exact
+        partners, total, doubt = _match(a, b, cost)
+        if doubt + _UNDERFLOW <= _DOUBT.value * total:
+            return partners
     partners = bottleneck_partners(a, b, ground)
     costs = pairs_and_costs(a, b, partners, ground)[1]
     unit = float(costs.max())
-    if unit == 0:
+    if unit in (0, np.inf) or q >= _FLAT:
         return partners
-    return _match(a, b, Cost(q, ground, unit, 2 * float(((costs / unit) ** q).sum())))[0]
+    return _match(a, b, Cost(q, ground, unit, 4 * float(((costs / unit) ** q).sum())))[0]
 
 
-def _match(a: Array, b: Array, cost: Cost) -> tuple[Index, float]:
-    """The partners of the bars of `a`, and the total cost."""
+def _match(a: Array, b: Array, cost: Cost) -> tuple[Index, float, float]:
+    """The partners of the bars of `a`, their total cost, and how far that may be from the least."""
     nodes_a, nodes_b = _distinct(a), _distinct(b)
     if not _is_small(len(nodes_a.bars), len(nodes_b.bars)):
         nodes_a, nodes_b = _in_kd_order(nodes_a), _in_kd_order(nodes_b)
     if len(nodes_a.bars) >= len(nodes_b.bars):  # each round finds pairs for all of the first side
         tree = solve(cost, nodes_a.bars, nodes_a.mass, nodes_b.bars, nodes_b.mass)
         ends_a, ends_b, flow = arcs_between_bars(tree)
+        mass = np.append(nodes_a.mass, nodes_b.mass)
     else:
         tree = solve(cost, nodes_b.bars, nodes_b.mass, nodes_a.bars, nodes_a.mass)
         ends_b, ends_a, flow = arcs_between_bars(tree)
+        mass = np.append(nodes_b.mass, nodes_a.mass)
     partners = np.full(len(a), -1)
     partners[_rows(nodes_a, ends_a.repeat(flow))] = _rows(nodes_b, ends_b.repeat(flow))
-    return partners, float((tree.flow * tree.cost).sum())
+    return partners, float((tree.flow * tree.cost).sum()), excess(tree, mass)
 
 
 def _distinct(bars: Array) -> _Nodes:
@@ -116,9 +124,11 @@ def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
     boxes = bounding_boxes(b, np.ones(m, bool))
     while True:
         optimise(tree, _joined(offered, diagonal))
-        found = arcs(*improving_pairs(cost, a, tree.floor[:n], boxes, tree.floor[n:-1]))
-        if not len(found.cost):
+        duals = np.column_stack([tree.potential, tree.floor])
+        rows_a, rows_b = improving_pairs(cost, a, duals[:n], boxes, duals[n:-1])
+        if not len(rows_a):
             return tree
+        found = Arcs(rows_a, n + rows_b, costs_of_pairs(cost, a, rows_a, b, rows_b))
         offered = _joined(_cheapest(tree, offered, _KEPT * (n + m)), found)
 
 
@@ -159,7 +169,7 @@ def _cheapest(tree: Tree, arcs: Arcs, count: int) -> Arcs:
     """The `count` arcs of least reduced cost, in their order."""
     if len(arcs.cost) <= count:
         return arcs
-    reduced = arcs.cost - tree.floor[arcs.tail] - tree.floor[arcs.head]
+    reduced = arcs.cost - (tree.potential[arcs.tail] + tree.potential[arcs.head])
     kept = reduced < (threshold := np.partition(reduced, count)[count])
     kept[(reduced == threshold).nonzero()[0][: count - kept.sum()]] = True
     return _picked(arcs, kept)

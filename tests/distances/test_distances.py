@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from pllay_ref import (
     Diagrams,
+    WassersteinLoss,
     bottleneck,
     bottleneck_matching,
     literal,
@@ -171,6 +172,46 @@ def test_long_bars_do_not_drown_small_differences(q):
     a, b = random_bars(4, 0) * (1e-20, 0) + (0, 1e9), random_bars(4, 1) * (1e-20, 0) + (0, 1e9)
     apart = 1e20 * (np.sort(a[:, 0]) - np.sort(b[:, 0]))
     assert 1e20 * wasserstein(a, b, q) == pytest.approx(np.linalg.norm(apart, q), rel=1e-12)
+
+
+def crowded(n, seed, length, spread):
+    """Bars whose differences are far below their length."""
+    return spread * np.random.default_rng(seed).uniform(-1, 1, (n, 2)) * (1, 2) + (0, length)
+
+
+@pytest.mark.parametrize(("q", "ground"), [(2, INF), (2, 2), (1, INF), (1, 2), (3.5, INF)])
+def test_a_shift_of_crowded_long_bars_costs_no_more_than_the_shift(q, ground):
+    a = crowded(1000, 0, 100, 1e-3)
+    b = np.add(a, (0, 0.1))
+    # By Jensen's inequality, no matching costs less than the shift itself.
+    expected = math.fsum((b[:, 1] - a[:, 1]) ** q)
+    assert wasserstein(a, b, q, ground) ** q == pytest.approx(expected, rel=1e-14, abs=0)
+    pair = Diagrams.from_intervals([a]), Diagrams.from_intervals([b])
+    assert WassersteinLoss(q, ground=ground)(pair) == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize("n", [30, 300])
+@pytest.mark.parametrize("length", [1e1, 1e4, 1e8])
+@pytest.mark.parametrize(("q", "ground"), [(1, INF), (1, 2), (2, INF), (2, 2), (7, 2), (25, INF)])
+def test_mixed_scales_against_an_assignment_within_each_crowd(n, length, q, ground):
+    """The crowds are so far from each other and from the diagonal that each is matched alone."""
+    crowds = [
+        [crowded(n, seed + side, length * 10**seed, 10.0 ** -(2 + seed)) for side in (0, 9)]
+        for seed in range(3)
+    ]
+    tables = [plain_costs(a, b, q, ground)[0] for a, b in crowds]
+    expected = math.fsum(np.concatenate([c[linear_sum_assignment(c)] for c in tables])) ** (1 / q)
+    a, b = np.concatenate(crowds, axis=1)
+    assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-14, abs=0)
+
+
+@pytest.mark.parametrize("q", [1e15, 1e17, 1e300])
+@pytest.mark.parametrize("ground", [INF, 2])
+def test_a_huge_exponent_gives_the_bottleneck_distance(q, ground):
+    for seed in range(20):
+        a, b = random_bars(9, seed), random_bars(8, seed + 20)
+        expected = wasserstein(a, b, INF, ground)
+        assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-14, abs=0)
 
 
 @pytest.mark.parametrize("bars", [1000, 4000])
