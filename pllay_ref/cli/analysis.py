@@ -16,16 +16,15 @@ from ..grid import Grid
 from ..persistence.alpha.stage import Alpha
 from ..persistence.cubical.stage import Cubical
 from ..persistence.rips.stage import Rips
-from ..stage import Stage
-from .readers.reading import Reading, sides
+from .readers.reading import MAX_DIM, Reading, sides
 
 # The first of each is the default.
 _FILTRATIONS = {
     "image": ("sublevel", "superlevel", "dtm", "dtm-dark"),
     "points": ("rips", "alpha", "dtm"),
     "distances": ("rips",),
+    "diagram": ("none",),
 }
-MAX_DIM = 16  # each dimension gets its lines of text and its panel
 MAX_NODES = 2**18
 
 
@@ -35,7 +34,7 @@ class Analysis:
 
     filtration: str
     method: str
-    stage: Stage
+    stage: Any  # for a diagram that was read, a plain function
     values: Array
     grid: Grid | None = None
 
@@ -54,7 +53,9 @@ class Analysis:
         }
 
     def _bars(self, dim: int, top: int | None) -> list[dict[str, Any]]:
-        intervals, cells = self.diagrams.intervals(dim), self.diagrams.critical(dim)
+        intervals = self.diagrams.intervals(dim)
+        unknown = self.diagrams.cells is None
+        cells = np.full((2, len(intervals), 1), -1) if unknown else self.diagrams.critical(dim)
         axes, bars = self.grid.axes if self.grid else [], []
         for row in longest(intervals, top):
             birth, death = intervals[row].tolist()
@@ -81,6 +82,8 @@ def analyse(
     """The persistence of `reading`. The others are the command's options, or `None`."""
     offered = _FILTRATIONS[reading.kind]
     name, values = filtration or offered[0], reading.values
+    if reading.kind == "diagram" and (filtration or max_dim is not None):
+        raise ValueError("the file is a diagram already: leave out --filtration and --max-dim")
     if name not in offered:
         raise ValueError(
             f"the file was read as {reading.notes[0]}: give --filtration {' or '.join(offered)}, "
@@ -92,6 +95,8 @@ def analyse(
             raise ValueError(f"--{option} needs --filtration {owner}")
     if max_dim is not None and max_dim > MAX_DIM:
         raise ValueError(f"--max-dim may be {MAX_DIM} at most")
+    if reading.kind == "diagram":
+        return Analysis(name, "the bars are those of the file", _as_diagrams, values)
     if name.startswith("dtm"):
         return _dtm(reading, name, max_dim, 0.05 if m0 is None else m0, nodes)
     if reading.kind == "image":
@@ -101,6 +106,11 @@ def analyse(
         method = "alpha complex, by radius; a cell is a simplex's points, counted from 0"
         return Analysis(name, method, Alpha(max_dim), values)
     return _rips(reading, max_dim, math.inf if threshold is None else threshold)
+
+
+def _as_diagrams(rows: Array) -> Diagrams:
+    dims = range(int(rows[:, 0].max()) + 1)
+    return Diagrams.from_intervals([rows[rows[:, 0] == dim, 1:] for dim in dims])
 
 
 def _levels(image: Array, name: str, max_dim: int | None) -> Analysis:

@@ -37,10 +37,15 @@ def add_parsers(commands: Any) -> None:
     add("--nodes", type=_count(2), metavar="N", help="dtm: nodes a side (default 200, in 3-D 40)")
 
     add = parser.add_argument_group("how FILE is read").add_argument
-    kinds = ("points", "image", "colour", "distances")
+    kinds = ("points", "image", "colour", "distances", "graph", "diagram")
     add("--as", dest="kind", choices=kinds, help="what an array or a table holds")
     add("--frame", type=_count(0, "all"), metavar="N", help="a frame, from 0, or all as a volume")
-    add("--channel", choices=("red", "green", "blue", "alpha"), help="one channel, not the grey")
+    add(
+        "--channel",
+        type=_count(0, "red", "green", "blue", "alpha"),
+        metavar="C",
+        help="red, green, blue or alpha, not the grey; or a TIFF stack's channel, from 0",
+    )
     add("--background", choices=("white", "black", "mask"), help="behind transparent pixels")
     add("--columns", metavar="A,B", help="a table's columns, by name or by position from 1")
     add("--separator", choices=("comma", "semicolon", "tab", "space", "bar"))
@@ -48,13 +53,13 @@ def add_parsers(commands: Any) -> None:
     add("--skip", type=_count(0), metavar="N", help="the number of lines above a table's data")
 
 
-def _count(least: int, word: str = "") -> Callable[[str], int | str]:
+def _count(least: int, *words: str) -> Callable[[str], int | str]:
     def convert(text: str) -> int | str:
         if text.isdecimal() and int(text) >= least:
             return int(text)
-        if word and text == word:
-            return word
-        other = f", or {word}" if word else ""
+        if text in words:
+            return text
+        other = "".join(f", or {word}" for word in words)
         raise argparse.ArgumentTypeError(f"give a whole number from {least}{other}, not {text!r}")
 
     return convert

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from .. import plot
 from .._core.extras import require
@@ -16,15 +17,17 @@ from .readers import Reading
 
 def draw(reading: Reading, analysis: Analysis, title: str, path: Path) -> None:
     diagrams, dims = analysis.diagrams, range(analysis.diagrams.max_dim + 1)
-    flat = reading.kind != "distances" and analysis.values.ndim == 2
+    flat = reading.kind in ("image", "points") and analysis.values.ndim == 2
     has_loops = flat and bool((diagrams.dim == 1).any())
-    first = 1 + bool(analysis.grid) + has_loops
+    has_input = reading.kind != "diagram"
+    first = has_input + bool(analysis.grid) + has_loops
     panels = first + 1 + len(dims)
     figure = require("matplotlib.figure", "plot").Figure((4 * panels, 4.4), layout="constrained")
     axes = figure.subplots(1, panels)
     if analysis.grid:
         _input(reading, axes[0])
-    _cells(reading, analysis, axes[int(bool(analysis.grid))])
+    if has_input:
+        _cells(reading, analysis, axes[1 if analysis.grid else 0])
     if has_loops:
         _loops(reading, analysis, axes[first - 1])
     plot.diagram(diagrams, ax=axes[first]).set_title("diagram")
@@ -47,6 +50,10 @@ def _input(reading: Reading, ax: Any) -> None:
 def _cells(reading: Reading, analysis: Analysis, ax: Any) -> None:
     diagrams, values, grid = analysis.diagrams, analysis.values, analysis.grid
     title, values = ("DTM", values) if grid else ("input", reading.values)
+    if issparse(edges := reading.values):
+        ax.scatter(edges.col, edges.row, c=edges.data, s=4, marker="s")
+        ax.set(title="edges, by length", aspect="equal", ylim=(values.shape[0] - 0.5, -0.5))
+        return
     if reading.kind == "distances":
         plot.field(values, ax=ax).set_title("distances")
         return

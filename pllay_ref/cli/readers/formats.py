@@ -10,10 +10,10 @@ import numpy as np
 from .array import interpret
 from .columns import is_numeric, parse
 from .reading import Options, Reading, require_size
+from .refusals import MESH
 
-MESHES = (".dae", ".glb", ".gltf", ".mesh", ".msh", ".obj", ".ply", ".stl", ".vtk")
-MESH = "it is a mesh: save its vertices alone, as a table or with np.save"
 _OFF = re.compile(r"(ST)?C?N?4?n?OFF").fullmatch
+_ATOM = re.compile(r"\s*([A-Za-z]\w{0,3}|\d{1,3})(\s+[-+]?\d*\.?\d\S*){3}").match
 
 Words = dict[int, list[str]]  # the words of each line that has any, by its number from 1
 
@@ -24,6 +24,8 @@ def read_format(lines: list[str], options: Options) -> Reading | None:
     starts = Counter(line.lstrip().partition(" ")[0] for line in lines)
     if min(starts["facet"], starts["vertex"]) or (starts["v"] > 2 and starts["f"] + starts["vn"]):
         raise ValueError(MESH)
+    if options.skip is None:
+        _refuse_molecule(lines)
     split = ((n, re.findall(r"[^\s,;]+", line.split("#")[0])) for n, line in enumerate(lines, 1))
     rows = ((n, words) for n, words in split if words and n > (options.skip or 0))
     data = dropwhile(lambda row: not (_OFF(row[1][0]) or any(map(is_numeric, row[1][:3]))), rows)
@@ -84,6 +86,19 @@ def _triangle(rows: Words, options: Options) -> Reading | None:
     return interpret(matrix + matrix.T, "distances", [note])
 
 
+def _refuse_molecule(lines: list[str]) -> None:
+    """Chemical XYZ: the number of atoms, a comment, and an element with its place for each."""
+    count = int(lines[0]) if re.fullmatch(r"\s*\d{1,9}\s*", lines[0]) else 0
+    atoms = lines[2 : 2 + count]
+    if len(atoms) == count > 0 and all(map(_ATOM, atoms)):
+        more = any(map(str.strip, lines[2 + count :]))
+        frames = f"keep its first {count + 2} lines, and " if more else ""
+        raise ValueError(
+            f"it is a molecule in the chemical XYZ format: for the places of its atoms, {frames}"
+            "give --skip 2 --columns 2,3,4"
+        )
+
+
 def _refuse_perseus(words: list[str]) -> None:
     """The number of axes, their sizes (negative if periodic), and the pixels: one a line.
 
@@ -95,5 +110,6 @@ def _refuse_perseus(words: list[str]) -> None:
         shape = tuple(sizes[::-1])
         raise ValueError(
             f"its first {start} lines are a header in Perseus's format: save np.loadtxt(FILE)"
-            f"[{start}:].reshape{shape} with np.save or, if they are data, give --skip 0"
+            f"[{start}:].reshape{shape} with np.save, and give --as image; "
+            "or, if they are data, give --skip 0"
         )

@@ -13,15 +13,13 @@ from typing import Any
 import numpy as np
 
 from ..._core.extras import require
-from .array import grey, interpret
+from .array import interpret
+from .pixels import ORIENTATION, Frame, grey, upright
 from .reading import MAX_VALUES, Options, Reading, require_size
+from .tiff import tiff_frames
 
 _FORMATS = ("BMP", "GIF", "JPEG", "PNG", "PPM", "WEBP")
 _DAMAGE = (OSError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
-_ORIENTATION = 274  # the tag's number, in both TIFF and Exif
-
-# Pixels as `(rows, columns, channels)`, and the value of white, which measurements lack.
-Frame = tuple[np.ndarray, float | None]
 
 
 def read_image(path: Path, options: Options) -> Reading:
@@ -33,10 +31,10 @@ def read_image(path: Path, options: Options) -> Reading:
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pillow.DecompressionBombWarning)  # ours is stricter
             if file.peek().startswith((b"II", b"MM")):
-                pages = tifffile.TiffFile(file).pages
-                chosen = options.frames(len(pages) or 1, notes)
-                frames = [_tiff_frame(pages[i], len(chosen)) for i in chosen]
+                with tifffile.TiffFile(file) as tiff:
+                    frames = tiff_frames(tiff, options, notes)
             else:
+                options.refuse_numbered_channel()
                 image = pillow.open(file, formats=_FORMATS)
                 chosen = options.frames(getattr(image, "n_frames", 1), notes)
                 frames = [_pillow_frame(image, path, i, len(chosen)) for i in chosen]
@@ -72,7 +70,7 @@ def _pillow_frame(image: Any, path: Path, index: int, count: int) -> Frame:
         raise ValueError("its 16-bit colours would be rounded to 8 bits: save it as TIFF")
     else:
         pixels = np.asarray(image.convert("RGBA"))
-    return _upright(pixels, image.getexif().get(_ORIENTATION)), float(np.iinfo(pixels.dtype).max)
+    return upright(pixels, image.getexif().get(ORIENTATION)), float(np.iinfo(pixels.dtype).max)
 
 
 def _has_deep_colour(image: Any, path: Path) -> bool:
@@ -82,35 +80,3 @@ def _has_deep_colour(image: Any, path: Path) -> bool:
     if image.format == "PPM" and image.mode == "RGB":
         return int(re.sub(rb"#.*", b"", head).split()[3]) > 255
     return image.format == "PNG" and head[24] == 16
-
-
-def _tiff_frame(page: Any, count: int) -> Frame:
-    planes, depth, rows, columns, _ = page.shaped
-    require_size((count * planes * depth, rows, columns))
-    meaning = require("tifffile", "images").PHOTOMETRIC(page.photometric).name
-    pixels = np.moveaxis(page.asarray(squeeze=False), 0, -1).reshape(depth * rows, columns, -1)
-    white = 2.0**page.bitspersample - 1 if page.dtype.kind in "ub" else None
-    bands, alpha = pixels.shape[-1], page.extrasamples == (2,)  # 2 is alpha, not premultiplied
-    meaning = "RGB" if meaning == "YCBCR" and page.compression == 7 else meaning  # JPEG converts it
-    match meaning, bands - alpha:
-        case ("MINISBLACK", 1) | ("RGB", 3):
-            pass
-        case "RGB", 4 if page.extrasamples == (0,):  # the fourth band is padding
-            pixels = pixels[..., :3]
-        case "MINISWHITE", 1 if not alpha:
-            pixels = white - pixels if white else pixels
-        case "PALETTE", 1 if not alpha:
-            pixels, white = page.colormap.T[pixels[..., 0].astype(int)] >> 8, 255.0
-        case "SEPARATED", 4 if white and not alpha:
-            pixels = (white - pixels[..., :3]) * (white - pixels[..., 3:]) / white
-        case _:
-            raise ValueError(f"it has {bands} bands of {meaning}: save it as plain grey or RGB(A)")
-    white = white if page.bitspersample <= 16 else None
-    return _upright(pixels, page.tags.valueof(_ORIENTATION)), white
-
-
-def _upright(pixels: np.ndarray, orientation: int | None) -> np.ndarray:
-    """Exif's orientations from 5 to 8 swap the axes, and then flip as those from 1 to 4 do."""
-    pixels = np.atleast_3d(pixels).swapaxes(0, int(orientation in (5, 6, 7, 8)))
-    flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
-    return np.flip(pixels, flips.get(orientation or 1, ()))

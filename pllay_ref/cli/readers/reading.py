@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..._core.limits import require_memory
-from ..._core.types import Array
 
 MAX_VALUES = 2**26  # 8,192 × 8,192 pixels
+MAX_DIM = 16  # each dimension gets its lines of text and its panel
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Options:
 
     kind: str | None = None
     frame: int | Literal["all"] | None = None
-    channel: str | None = None
+    channel: str | int | None = None
     background: str | None = None
     columns: str | None = None
     separator: str | None = None
@@ -31,22 +31,27 @@ class Options:
         if self.kind not in (None, *kinds.split()):
             raise ValueError(f"{what} cannot be read --as {self.kind}: leave that option out")
 
-    def frames(self, count: int, notes: list[str]) -> range:
+    def refuse_numbered_channel(self) -> None:
+        if isinstance(self.channel, int):
+            raise ValueError("only a TIFF stack numbers its channels: give --channel a colour")
+
+    def frames(self, count: int, notes: list[str], stackable: bool = True) -> range:
         """The frames to read, of `count`; the first by default."""
         if self.frame == "all":
             return range(count)
         if (frame := self.frame or 0) >= count:
-            raise ValueError(f"there is no frame {frame}: --frame takes 0 to {count - 1}, or all")
+            raise ValueError(f"there is no frame {frame}: --frame takes 0 to {count - 1}")
         if count > 1:
-            notes.append(f"this is frame {frame} of {count} (--frame N, or --frame all: a volume)")
+            hint = "--frame N, or --frame all: a volume" if stackable else "--frame N"
+            notes.append(f"this is frame {frame} of {count} ({hint})")
         return range(frame, frame + 1)
 
 
 class Reading(NamedTuple):
-    """`kind` is "image", "points" or "distances". `notes` tell the user how the file was read."""
+    """`kind` is "image", "points", "distances" or "diagram". `notes` say how the file was read."""
 
     kind: str
-    values: Array
+    values: Any  # an array; for the distances of a graph, a sparse one
     notes: list[str]
 
 

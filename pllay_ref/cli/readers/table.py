@@ -1,30 +1,23 @@
-"""Tables in text. Every line is a row of numbers, or blank, or accounted for in the notes."""
+"""Text as a table of cells. Every line is a row of numbers, or blank, or named in the notes."""
 
 import csv
-import math
 import re
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import clevercsv
+import numpy as np
 import webencodings
 
 from ..._core.limits import require_memory
-from .array import interpret, is_distances
-from .columns import (
-    decimal_mark,
-    is_axis,
-    is_label,
-    is_numeric,
-    named_columns,
-    parse,
-    usual_columns,
-)
-from .formats import MESH, MESHES, read_format
-from .reading import Options, Reading, listing
+from ..._core.types import Array, Mask
+from .columns import decimal_mark, is_axis, is_label, is_numeric, parse
+from .reading import Options, listing
 
 MAX_BYTES = 2**27
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
+_MARKS = {"point": ".", "comma": ",", None: ""}
 
 _COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
 _RULE = re.compile(r"[|:\s]*---[-|:\s]*").fullmatch  # under a header, in Markdown or aligned text
@@ -34,81 +27,86 @@ _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?").fullmatch
 Rows = dict[int, list[str]]  # the cells of each line, by its number from 1
 
 
-def read_table(path: Path, options: Options) -> Reading:
-    options.allow("columns separator decimal skip", "points image distances", "a table")
-    lines, kind = _read_lines(path), options.kind or "points"
-    if reading := read_format(lines, options):
-        return reading
-    mark = {"point": ".", "comma": ",", None: ""}[options.decimal]
-    name = options.separator or _separator(lines[options.skip :], mark)
-    rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _split(line, n, name))}
+@dataclass
+class Table:
+    """The cells of the rows of data, by column. A column without a header has the name ""."""
+
+    names: list[str]
+    columns: list[tuple[str, ...]]
+    lines: list[int]  # the number of each row's line
+    separator: str
+    above: dict[int, str]  # the lines before the data, by their numbers
+    comments: list[int]  # the numbers of the comments among the data
+    whole_pairs: bool  # whether each row is like "1,5", which may be one number
+    mark: str = "."  # the decimal mark that `numbers` found
+
+    def numeric_columns(self) -> list[int]:
+        return [j for j, column in enumerate(self.columns) if any(map(is_numeric, column))]
+
+    def numbers(self, chosen: list[int], decimal: str | None, infinite: bool) -> Array:
+        """The `chosen` columns as `(rows, columns)`. "inf" is a number only if `infinite`."""
+        if totals := [
+            self.columns[j][-1] for j in self._left(chosen) if _SUMMARY(self.columns[j][-1])
+        ]:
+            raise ValueError(f"the last row is a {totals[0]!r}, not a point: remove it")
+
+        def place(i: int) -> str:
+            return f"line {self.lines[i // len(chosen)]}, column {chosen[i % len(chosen)] + 1},"
+
+        cells = [self.columns[j][i] for i in range(len(self.lines)) for j in chosen]
+        self.mark = _MARKS[decimal] or decimal_mark(cells, SEPARATORS[self.separator], place)
+        return parse(cells, self.mark, bool(decimal), infinite, place).reshape(len(self.lines), -1)
+
+    def notes(self, chosen: list[int]) -> list[str]:
+        """An account of every line and column."""
+        split = f"split at each {self.separator}" if len(self.columns) > 1 else "one number each"
+        decimals = f"decimal {'commas' if self.mark == ',' else 'points'} (--separator, --decimal)"
+        notes = [f"lines {self.lines[0]} to {self.lines[-1]}, {split}, with {decimals}"]
+        if texts := [f"line {n}, {text[:40]!r}" for n, text in self.above.items()]:
+            notes.append(f"above the data (--skip): {listing(texts, '; ')}")
+        if self.comments:
+            notes.append(f"comments are on lines {listing([*map(str, self.comments)])}")
+        rest = f"; left out: {self._titles(left)}" if (left := self._left(chosen)) else ""
+        return [*notes, f"columns read (--columns): {self._titles(chosen)}{rest}"]
+
+    def refuse(self, bad: Mask, problem: str) -> None:
+        """Name the first row, if any, that is `bad`."""
+        if bad.any():
+            raise ValueError(f"line {self.lines[np.argmax(bad)]} {problem}: correct or remove it")
+
+    def _left(self, chosen: list[int]) -> list[int]:
+        return [j for j, column in enumerate(self.columns) if any(column) and j not in chosen]
+
+    def _titles(self, positions: list[int]) -> str:
+        return listing([f"{j + 1} {self.names[j][:20]!r}".removesuffix(" ''") for j in positions])
+
+
+def split_table(lines: list[str], options: Options) -> Table:
+    separator = options.separator or _separator(lines[options.skip :], _MARKS[options.decimal])
+    rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _split(line, n, separator))}
     comments = {n for n in rows if _COMMENT.match(lines[n - 1])}
     body = _body({n: rows[n] for n in rows if n not in comments}, options.skip)
-    numbers, width = list(body), _width(body, name)
-    above = [n for n in rows if n < numbers[0]]
-    header = _header([rows[n] for n in above[-2:]], width, name, '"' in lines[numbers[0] - 2])
+    first, width = next(iter(body)), _width(body, separator)
+    above = {n: lines[n - 1].strip() for n in rows if n < first}
+    header = _header([rows[n] for n in above][-2:], width, separator, '"' in lines[first - 2])
     names = header or [""] * width
-    columns = list(
-        zip(*(row + [""] * (len(names) - len(row)) for row in body.values()), strict=True)
-    )
-    if options.columns is None:
-        diagonal = len(body) == width > 3 and all(c[j] == "0" for j, c in enumerate(columns))
-        chosen = usual_columns(names, columns, kind == "points" and not diagonal)
-    else:
-        chosen = named_columns(options.columns, names)
-    left = [j for j, column in enumerate(columns) if any(column) and j not in chosen]
-    if totals := [columns[j][-1] for j in left if _SUMMARY(columns[j][-1])]:
-        raise ValueError(f"the last row is a {totals[0]!r}, not a point: remove it")
-
-    def place(i: int) -> str:
-        return f"line {numbers[i // len(chosen)]}, column {chosen[i % len(chosen)] + 1},"
-
-    def titles(positions: list[int]) -> str:
-        return listing([f"{j + 1} {names[j][:20]!r}".removesuffix(" ''") for j in positions])
-
-    cells = [columns[j][i] for i in range(len(body)) for j in chosen]
-    mark = mark or decimal_mark(cells, SEPARATORS[name], place)
-    square = not options.kind and len(chosen) == len(body) > 3
-    values = parse(cells, mark, bool(options.decimal), kind != "points" or square, place)
-    split = f"split at each {name}" if width > 1 else "one number each"
-    decimals = f"with decimal {'commas' if mark == ',' else 'points'} (--separator, --decimal)"
-    notes = [f"lines {numbers[0]} to {numbers[-1]}, {split}, {decimals}"]
-    if texts := [f"line {n}, {lines[n - 1].strip()[:40]!r}" for n in above]:
-        notes.append(f"above the data (--skip): {listing(texts, '; ')}")
-    if later := [str(n) for n in sorted(comments) if n > numbers[0]]:
-        notes.append(f"comments are on lines {listing(later)}")
-    rest = f"; left out: {titles(left)}" if left else ""
-    notes.append(f"columns read (--columns): {titles(chosen)}{rest}")
-    if square and is_distances(values.reshape(len(body), -1), notes):
-        kind = "distances"
-    elif not options.kind and len(chosen) not in (2, 3):
-        notes.append("it could be a signal, an image or a matrix (--as image, --as distances)")
+    columns = zip(*(row + [""] * (len(names) - len(row)) for row in body.values()), strict=True)
+    later = [n for n in sorted(comments) if n > first]
     pairs = all(re.fullmatch(r"[-+]?\d+,\d+", lines[n - 1].strip()) for n in body)
-    if pairs and not (header or options.separator or options.decimal):
-        if numbers[0] - 1 in above or any(re.match(r"0\d|-0$", cell) for cell in cells):
-            remedy = "give --decimal comma for one, or --separator comma for two"
-            raise ValueError(f"line {numbers[0]} may be one number or two: {remedy}")
-        notes.append("it could be one column with decimal commas (--decimal comma)")
-    triangular = math.isqrt(8 * len(values) + 1) ** 2 == 8 * len(values) + 1
-    if len(body) == 1 and not options.kind and triangular and len(values) > 3 and min(values) >= 0:
-        raise ValueError(
-            f"its one line of {len(values)} numbers may be condensed distances: save the matrix "
-            "that scipy.spatial.distance.squareform makes of it, or give --as image for a signal"
-        )
-    is_signal = kind == "image" and len(chosen) == 1
-    return interpret(values if is_signal else values.reshape(len(body), -1), kind, notes)
+    return Table(names, list(columns), list(body), separator, above, later, pairs)
 
 
-def _read_lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise ValueError(f"a table may have {MAX_BYTES >> 20} MiB at most: save it with np.save")
     require_memory(40 * size, "reading this table", "save it with np.save")
     # Numbers are ASCII, so a title in some other encoding does no harm.
     text, _ = webencodings.decode(path.read_bytes(), "utf-8")
-    if path.suffix.lower() in MESHES or text.startswith(("ply\n", "ply\r")):
-        raise ValueError(MESH)
     if "\0" in text:
-        raise ValueError("it is not text, an image or .npy: save a spreadsheet as CSV in UTF-8")
+        raise ValueError(
+            "it is not text, nor in a format that is read: "
+            "save an array with np.save, or save a spreadsheet as CSV in UTF-8"
+        )
     return re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
 
 
@@ -207,9 +205,17 @@ def _width(body: Rows, separator: str) -> int:
 
 def _header(last: list[list[str]], width: int, separator: str, quoted: bool) -> list[str]:
     """The columns' names, from the `last` two lines: one may hold units, or the names of groups."""
+    last = [_unmarked(cells) for cells in last]
     if last and quoted and len(last[-1]) == width - 1 > 1:
         return ["", *last[-1]]  # R quotes the names, and leaves out that of the row names
     fitting = [
         c for c in last[::-1] if len(c) == width or (len(c) > width and separator != "space")
     ]
     return max(fitting, key=lambda c: sum(bool(is_axis(n) or is_label(n)) for n in c), default=[])
+
+
+def _unmarked(cells: list[str]) -> list[str]:
+    """A header without the sign that makes it a comment, as in "#x,y" and "// X Y Z"."""
+    if cells[0] in ("//", "%"):
+        return cells[1:]
+    return [re.sub(r"^(#+|//|%)\s*(?=\S)", "", cells[0]), *cells[1:]]
