@@ -42,11 +42,13 @@ def double_sum(layer, unit, filtration):
         bars, *cells = filtration.diagrams[dim]
         dlambda = literal.landscape_gradients(bars, t, k_max)
         for i, end in zip(*np.isfinite(bars).nonzero(), strict=True):
-            terms[end] += filtration.slope(cells[end][i]) * sum(
+            factor = sum(
                 dg_dx[row, sample]
                 * sum(omega[row, k] * dlambda[k, sample, i, end] for k in range(k_max))
                 for sample in range(len(t))
             )
+            if factor:
+                terms[end] += factor * filtration.slope(cells[end][i])
     return terms
 
 

@@ -1,0 +1,97 @@
+"""Search at random for a disagreement between a stage and its witness."""
+
+import argparse
+import sys
+import time
+import warnings
+from collections import Counter
+
+import numpy as np
+from tqdm import tqdm
+
+from property_tests.soak.case import Size, choose
+from property_tests.soak.switches import SWITCHES, extremes
+from property_tests.soak.trials import ANY_SIZE, STAGES, Trial
+
+SHARES = 0.55, 0.438, 0.0115, 0.0005  # of the sizes, which then take about equal times
+
+
+def draw(rng, stages):
+    """Large cases cross the switches by themselves. On most of the others some are forced."""
+    stage, seed = choose(rng, *stages), int(rng.integers(2**32))
+    size = Size(rng.choice(len(Size), p=SHARES)) if stage in ANY_SIZE else Size.small
+    return Trial(stage, size, seed, extremes(seed) if size < Size.large and seed % 11 < 7 else {})
+
+
+def fault(trial):
+    """What goes wrong in `trial`, in one line; or `None`."""
+    try:
+        trial.check()
+    except Exception as error:
+        return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    return None
+
+
+def fewest_switches(trial):
+    """`trial` without the switches that it fails without."""
+    for name in [None, *trial.switches]:
+        kept = {
+            other: value for other, value in trial.switches.items() if name not in (None, other)
+        }
+        if kept != trial.switches and fault(fewer := trial._replace(switches=kept)):
+            trial = fewer
+    return trial
+
+
+def soak(minutes, seed, stages):
+    """Search for so many minutes of CPU time, print the counts, and return the disagreements."""
+    rng, counts, failures = np.random.default_rng(seed), Counter(), 0
+    start = time.process_time()
+    form = "{percentage:3.0f}% |{bar}| {n:.0f} of {total:.0f} s of CPU{postfix}"
+    interval = 0.2 if sys.stderr.isatty() else 60
+    with tqdm(total=60 * minutes, bar_format=form, mininterval=interval, miniters=0) as progress:
+        while progress.n < progress.total:
+            trial = draw(rng, stages)
+            try:
+                if fault(trial):
+                    failures += 1
+                    trial = fewest_switches(trial)
+                    progress.write(f"{trial.stage}: {fault(trial)}\n    {trial}")
+                    sys.stdout.flush()
+            except KeyboardInterrupt:
+                progress.write(f"Stopped in\n    {trial}")
+                break
+            counts[trial.stage, trial.size] += 1
+            progress.set_postfix_str(f"{counts.total():,} cases, {failures} wrong", refresh=False)
+            progress.update(min(time.process_time() - start, progress.total) - progress.n)
+    print(f"{'':20}", *(f"{size.name:>8}" for size in Size))
+    for stage in dict.fromkeys(stages):
+        print(f"{stage:20}", *(f"{counts[stage, size]:8,}" for size in Size))
+    print(
+        f"{counts.total():,} cases and {len(SWITCHES)} switches, with the seed {seed}, in "
+        f"{(time.process_time() - start) / 60:.1f} minutes of CPU: {failures} disagreements."
+    )
+    return failures
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(prog="python -m property_tests.soak", description=__doc__)
+    parser.add_argument("--minutes", type=float, default=1, help="of CPU time; default 1")
+    parser.add_argument("--seed", type=int, default=0, help="default 0")
+    parser.add_argument("--stages", nargs="+", choices=STAGES, metavar="STAGE", help="default all")
+    parser.add_argument("--again", nargs="+", metavar="WORD", help="repeat a case that was printed")
+    options = parser.parse_args(arguments)
+    if options.again:
+        trial = Trial.read(*options.again)
+        print(trial.case.text)
+        trial.check()
+        print("The stage and its witness agree.")
+        return 0
+    # The stages with kernels of their own get most of the cases.
+    stages = options.stages or [*STAGES, *10 * list(ANY_SIZE)]
+    return int(soak(options.minutes, options.seed, stages) > 0)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("error", RuntimeWarning)  # as under pytest
+    sys.exit(main())
