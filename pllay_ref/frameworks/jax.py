@@ -1,31 +1,41 @@
 """A stage as a JAX function, and a JAX function as a candidate for the oracle."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .._core.extras import require
+from .._core.switches import Switch
 from .._nested.padded import unpad
 from .._nested.tree import parts
-from ..stage import Gradients, Pullback, Stage
+from ..stage import Gradients, Parameters, Pullback, Stage
 from ._host import COMPLEX, FIRST_ORDER, Candidate, bars_table, host_vjp, private_copy, stage_input
 
 __all__ = ["candidate", "pad_bars", "stage_function"]
 
 jax = require("jax", "jax")
 
+# How many forward passes may await their backward pass. Each holds a pullback's arrays.
+_WAITING = Switch(8, low=0, high=1024)
+
+jax.tree_util.register_pytree_with_keys(
+    Parameters,
+    lambda params: ([(jax.tree_util.DictKey(n), a) for n, a in params.items()], tuple(params)),
+    lambda names, arrays: Parameters(dict(zip(names, arrays, strict=True))),
+)
+
 
 def stage_function(stage: Stage, shape: tuple[int, ...] | None = None) -> Callable[..., Any]:
     """A stage as a function `f(x, params=None)` for `jax.grad`, `jax.jit` and `jax.vmap`.
 
     `x` is an array, a ragged batch as a list, or a pair, which can also be passed as in
-    `f(prediction, target)`. Diagrams go in padded, as `(..., dimensions, rows, 2)`. `params` is a
-    dictionary like `stage.params`, whose values replace those that the stage has now.
+    `f(prediction, target)`. Diagrams go in padded, as `(..., dimensions, rows, 2)`. `params` is
+    `stage.params` or a dictionary like it, whose values replace those that the stage has now.
 
-    The stage runs on the host in float64, and the backward pass runs the forward pass once more.
-    A second derivative and forward mode raise an error.
+    The stage runs on the host in float64. A second derivative and forward mode raise an error.
 
     Parameters
     ----------
@@ -50,22 +60,18 @@ def stage_function(stage: Stage, shape: tuple[int, ...] | None = None) -> Callab
     owners = {name: last[id(array)] for name, array in stage.params.items()}
     output_shape = functools.lru_cache(functools.partial(_output_shape, stage))
 
-    @jax.custom_vjp
-    def function(x: Any, params: Any) -> Any:
+    host = _Host(stage)
+
+    def output(run: Callable[..., Any], x: Any, params: Any) -> Any:
         arrays, nesting = jax.tree.flatten(x)
         found = output_shape(nesting, *(a.shape for a in arrays)) if shape is None else shape
-        like = jax.ShapeDtypeStruct(found, jax.numpy.result_type(*arrays))
-        return _on_host(lambda x, params: host_vjp(stage, x, params)[0], like, x, params)
+        return _on_host(run, jax.ShapeDtypeStruct(found, jax.numpy.result_type(*arrays)), x, params)
 
-    def backward(saved: Any, dy: Any) -> Any:
-        # A pullback cannot cross into compiled code, so the forward pass runs once more.
-        def gradients(x: Any, params: Any, dy: Any) -> Any:
-            found = jax.tree.leaves(tuple(host_vjp(stage, x, params)[1](dy)))
-            return jax.tree.unflatten(jax.tree.structure((x, params)), found)
-
-        return _on_host(gradients, saved, *saved, dy)
-
-    function.defvjp(lambda x, params: (function(x, params), (x, params)), backward)
+    function = jax.custom_vjp(lambda x, params: output(host.values, x, params))
+    function.defvjp(
+        lambda x, params: (output(host.forward, x, params), (x, params)),
+        lambda saved, dy: _on_host(host.backward, saved, *saved, dy),
+    )
 
     def call(x: Any, *others: Any, params: Mapping[str, Any] | None = None) -> Any:
         if others and isinstance(others[-1], Mapping | None):
@@ -75,9 +81,64 @@ def stage_function(stage: Stage, shape: tuple[int, ...] | None = None) -> Callab
         if (found := {name: np.shape(array) for name, array in given.items()}) != wanted:
             raise ValueError(f"params has the shapes {found}: it must have {wanted}")
         tied = {name: given[owner] for name, owner in owners.items()}
-        return function(*jax.tree.map(_floating, (stage_input(stage, x, others), tied)))
+        arguments = jax.tree.map(_floating, (stage_input(stage, x, others), tied))
+        return function(*_varying_as(arguments, arguments))
 
     return call
+
+
+class _Host:
+    """A stage's two passes on NumPy arrays.
+
+    A pullback cannot cross into compiled code, so it waits here, and is found again by its input.
+    JAX may skip, repeat or reorder passes. If none is waiting, the forward pass runs once more.
+    """
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._waiting: list[tuple[Any, Pullback]] = []
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> Any:
+        return _Host, (self._stage,)
+
+    def values(self, x: Any, params: Any) -> Any:
+        return host_vjp(self._stage, x, params)[0]
+
+    def forward(self, x: Any, params: Any) -> Any:
+        self._take((x, params))  # `jax.checkpoint` runs the same pass twice
+        y, pullback = host_vjp(self._stage, x, params)
+        with self._lock:
+            self._waiting.insert(0, ((x, params), pullback))
+            del self._waiting[_WAITING.value :]
+        return y
+
+    def backward(self, x: Any, params: Any, dy: Any) -> Any:
+        pullback = self._take((x, params)) or host_vjp(self._stage, x, params)[1]
+        found = jax.tree.leaves(tuple(pullback(dy)))
+        return jax.tree.unflatten(jax.tree.structure((x, params)), found)
+
+    def _take(self, arguments: Any) -> Pullback | None:
+        arrays, nesting = jax.tree.flatten(arguments)
+        with self._lock:
+            for place, (given, _) in enumerate(self._waiting):
+                others, other_nesting = jax.tree.flatten(given)
+                if nesting == other_nesting and all(map(np.array_equal, arrays, others)):
+                    return self._waiting.pop(place)[1]
+        return None
+
+
+def _varying_as(sources: Any, tree: Any) -> Any:
+    """`tree`, which under `jax.shard_map` is marked as differing wherever one of `sources` does.
+
+    A result from the host has lost that mark. On a parameter that all devices share, the mark makes
+    JAX sum their gradients. A choice between equal values sets it in any version of JAX.
+    """
+    tracers = [a for a in jax.tree.leaves(sources) if isinstance(a, jax.core.Tracer)]
+    if not tracers:
+        return tree
+    always = jax.numpy.concatenate([a.ravel()[:0] == 0 for a in tracers]).all()
+    return jax.tree.map(lambda a: jax.numpy.where(always, a, jax.lax.stop_gradient(a)), tree)
 
 
 def _floating(array: Any) -> Any:
@@ -121,7 +182,7 @@ def _on_host(function: Callable[..., Any], like: Any, *arguments: Any) -> Any:
         # JAX takes bytes for whole numbers, so without this rule the derivative would be 0.
         raise NotImplementedError(FIRST_ORDER)
 
-    return cross(*arguments)
+    return _varying_as(arguments, cross(*arguments))
 
 
 def _rounded(array: Any, dtype: Any) -> np.ndarray:

@@ -1,3 +1,9 @@
+import copy
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -11,6 +17,7 @@ from pllay_ref import (
     PointDTM,
     Rips,
     Sequential,
+    Stage,
     WassersteinLoss,
     WeightDTM,
     oracle,
@@ -18,7 +25,7 @@ from pllay_ref import (
 
 jax = pytest.importorskip("jax")
 
-from pllay_ref.frameworks.jax import candidate, stage_function  # noqa: E402
+from pllay_ref.frameworks.jax import _WAITING, candidate, stage_function  # noqa: E402
 
 RNG = np.random.default_rng(0)
 GRID = Grid([(0, 1)] * 2, (5, 4))
@@ -135,3 +142,74 @@ def test_a_shared_array_gets_the_sum_of_its_gradients():
     )
     assert once["mu"].any() and not both["0.mu"].any()
     np.testing.assert_allclose(both["1.mu"], 2 * once["mu"], rtol=1e-6)
+
+
+def test_a_stages_params_are_a_tree_that_jax_can_train():
+    function, stage = stage_function(PIPELINE), copy.deepcopy(PIPELINE)
+    slope = jax.jit(jax.grad(lambda params: function(IMAGES, params).sum()))
+    found, expected = slope(stage.params), slope(dict(stage.params))
+    stage.params.update(jax.tree.map(lambda a, d: a - d, stage.params, found))
+    for name, d in expected.items():
+        assert d.any() and (found[name] == d).all()
+        np.testing.assert_allclose(stage.params[name], PIPELINE.params[name] - d, atol=1e-6)
+
+
+@pytest.mark.parametrize(("room", "passes"), [(0, 6), (2, 4), (_WAITING.value, 3)])
+def test_the_forward_pass_is_repeated_only_where_its_pullback_found_no_room(room, passes):
+    calls = []
+
+    class Counted(Stage):
+        def vjp(self, x):
+            calls.append(x)
+            return PIPELINE[:1].vjp(x)
+
+    function, x = stage_function(Counted(), shape=(5, 4)), np.float32(RNG.random((3, 5, 4)))
+    with _WAITING.forced(room):
+        found = jax.jit(jax.grad(lambda x: (jax.lax.map(function, x) ** 2).sum()))(x)
+        found.block_until_ready()
+    y, pullback = PIPELINE[:1].vjp(x)
+    np.testing.assert_allclose(found, pullback(2 * y).input, rtol=1e-5, atol=1e-7)
+    assert len(calls) == passes
+
+
+def test_a_waiting_pullback_serves_only_its_own_input_and_parameters():
+    function, own = stage_function(PIPELINE), dict(PIPELINE.params)
+    cases = [(IMAGES, own), (IMAGES[::-1], own), (IMAGES, {n: a / 2 for n, a in own.items()})]
+
+    def slopes():
+        pullbacks = [jax.vjp(function, *case)[1] for case in cases]
+        return jax.tree.leaves([pullback(np.ones((2, 3), np.float32)) for pullback in pullbacks])
+
+    with _WAITING.forced(0):
+        expected = slopes()
+    assert all(map(np.array_equal, slopes(), expected))
+
+
+def sharded_gradients():
+    function, spec = stage_function(PIPELINE), jax.sharding.PartitionSpec
+    mesh = jax.sharding.Mesh(np.array(jax.devices()).reshape(2), ("batch",))
+
+    def slopes(f):
+        found = jax.jit(jax.grad(lambda *both: (f(*both) ** 2).sum(), (0, 1)))
+        return jax.tree.leaves(found(IMAGES, PIPELINE.params))
+
+    for check in (True, False):
+        specs = {"in_specs": (spec("batch"), spec()), "out_specs": spec("batch")}
+        sharded = jax.shard_map(function, mesh=mesh, check_vma=check, **specs)
+        for found, expected in zip(slopes(sharded), slopes(function), strict=True):
+            assert expected.any()
+            np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-7)
+
+    # Inside, a total over the devices must count each one's own output.
+    specs["out_specs"] = spec()
+    total = jax.shard_map(lambda *a: jax.lax.psum(function(*a).sum(), "batch"), mesh=mesh, **specs)
+    found = jax.value_and_grad(total, 1)(IMAGES, PIPELINE.params)
+    expected = jax.value_and_grad(lambda *a: function(*a).sum(), 1)(IMAGES, PIPELINE.params)
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-4, 1e-7), found, expected)
+
+
+def test_gradients_under_shard_map_on_two_devices():
+    # The number of devices is fixed when JAX starts.
+    code = "from tests.frameworks.test_jax import sharded_gradients; sharded_gradients()"
+    env = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
+    subprocess.run([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[2], check=True)
