@@ -103,20 +103,24 @@ class _Host:
         return _Host, (self._stage,)
 
     def values(self, x: Any, params: Any) -> Any:
-        return host_vjp(self._stage, x, params)[0]
+        return self._vjp(x, params)[0]
 
     def forward(self, x: Any, params: Any) -> Any:
         self._take((x, params))  # `jax.checkpoint` runs the same pass twice
-        y, pullback = host_vjp(self._stage, x, params)
+        y, pullback = self._vjp(x, params)
+        own = jax.tree.map(np.array, (x, params))  # JAX may use their memory again
         with self._lock:
-            self._waiting.insert(0, ((x, params), pullback))
+            self._waiting.insert(0, (own, pullback))
             del self._waiting[_WAITING.value :]
         return y
 
     def backward(self, x: Any, params: Any, dy: Any) -> Any:
-        pullback = self._take((x, params)) or host_vjp(self._stage, x, params)[1]
-        found = jax.tree.leaves(tuple(pullback(dy)))
+        pullback = self._take((x, params)) or self._vjp(x, params)[1]
+        found = jax.tree.leaves(tuple(pullback(np.array(dy, np.float64))))
         return jax.tree.unflatten(jax.tree.structure((x, params)), found)
+
+    def _vjp(self, x: Any, params: Any) -> tuple[Any, Pullback]:
+        return host_vjp(self._stage, *jax.tree.map(lambda a: np.array(a, np.float64), (x, params)))
 
     def _take(self, arguments: Any) -> Pullback | None:
         arrays, nesting = jax.tree.flatten(arguments)
@@ -149,40 +153,47 @@ def _floating(array: Any) -> Any:
 
 
 def _on_host(function: Callable[..., Any], like: Any, *arguments: Any) -> Any:
-    """`function` of float64 NumPy arrays, whose results take the shapes and dtypes of `like`."""
+    """`function` of NumPy's views of arrays. Its results take the shapes and dtypes of `like`."""
     if not any(isinstance(a, jax.core.Tracer) for a in jax.tree.leaves(arguments)):
         # Outside `jit` and `vmap` nothing has to be compiled, and an error keeps its type.
-        found = function(*jax.tree.map(lambda a: np.array(a, np.float64), arguments))
+        found = function(*jax.tree.map(np.asarray, arguments))
         return jax.tree.map(lambda y, a: jax.numpy.asarray(_rounded(y, a.dtype)), found, like)
     kinds, results = jax.tree.map(
         lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), (arguments, like)
     )
 
-    # Arrays cross as bytes: the callback may run on a thread whose 64-bit mode is off, and JAX
-    # would then round them to float32.
     def run(*raw: Any) -> Any:
-        arrays = jax.tree.map(
-            lambda b, a: np.array(b).view(a.dtype).reshape(a.shape).astype(np.float64), raw, kinds
-        )
-        return jax.tree.map(
-            lambda y, a: _rounded(y, a.dtype)[..., None].view(np.uint8), function(*arrays), results
-        )
+        arrays = jax.tree.map(lambda b, a: np.asarray(b).view(a.dtype).reshape(a.shape), raw, kinds)
+        return jax.tree.map(as_words, function(*arrays), results)
+
+    def as_words(y: Any, kind: Any) -> np.ndarray:
+        words = _words(kind)
+        return _rounded(y, kind.dtype).reshape(-1).view(words.dtype).reshape(words.shape)
 
     @jax.custom_jvp
     def cross(*arguments: Any) -> Any:
-        raw = jax.tree.map(lambda a: jax.lax.bitcast_convert_type(a, np.uint8), arguments)
-        wanted = jax.tree.map(
-            lambda a: jax.ShapeDtypeStruct((*a.shape, a.dtype.itemsize), np.uint8), results
+        raw = jax.tree.map(lambda a: jax.lax.bitcast_convert_type(a, _words(a).dtype), arguments)
+        found = jax.pure_callback(
+            run, jax.tree.map(_words, results), *raw, vmap_method="sequential"
         )
-        found = jax.pure_callback(run, wanted, *raw, vmap_method="sequential")
         return jax.tree.map(lambda b, a: jax.lax.bitcast_convert_type(b, a.dtype), found, results)
 
     @cross.defjvp
     def refuse(primals: Any, tangents: Any) -> Any:
-        # JAX takes bytes for whole numbers, so without this rule the derivative would be 0.
+        # Words are whole numbers to JAX, so without this rule the derivative would be 0.
         raise NotImplementedError(FIRST_ORDER)
 
     return _varying_as(arguments, cross(*arguments))
+
+
+def _words(kind: Any) -> Any:
+    """The shape and dtype in which an array crosses to the host: float64 as pairs of words.
+
+    The callback may run on a thread whose 64-bit mode is off, where JAX would round it to float32.
+    """
+    if kind.dtype == np.float64:
+        return jax.ShapeDtypeStruct((*kind.shape, 2), np.uint32)
+    return jax.ShapeDtypeStruct(kind.shape, kind.dtype)
 
 
 def _rounded(array: Any, dtype: Any) -> np.ndarray:
