@@ -5,6 +5,7 @@ from typing import Any
 
 import joblib
 from joblib import parallel
+from joblib.externals import loky
 
 from .._core.checks import integer
 from .._core.limits import allowance, get_memory_limit, get_threads
@@ -25,6 +26,11 @@ class Jobs:
         count = count if count in (None, -1) else integer(count, "jobs")
         self.count: int = joblib.effective_n_jobs(count)
         self._backend = parallel.get_active_backend()[0]
+
+    def renew(self) -> None:
+        """End joblib's idle workers, which keep the modules that they imported before an edit."""
+        if self.count > 1 and isinstance(self._backend, parallel.LokyBackend):
+            loky.get_reusable_executor(reuse=True).shutdown()
 
     def map(
         self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]

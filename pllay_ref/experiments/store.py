@@ -3,16 +3,17 @@
 import hashlib
 import json
 import warnings
+from collections.abc import Iterator
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-import joblib
 import pooch
 
 from .._core.files import replacing
 from .experiment import Experiment, Run
+from .fingerprint import fingerprint
 
 
 def cache_folder() -> Path:
@@ -20,12 +21,21 @@ def cache_folder() -> Path:
     return Path(pooch.os_cache("pllay_ref"))
 
 
-def code_digest(package: Path = Path(__file__).parents[1]) -> str:
+def code_digest(package: Any = None) -> str:
     """Changes with any line of the package, so with any setting, and with what it computes on."""
     digest = hashlib.sha256(repr([version(name) for name in ("numpy", "scipy", "numba")]).encode())
-    for path in sorted(package.rglob("*.py")):
-        digest.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes())
+    for source in _sources(package or resources.files("pllay_ref")):
+        digest.update(source.name.encode() + b"\0" + source.read_bytes())
     return digest.hexdigest()
+
+
+def _sources(folder: Any) -> Iterator[Any]:
+    """The Python files under `folder`, which may lie in a zip."""
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir():
+            yield from _sources(entry)
+        elif entry.name.endswith(".py"):
+            yield entry
 
 
 class Store:
@@ -33,11 +43,20 @@ class Store:
 
     def __init__(self, folder: Path | None, experiment: Experiment, data: Any) -> None:
         self._folder = None
-        if folder is not None:
-            # Functions defined in a script or a notebook are pickled with their code.
-            definition = cloudpickle.dumps(experiment)
-            digest = joblib.hash((code_digest(), definition, data), "sha1")
-            self._folder = Path(folder, f"{experiment.name}-{digest}")
+        self.uses_own_modules = False
+        if folder is None:
+            return
+        makers = code_digest(), experiment.prepare, experiment.train, experiment.redraws, data
+        try:
+            digest, self.uses_own_modules = fingerprint(makers)
+        except Exception as error:  # An object may refuse to be pickled with any error.
+            warnings.warn(
+                f"runs are not being kept, as a change to what makes them could go unseen ({error})"
+                ": make that object inside prepare or train, and not in a global variable",
+                stacklevel=1,
+            )
+        else:
+            self._folder = Path(folder, f"{experiment.name}-{digest[:40]}")
 
     def _path(self, model: str, noise: float, seed: int) -> Path | None:
         return self._folder and self._folder / f"{model}_{noise!r}_{seed}.json"

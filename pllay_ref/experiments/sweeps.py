@@ -45,7 +45,9 @@ def sweep(
         The folder of the data set's files.
     keep : Path, optional
         A folder to which each run is written as it ends. A run that is found there is not made
-        again, unless the data, the settings or the package have changed.
+        again, unless the data, the settings, the package or your own `prepare` and `train` have
+        changed, or any function, class or global variable that those use. A file that they read
+        is not seen, so read it in `load`.
     jobs : int, optional
         The number of processes, which share the threads and the memory limit; -1 is one for each
         core. By default an enclosing `joblib.parallel_config` decides where the runs go.
@@ -70,6 +72,8 @@ def sweep(
     store = Store(keep, experiment, loaded)
     runs = {key: run for key in keys if (run := store.get(*key))}
     missing = [key for key in keys if key not in runs]
+    if missing and store.uses_own_modules:
+        workers.renew()
     name = f"{experiment.name}, {len(runs)} kept from before" if runs else experiment.name
     hidden = None if progress else True  # None hides the bar unless it goes to a terminal
     with tqdm(
