@@ -71,7 +71,7 @@ class _Pickler(cloudpickle.Pickler):
             return [kind]
         if _is_library_wrapper(value):
             return [kind, value.__wrapped__]
-        if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+        if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             return [kind, value.numpy(force=True)]  # its pickle holds its address
         return None
 

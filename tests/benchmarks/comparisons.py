@@ -5,7 +5,7 @@ import numpy as np
 from pllay_ref import Diagrams, bottleneck
 
 from .measure import duration, times
-from .rows import complexes, cubical, distances, pipelines, rips
+from .rows import bridges, complexes, cubical, distances, pipelines, rips
 
 COLUMNS = ["work, on one core", "peer", "ours", "theirs", "our speed over theirs"]
 
@@ -37,6 +37,6 @@ def compare(bench, make):
 
 
 def against_peers(bench):
-    for family in (cubical, rips, complexes, distances, pipelines):
+    for family in (cubical, rips, complexes, distances, pipelines, bridges):
         title = family.__doc__.splitlines()[0].rstrip(".")
         bench.table(title, COLUMNS, family.ROWS, lambda make: compare(bench, make))
