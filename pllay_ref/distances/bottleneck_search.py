@@ -11,25 +11,57 @@ import heapq
 
 import numpy as np
 
-from .._core.jit import kernel, subroutine
+from .._core.jit import inner_kernel, kernel, subroutine
+from .._core.switches import Switch
 from .._core.threads import checkpoint
 from .._core.types import Array, Index
-from .boxes import bounding_boxes, gaps, kd_order, put
+from .boxes import DEEPEST, bounding_boxes, gaps, kd_order, put
 from .ground import norm, to_diagonal
 
-_VISITS_A_CALL = 1 << 15  # between calls of the kernel, Ctrl-C takes effect
+_VISITS_A_CALL = Switch(2**15, low=0, high=2**62)  # between calls, Ctrl-C takes effect
+_LINE = Switch(0, low=0, high=2**62)  # the fewest bars that are sorted if they lie on a line
 
 
 def bottleneck_partners(a: Array, b: Array, ground: float) -> Index:
-    """For each bar of `a`, its partner's row in `b`, or -1 for the diagonal."""
+    """For each bar of `a`, its partner's row in `b`, or -1 for the diagonal. Both have bars."""
+    shared = (a == a[0]).all(axis=0) & (b == a[0]).all(axis=0)
+    if shared.any() and len(a) + len(b) >= _LINE.value:
+        return _on_a_line(a, b, ground)
     in_b, in_a = np.full(len(a), -1), np.full(len(b), -1)
-    if len(a) and len(b):
-        order_a, order_b = kd_order(a), kd_order(b)
-        a, b = a[order_a], b[order_b]
-        delta = _cover(a, in_b, b, in_a, ground, 0.0)
-        _cover(b, in_a, a, in_b, ground, delta)
-        in_b[order_a] = np.append(order_b, -1)[in_b]
+    order_a, order_b = kd_order(a), kd_order(b)
+    a, b = a[order_a], b[order_b]
+    delta = _cover(a, in_b, b, in_a, ground, 0.0)
+    _cover(b, in_a, a, in_b, ground, delta)
+    in_b[order_a] = np.append(order_b, -1)[in_b]
     return in_b
+
+
+def _on_a_line(a: Array, b: Array, ground: float) -> Index:
+    """The partners of bars that share their birth, as in H0 of `Rips`, or their death.
+
+    If a bar has a partner and a longer one has none, then the longer can take that partner, or all
+    three can go to the diagonal, at no greater cost. Pairs need not cross either. So the k-th
+    longest bars of the two sides are either partners, or both alone.
+    """
+    rows_a, rows_b = (np.lexsort((x[:, 0], -x[:, 1]))[: min(len(a), len(b))] for x in (a, b))
+    apart = np.abs(a[rows_a] - b[rows_b]).max(axis=1)
+    paired = apart < np.maximum(to_diagonal(a[rows_a], ground), to_diagonal(b[rows_b], ground))
+    partners = np.full(len(a), -1)
+    partners[rows_a[paired]] = rows_b[paired]
+    return partners
+
+
+@inner_kernel
+def few_bottleneck_partners(a: Array, b: Array, ground: float, partners: Index) -> None:
+    """As `bottleneck_partners`, for bars too few to repay sorting. `partners` holds -1 at first."""
+    in_b, in_a, delta = partners, np.full(len(b), -1), 0.0
+    for _ in range(2):
+        reach, roots = to_diagonal(a, ground), np.arange(len(a))
+        free, taken = bounding_boxes(b, in_a < 0), bounding_boxes(b, in_a >= 0)
+        while len(roots):
+            done, delta = _augment(roots, a, reach, in_b, b, in_a, free, taken, ground, delta)
+            roots = roots[done:]
+        a, in_b, b, in_a = b, in_a, a, in_b
 
 
 def _cover(a: Array, in_b: Index, b: Array, in_a: Index, ground: float, delta: float) -> float:
@@ -68,10 +100,10 @@ def _augment(
     takes a free partner or goes to the diagonal, which is `reach` away. The cheapest such ending so
     far costs `cost`, at the tree's bar `last`, with the partner `end` or -1.
     """
-    rows, parents, stack = np.empty_like(in_b), np.empty_like(in_b), np.empty(128, np.int64)
+    rows, parents, stack = np.empty_like(in_b), np.empty_like(in_b), np.empty(DEEPEST, np.int64)
     visits = 0
     for done, root in enumerate(roots):
-        if visits > _VISITS_A_CALL:
+        if visits > _VISITS_A_CALL.value:
             return done, delta
         if reach[root] <= delta or in_b[root] >= 0:
             continue

@@ -8,10 +8,11 @@ bounding boxes: `boxes[node, _LOW]` has the least birth and death of the bars be
 
 import numpy as np
 
-from .._core.jit import in_place, kernel, subroutine
+from .._core.jit import kernel, subroutine
 from .._core.types import Array, Index, Mask
 
 _LOW, _HIGH = 0, 1
+DEEPEST = 64  # no tree has more levels, and a search holds one node for each
 
 
 def kd_order(bars: Array) -> Index:
@@ -47,16 +48,13 @@ def _halve(bars: Array, by: Index) -> Index:
     return by[0]
 
 
+@kernel
 def bounding_boxes(bars: Array, present: Mask) -> Array:
-    """The tree of those of `bars` that are `present`. The bars are in `kd_order`."""
-    boxes = np.empty((2 << (len(bars) - 1).bit_length(), 2, 2))
-    _fill(boxes, bars, present)
-    return boxes
-
-
-@in_place
-def _fill(boxes: Array, bars: Array, present: Mask) -> None:
-    leaves = len(boxes) // 2
+    """The tree of those of `bars` that are `present`. Searches are quick in `kd_order`."""
+    leaves = 1
+    while leaves < len(bars):
+        leaves *= 2
+    boxes = np.empty((2 * leaves, 2, 2))
     for place in range(leaves):
         if place < len(bars) and present[place]:
             _set_leaf(boxes, leaves + place, bars[place, 0], bars[place, 1])
@@ -64,6 +62,7 @@ def _fill(boxes: Array, bars: Array, present: Mask) -> None:
             _set_leaf(boxes, leaves + place, np.inf, np.inf)
     for node in range(leaves - 1, 0, -1):
         _enclose(boxes, node)
+    return boxes
 
 
 @subroutine

@@ -9,9 +9,8 @@ from .._core.checks import number
 from .._core.limits import require_memory
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_bars
-from .bottleneck_search import bottleneck_partners
-from .ground import pairs_and_costs, read_ground
-from .transport import BYTES_A_BAR, wasserstein_partners
+from .ground import q_norms, read_ground, whole
+from .problems import bytes_a_bar, essential_last, match
 
 
 class Matching(NamedTuple):
@@ -44,8 +43,8 @@ def bottleneck(a: Any, b: Any) -> float:
 
     A matching pairs some bars of `a` with bars of `b`, and sends the rest to the diagonal. A pair
     costs $\max(|b - b'|, |d - d'|)$, and a bar on its own $(d - b) / 2$. The result is exact, and
-    memory is linear. Time is close to linear for diagrams that nearly agree, and about quadratic
-    for dense ones that do not.
+    memory is linear. Time is close to linear for diagrams that nearly agree or lie on a line, as in
+    H0 of `Rips`, and about quadratic for dense ones that do not.
 
     Parameters
     ----------
@@ -63,7 +62,7 @@ def bottleneck(a: Any, b: Any) -> float:
     >>> bottleneck([[0, 4], [1, 2]], [[0, 5]])
     1.0
     """
-    return bottleneck_matching(a, b).distance
+    return wasserstein(a, b, math.inf)
 
 
 def wasserstein(a: Any, b: Any, q: float = 1, ground: float = math.inf) -> float:
@@ -100,7 +99,7 @@ def wasserstein(a: Any, b: Any, q: float = 1, ground: float = math.inf) -> float
     >>> wasserstein([[0, 20]], [[3, 24]], ground=2)
     5.0
     """
-    return wasserstein_matching(a, b, q, ground).distance
+    return _solve(a, b, q, ground)[0]
 
 
 def bottleneck_matching(a: Any, b: Any) -> Matching:
@@ -138,42 +137,29 @@ def wasserstein_matching(a: Any, b: Any, q: float = 1, ground: float = math.inf)
     >>> distance, pairs.tolist(), costs.tolist()
     (1.5, [[0, 0], [1, -1]], [1.0, 0.5])
     """
+    distance, pairs, costs, rows_a, rows_b = _solve(a, b, q, ground)
+    # Row -1 is the diagonal. On the side of `a` it sorts last, until it gets its name back.
+    ours, theirs = np.append(rows_a, len(rows_a))[pairs[:, 0]], np.append(rows_b, -1)[pairs[:, 1]]
+    order = np.lexsort((theirs, ours))
+    ours[len(rows_a) :] = -1
+    return Matching(distance, np.column_stack([ours, theirs])[order], costs[order])
+
+
+def _solve(a: Any, b: Any, q: float, ground: float) -> tuple[float, Index, Array, Index, Index]:
+    """The distance, pairs and costs in `essential_last` order; and that order of `a` and of `b`."""
     q, ground = number(q, "q", "[1, inf]"), read_ground(ground)
     a, b = _read(a, "a"), _read(b, "b")
-    size = (256 if q == math.inf else BYTES_A_BAR) * (len(a) + len(b))
+    size = bytes_a_bar(q) * (len(a) + len(b))
     require_memory(size, f"matching {len(a)} and {len(b)} bars", "drop the shortest bars")
-    (finite_a, essential_a), (finite_b, essential_b) = _split(a), _split(b)
-    partners = np.full(len(a), -1)
-    partners[essential_a[: len(essential_b)]] = essential_b[: len(essential_a)]
-    with np.errstate(over="ignore"):  # a cost beyond float64 is inf
-        finite = a.take(finite_a, axis=0), b.take(finite_b, axis=0)
-        if q == math.inf:
-            found = bottleneck_partners(*finite, ground)
-        else:
-            found = wasserstein_partners(*finite, q, ground)
-        partners[finite_a] = np.append(finite_b, -1)[found]
-        pairs, costs = pairs_and_costs(a, b, partners, ground)
-    return Matching(_norm(costs, q), pairs, costs)
+    rows_a, rows_b = essential_last(a), essential_last(b)
+    pairs, costs, ends = match(a.take(rows_a, 0), b.take(rows_b, 0), whole(a, b), q, ground)
+    return q_norms(costs, ends, q).item(), pairs, costs, rows_a, rows_b
 
 
 def _read(bars: Any, name: str) -> Array:
     if isinstance(bars, Diagrams):
-        raise TypeError(f"{name} must be one dimension's bars: pass {name}.intervals(dim)")
+        raise TypeError(
+            f"{name} must be one dimension's bars: pass {name}.intervals(dim), or compare batches "
+            "with pairwise_distances"
+        )
     return read_bars(bars, name)
-
-
-def _split(bars: Array) -> tuple[Index, Index]:
-    """The rows of the finite bars, and those of the essential bars in order of birth."""
-    finite = bars[:, 1] < np.inf
-    essential = (~finite).nonzero()[0]
-    return finite.nonzero()[0], essential[bars[essential, 0].argsort(kind="stable")]
-
-
-def _norm(costs: Array, q: float) -> float:
-    """The q-norm, whatever the order of the costs, with no overflow or underflow on the way."""
-    top = float(costs.max(initial=0.0))
-    if q == math.inf or top in (0, math.inf):
-        return top
-    if q == 1:
-        return sum(sorted(costs.tolist()))
-    return top * math.fsum(((costs / top) ** q).tolist()) ** (1 / q)

@@ -1,19 +1,19 @@
 """The costs of the transport problem, and the search for pairs of bars that would lower it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.jit import kernel, subroutine
+from .._core.switches import Switch
 from .._core.threads import checkpoint
 from .._core.types import Array, Index
-from .boxes import gaps
-from .ground import to_diagonal
+from .boxes import DEEPEST, gaps
+from .ground import alone, power
 from .simplex import reduced_cost
 
-_BEST = 6  # partners that one search finds for a bar; empirical
-_ROWS_A_CALL = 256  # between calls of the kernel, Ctrl-C takes effect
+_BEST = Switch(6, low=1, high=64)  # partners that one search finds for a bar
+_ROWS_A_CALL = Switch(256, low=1, high=2**40)  # between calls of the kernel, Ctrl-C takes effect
 
 
 class Cost(NamedTuple):
@@ -29,17 +29,25 @@ class Cost(NamedTuple):
 def _cost(cost: Cost, births: float, deaths: float) -> float:
     """The cost of two bars whose births and deaths are so far apart. It rises with both."""
     x, y = births / cost.unit, deaths / cost.unit
-    base, power = (x * x + y * y, cost.q / 2) if cost.ground == 2 else (max(x, y), cost.q)
-    if power == 2:
-        base *= base
-    elif power != 1:
-        base = math.sqrt(base) if power == 0.5 else base**power
-    return min(base, cost.cap)
+    base, q = (x * x + y * y, cost.q / 2) if cost.ground == 2 else (max(x, y), cost.q)
+    return min(power(base, q), cost.cap)
 
 
-def costs_alone(cost: Cost, bars: Array) -> Array:
-    """What each bar costs if it goes to the diagonal."""
-    return np.minimum((to_diagonal(bars, cost.ground) / cost.unit) ** cost.q, cost.cap)
+@subroutine
+def cost_of_pair(cost: Cost, a: Array, i: int, b: Array, j: int) -> float:
+    return _cost(cost, abs(a[i, 0] - b[j, 0]), abs(a[i, 1] - b[j, 1]))
+
+
+@kernel
+def costs_alone(cost: Cost, a: Array, b: Array) -> Array:
+    """What each bar of `a`, then of `b`, costs if it goes to the diagonal; and 0 for that."""
+    costs = np.zeros(len(a) + len(b) + 1)
+    for node in range(len(a) + len(b)):
+        apart = (
+            alone(a, node, cost.ground) if node < len(a) else alone(b, node - len(a), cost.ground)
+        )
+        costs[node] = min(power(apart / cost.unit, cost.q), cost.cap)
+    return costs
 
 
 @kernel
@@ -47,8 +55,7 @@ def costs_of_pairs(cost: Cost, a: Array, rows_a: Index, b: Array, rows_b: Index)
     """What each of `a[rows_a]` costs with the same one of `b[rows_b]`."""
     costs = np.empty(len(rows_a))
     for k in range(len(costs)):
-        i, j = rows_a[k], rows_b[k]
-        costs[k] = _cost(cost, abs(a[i, 0] - b[j, 0]), abs(a[i, 1] - b[j, 1]))
+        costs[k] = cost_of_pair(cost, a, rows_a[k], b, rows_b[k])
     return costs
 
 
@@ -58,10 +65,10 @@ def improving_pairs(cost: Cost, a: Array, u: Array, boxes: Array, v: Array) -> t
     `u` and `v` have a row for each bar of the two sides, with its potential and its floor. No pair
     is returned only if no pair's reduced cost is negative.
     """
-    highest, partners = _highest(v, len(boxes)), np.full((len(a), _BEST), -1)
-    for start in range(0, len(a), _ROWS_A_CALL):
+    highest, partners = _highest(v, len(boxes)), np.full((len(a), _BEST.value), -1)
+    for start in range(0, len(a), _ROWS_A_CALL.value):
         checkpoint()
-        rows = slice(start, start + _ROWS_A_CALL)
+        rows = slice(start, start + _ROWS_A_CALL.value)
         _search(cost, a[rows], u[rows], boxes, highest, partners[rows])
     found = partners >= 0
     return found.nonzero()[0], partners[found]
@@ -90,8 +97,8 @@ def _search(cost: Cost, a: Array, u: Array, boxes: Array, highest: Array, partne
     leaf. A box whose bound does not beat the last of `best` is passed over. `stack` holds the nodes
     that are still to be seen, and `bounds` their bounds.
     """
-    leaves, best = len(boxes) // 2, np.empty(_BEST)
-    stack, bounds = np.empty(64, np.int64), np.empty(64)
+    leaves, best = len(boxes) // 2, np.empty(_BEST.value)
+    stack, bounds = np.empty(DEEPEST, np.int64), np.empty(DEEPEST)
     for i in range(len(a)):
         best[:] = 0.0
         stack[0], bounds[0], top = 1, -np.inf, 1
@@ -101,7 +108,7 @@ def _search(cost: Cost, a: Array, u: Array, boxes: Array, highest: Array, partne
             if bound >= best[-1]:
                 continue
             if node >= leaves:
-                k = _BEST - 1
+                k = len(best) - 1
                 while k and best[k - 1] > bound:
                     best[k], partners[i, k] = best[k - 1], partners[i, k - 1]
                     k -= 1

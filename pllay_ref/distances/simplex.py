@@ -19,14 +19,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import in_place, subroutine
+from .._core.jit import in_place, inner_kernel, subroutine
+from .._core.switches import Switch
 from .._core.threads import checkpoint
 from .._core.types import Array, Index
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _MARGIN = 1 + 16 * _EPSILON  # an arc must save more than the rounding of its own cost
-BLOCK = 64  # arcs that compete for one pivot; empirical, and 16 to 256 are about as fast
-_STEPS_A_CALL = 1 << 22  # between calls of the kernel, Ctrl-C takes effect
+BLOCK = Switch(64, low=1, high=2**12)  # arcs that compete for one pivot
+_STEPS_A_CALL = Switch(2**22, low=0, high=2**62)  # between calls of the kernel, Ctrl-C takes effect
 
 
 class Arcs(NamedTuple):
@@ -56,16 +57,21 @@ class Tree(NamedTuple):
     previous_sibling: Index
 
 
+@inner_kernel
 def star(supplies: int, mass: Index, alone: Array) -> Tree:
-    """The tree in which each bar's `mass` goes to the diagonal, at the cost `alone` apiece."""
-    root = len(mass)
-    parent, depth = np.full(root + 1, root), np.ones(root + 1, np.int64)
-    first_child = np.full(root + 1, -1)
-    following, previous = np.arange(1, root + 2), np.arange(-1, root)
-    parent[root], depth[root], first_child[root], following[root - 1 :] = -1, 0, 0, -1
-    flow, cost = np.append(mass, 0), np.append(alone, 0.0)
-    potentials = cost.copy(), np.zeros(root + 1), np.zeros(root + 1)
-    return Tree(supplies, parent, flow, cost, depth, *potentials, first_child, following, previous)
+    """The tree in which each bar's `mass` goes to the diagonal, at the cost `alone` apiece.
+
+    Both arrays end with the diagonal's entry, and its cost is 0.
+    """
+    size, root = len(mass), len(mass) - 1
+    parent, depth, first = np.full(size, root), np.full(size, 1), np.full(size, -1)
+    following, previous = np.arange(1, size + 1), np.arange(-1, root)
+    parent[root], depth[root], first[root], following[root - 1], following[root] = -1, 0, 0, -1, -1
+    flow, cost, potential = mass.copy(), alone.copy(), alone.copy()
+    residue, floor = np.zeros(size), np.zeros(size)
+    return Tree(
+        supplies, parent, flow, cost, depth, potential, residue, floor, first, following, previous
+    )
 
 
 def optimise(tree: Tree, arcs: Arcs) -> None:
@@ -73,7 +79,7 @@ def optimise(tree: Tree, arcs: Arcs) -> None:
     position = 0
     while position >= 0:
         checkpoint()
-        position = _pivots(tree, arcs, position)
+        position = pivots(tree, arcs, position)
 
 
 def arcs_between_bars(tree: Tree) -> tuple[Index, Index, Index]:
@@ -83,9 +89,14 @@ def arcs_between_bars(tree: Tree) -> tuple[Index, Index, Index]:
     return np.minimum(nodes, parents), np.maximum(nodes, parents) - tree.supplies, tree.flow[nodes]
 
 
-def excess(tree: Tree, mass: Index) -> float:
-    """How far the rounding of its potentials may have left an optimised tree above the optimum."""
-    return 2 * float(mass @ (tree.residue - tree.floor)[:-1])
+@in_place
+def total_and_excess(tree: Tree, mass: Index) -> tuple[float, float]:
+    """An optimised tree's cost, and how far rounded potentials may have left it above the least."""
+    total = excess = 0.0
+    for node in range(len(mass) - 1):
+        total += tree.flow[node] * tree.cost[node]
+        excess += 2 * mass[node] * (tree.residue[node] - tree.floor[node])
+    return total, excess
 
 
 @subroutine
@@ -99,7 +110,7 @@ def reduced_cost(cost: float, potentials: float, floors: float) -> float:
 
 
 @in_place
-def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
+def pivots(tree: Tree, arcs: Arcs, position: int) -> int:
     """Pivot for a while. Return the position in `arcs` from which to go on, or -1 at the end.
 
     Each block of arcs in turn gives the one whose reduced cost is the most negative.
@@ -108,7 +119,7 @@ def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
     potential, floor = tree.potential, tree.floor
     steps = idle = 0  # `idle` counts the arcs that were seen since the last pivot
     while idle < len(cost):
-        stop = min(position + BLOCK, len(cost))
+        stop = min(position + BLOCK.value, len(cost))
         lowest, best = 0.0, -1
         for arc in range(position, stop):
             i, j = tail[arc], head[arc]
@@ -116,11 +127,11 @@ def _pivots(tree: Tree, arcs: Arcs, position: int) -> int:
             if reduced < lowest:
                 lowest, best = reduced, arc
         idle, steps = idle + stop - position, steps + stop - position
-        position = stop % len(cost)
+        position = stop if stop < len(cost) else 0
         if best >= 0:
             steps += _pivot(tree, tail[best], head[best], cost[best])
             idle = 0
-            if steps > _STEPS_A_CALL:
+            if steps > _STEPS_A_CALL.value:
                 return position
     return -1
 

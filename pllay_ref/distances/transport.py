@@ -12,24 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.jit import in_place, inner_kernel, subroutine
 from .._core.switches import Switch
 from .._core.types import Array, Index
 from .bottleneck_search import bottleneck_partners
 from .boxes import bounding_boxes, kd_order
-from .ground import pairs_and_costs, to_diagonal
-from .pricing import Cost, costs_alone, costs_of_pairs, improving_pairs
-from .simplex import BLOCK, Arcs, Tree, arcs_between_bars, excess, optimise, star
-
-BYTES_A_BAR = 2048
+from .ground import alone, pairs_and_costs, whole
+from .pricing import Cost, cost_of_pair, costs_alone, costs_of_pairs, improving_pairs
+from .simplex import BLOCK, Arcs, Tree, arcs_between_bars, optimise, pivots, star, total_and_excess
 
 _DOUBT = Switch(2.0**-50, low=0.0, high=2.0**-50)  # the relative excess that passes for rounding
 _UNDERFLOW = 1e-140  # more than all costs can lose where their squares underflow
+_HUGE = 2.0**1022  # a longer bar has no power of 2 above it to spare
 _FLAT = 2.0**50  # from this `q` on, the q-norm is the largest cost, up to rounding
 
-# These three are empirical, and affect only the time.
-_SMALL = 1 << 14  # a problem of about so many pairs is offered all of them at once
-_GROUP = 4  # neighbouring bars that become one bar of the coarser problem
-_KEPT = 8  # pairs a bar that are offered again in the next round
+_AT_ONCE = Switch(2**14, low=1, high=2**20)  # a problem of about so many pairs is offered them all
+_GROUP = Switch(4, low=2, high=32)  # neighbouring bars that become one bar of the coarser problem
+_KEPT = Switch(8, low=0, high=2**10)  # pairs a bar that are offered again in the next round
 
 
 class _Nodes(NamedTuple):
@@ -42,28 +41,80 @@ class _Nodes(NamedTuple):
 
 
 def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
-    """For each bar of `a`, its partner's row in `b`, or -1 for the diagonal.
+    """For each bar of `a`, its partner's row in `b`, or -1 for the diagonal. Both have bars.
 
     The first unit of cost is about the longest bar. Where the optimum is too small to be proved in
     that unit, as for a large `q`, the unit is the bottleneck distance, in which the optimum lies
     between 1 and the number of bars. Costs are then capped above that of the whole bottleneck
     matching, which changes no optimal matching, since none can afford such a pair.
     """
-    longest = float(to_diagonal(np.concatenate([a, b]), ground).max(initial=0.0))
-    if not (len(a) and len(b) and longest):
-        return np.full(len(a), -1)
-    if longest < 2.0**1023:
-        # A pair that costs over 2 is worse than sending both its bars to the diagonal.
-        cost = Cost(q, ground, 2.0 ** math.frexp(longest)[1], 4.0)  # a power of 2 keeps ties exact
-        partners, total, doubt = _match(a, b, cost)
-        if doubt + _UNDERFLOW <= _DOUBT.value * total:
-            return partners
+    cost = Cost(*_first_cost(a, b, q, ground))
+    partners, total, excess = _match(a, b, cost)
+    if _is_proved(cost, total, excess):
+        return partners
     partners = bottleneck_partners(a, b, ground)
-    costs = pairs_and_costs(a, b, partners, ground)[1]
+    costs = pairs_and_costs(a, b, whole(a, b), partners, ground)[1]
     unit = float(costs.max())
     if unit in (0, np.inf) or q >= _FLAT:
         return partners
     return _match(a, b, Cost(q, ground, unit, 4 * float(((costs / unit) ** q).sum())))[0]
+
+
+@inner_kernel
+def few_wasserstein_partners(a: Array, b: Array, q: float, ground: float, partners: Index) -> bool:
+    """As `wasserstein_partners`, for a few bars: all pairs are offered at once.
+
+    `partners` holds -1 at first. Return whether they are proved optimal.
+    """
+    n, m = len(a), len(b)
+    cost = Cost(*_first_cost(a, b, q, ground))
+    mass, lone = np.full(n + m + 1, 1), costs_alone(cost, a, b)
+    size, count = (n + 1) * (m + 1), 0
+    tail, head, costs = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
+    for i in range(n):
+        for j in range(m):
+            tail[count], head[count], costs[count] = i, n + j, cost_of_pair(cost, a, i, b, j)
+            count += costs[count] < lone[i] + lone[n + j]
+    for node in range(n + m):
+        tail[count], head[count] = (node, n + m) if node < n else (n + m, node)
+        costs[count] = lone[node]
+        count += 1
+    tree, position = star(n, mass, lone), int(np.int64(0))
+    while position >= 0:
+        position = pivots(tree, Arcs(tail[:count], head[:count], costs[:count]), position)
+    for node in range(n + m):
+        if tree.flow[node] and tree.parent[node] < n + m:
+            partners[min(node, tree.parent[node])] = max(node, tree.parent[node]) - n
+    total, excess = total_and_excess(tree, mass)
+    return _is_proved(cost, total, excess) or _are_equal(a, b, partners)
+
+
+@subroutine
+def _are_equal(a: Array, b: Array, partners: Index) -> bool:
+    """Whether each bar of either side has its equal as its partner."""
+    for i, j in enumerate(partners):
+        if j < 0 or a[i, 0] != b[j, 0] or a[i, 1] != b[j, 1]:
+            return False
+    return len(a) == len(b)
+
+
+@in_place
+def _first_cost(a: Array, b: Array, q: float, ground: float) -> tuple[float, float, float, float]:
+    """The `Cost` whose unit is the power of 2 above the longest bar's: it keeps ties exact.
+
+    A pair that costs over 2 is then worse than sending both its bars to the diagonal.
+    """
+    longest = 0.0
+    for bars in a, b:
+        for i in range(len(bars)):
+            longest = max(longest, alone(bars, i, ground))
+    return q, ground, math.ldexp(1.0, math.frexp(min(longest, _HUGE))[1]), 4.0
+
+
+@subroutine
+def _is_proved(cost: Cost, total: float, excess: float) -> bool:
+    """Whether a matching at the first cost is optimal up to rounding."""
+    return cost.unit <= _HUGE and excess + _UNDERFLOW <= _DOUBT.value * total
 
 
 def _match(a: Array, b: Array, cost: Cost) -> tuple[Index, float, float]:
@@ -71,17 +122,14 @@ def _match(a: Array, b: Array, cost: Cost) -> tuple[Index, float, float]:
     nodes_a, nodes_b = _distinct(a), _distinct(b)
     if not _is_small(len(nodes_a.bars), len(nodes_b.bars)):
         nodes_a, nodes_b = _in_kd_order(nodes_a), _in_kd_order(nodes_b)
-    if len(nodes_a.bars) >= len(nodes_b.bars):  # each round finds pairs for all of the first side
-        tree = solve(cost, nodes_a.bars, nodes_a.mass, nodes_b.bars, nodes_b.mass)
-        ends_a, ends_b, flow = arcs_between_bars(tree)
-        mass = np.append(nodes_a.mass, nodes_b.mass)
-    else:
-        tree = solve(cost, nodes_b.bars, nodes_b.mass, nodes_a.bars, nodes_a.mass)
-        ends_b, ends_a, flow = arcs_between_bars(tree)
-        mass = np.append(nodes_b.mass, nodes_a.mass)
+    swapped = len(nodes_a.bars) < len(nodes_b.bars)  # a round finds pairs for all of the first side
+    first, second = (nodes_b, nodes_a) if swapped else (nodes_a, nodes_b)
+    tree = solve(cost, first.bars, first.mass, second.bars, second.mass)
+    *ends, flow = arcs_between_bars(tree)
+    ends_a, ends_b = ends[::-1] if swapped else ends
     partners = np.full(len(a), -1)
     partners[_rows(nodes_a, ends_a.repeat(flow))] = _rows(nodes_b, ends_b.repeat(flow))
-    return partners, float((tree.flow * tree.cost).sum()), excess(tree, mass)
+    return partners, *total_and_excess(tree, np.concatenate([first.mass, second.mass, [0]]))
 
 
 def _distinct(bars: Array) -> _Nodes:
@@ -108,14 +156,14 @@ def _rows(nodes: _Nodes, picks: Index) -> Index:
 def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
     """The optimal tree for bars with masses. It is found sooner if they are in `kd_order`."""
     n, m = len(a), len(b)
-    alone = costs_alone(cost, np.concatenate([a, b]))
-    tree, nodes = star(n, np.concatenate([mass_a, mass_b]), alone), np.arange(n + m)
-    diagonal = Arcs(np.where(nodes < n, nodes, n + m), np.where(nodes < n, n + m, nodes), alone)
+    lone, nodes = costs_alone(cost, a, b), np.arange(n + m)
+    tree = star(n, np.concatenate([mass_a, mass_b, [0]]), lone)
+    diagonal = Arcs(np.where(nodes < n, nodes, n + m), np.where(nodes < n, n + m, nodes), lone[:-1])
 
     def arcs(rows_a: Index, rows_b: Index) -> Arcs:
         """Those of the pairs that cost less than their two bars do alone."""
         costs = costs_of_pairs(cost, a, rows_a, b, rows_b)
-        return _picked(Arcs(rows_a, n + rows_b, costs), costs < alone[rows_a] + alone[n + rows_b])
+        return _picked(Arcs(rows_a, n + rows_b, costs), costs < lone[rows_a] + lone[n + rows_b])
 
     if _is_small(n, m):
         optimise(tree, _joined(_spread(arcs(*np.divmod(np.arange(n * m), m))), diagonal))
@@ -129,11 +177,11 @@ def solve(cost: Cost, a: Array, mass_a: Index, b: Array, mass_b: Index) -> Tree:
         if not len(rows_a):
             return tree
         found = Arcs(rows_a, n + rows_b, costs_of_pairs(cost, a, rows_a, b, rows_b))
-        offered = _joined(_cheapest(tree, offered, _KEPT * (n + m)), found)
+        offered = _joined(_cheapest(tree, offered, _KEPT.value * (n + m)), found)
 
 
 def _is_small(n: int, m: int) -> bool:
-    return n * m <= _SMALL + _KEPT * (n + m)
+    return n * m <= _AT_ONCE.value + _KEPT.value * (n + m)
 
 
 def _spread(arcs: Arcs) -> Arcs:
@@ -141,16 +189,16 @@ def _spread(arcs: Arcs) -> Arcs:
 
     A bar of great mass then takes its best partners first, and does not change them one by one.
     """
-    blocks = -(-len(arcs.cost) // BLOCK)
-    order = np.arange(blocks * BLOCK).reshape(BLOCK, blocks).T
+    blocks = -(-len(arcs.cost) // BLOCK.value)
+    order = np.arange(blocks * BLOCK.value).reshape(BLOCK.value, blocks).T
     return _picked(arcs, order[order < len(arcs.cost)])
 
 
 def _coarse(bars: Array, mass: Index) -> tuple[Array, Index]:
     """Each run of `_GROUP` bars as one bar at their centre of mass, and its mass."""
-    starts = np.arange(0, len(bars), _GROUP)
+    starts = np.arange(0, len(bars), _GROUP.value)
     total = np.add.reduceat(mass, starts)
-    share = mass / total.repeat(_GROUP)[: len(bars)]
+    share = mass / total.repeat(_GROUP.value)[: len(bars)]
     return np.nan_to_num(np.add.reduceat(bars * share[:, None], starts)), total
 
 
@@ -158,9 +206,9 @@ def _refined(coarse: Tree, n: int, m: int) -> tuple[Index, Index]:
     """All pairs of bars whose groups are joined in the `coarse` tree."""
     groups_a, groups_b, _ = arcs_between_bars(coarse)
     order = groups_a.argsort(kind="stable")
-    within_a, within_b = np.divmod(np.arange(_GROUP**2), _GROUP)
-    rows_a = _GROUP * groups_a[order, None] + within_a
-    rows_b = _GROUP * groups_b[order, None] + within_b
+    within_a, within_b = np.divmod(np.arange(_GROUP.value**2), _GROUP.value)
+    rows_a = _GROUP.value * groups_a[order, None] + within_a
+    rows_b = _GROUP.value * groups_b[order, None] + within_b
     exists = (rows_a < n) & (rows_b < m)
     return rows_a[exists], rows_b[exists]
 

@@ -11,9 +11,8 @@ from .._core.limits import require_memory
 from .._core.threads import map_chunks
 from .._core.types import Array, Index
 from ..diagrams import Diagrams, read_diagrams
-from ..distances import wasserstein_matching
 from ..distances.ground import read_ground
-from ..distances.transport import BYTES_A_BAR
+from ..distances.problems import bytes_a_bar, match, seconds_to_match, table
 from ..stage import Gradients, Pullback, Stage
 
 
@@ -105,39 +104,37 @@ class WassersteinLoss(Stage):
         require_memory(
             200 * bars + 500 * size * count, f"matching a batch of shape {shape}", "pass fewer"
         )
-        spans = [
+        (a, rows_a), (b, rows_b) = table(diagrams), table(targets)
+        ours, theirs = (
             np.broadcast_to(d.spans(dims).reshape(*d.shape, count, 2), (*shape, count, 2))
-            .reshape(-1, 2)
-            .tolist()
             for d in (diagrams, targets)
-        ]
-
-        def match(problem: int) -> tuple[Index, Index, Array]:
-            a, b = np.arange(*spans[0][problem]), np.arange(*spans[1][problem])
-            ours, theirs = diagrams.bars.take(a, axis=0), targets.bars.take(b, axis=0)
-            have, want = np.isinf(ours).sum(), np.isinf(theirs).sum()
-            if have != want:
-                raise ValueError(
-                    f"{sample_name(problem // count, shape)} has {have} essential bars in "
-                    f"dimension {dims[problem % count]} and its target has {want}, so the loss is "
-                    'infinite: compute both with essential="max", which closes such bars, or '
-                    'with "drop", which leaves them out'
-                )
-            _, pairs, costs = wasserstein_matching(ours, theirs, self.q, self.ground)
-            rows = np.column_stack([np.append(a, -1)[pairs[:, 0]], np.append(b, -1)[pairs[:, 1]]])
-            return np.full(len(rows), problem // count), rows, costs
-
-        sizes = [a[1] - a[0] + b[1] - b[0] for a, b in zip(*spans, strict=True)]
-        chunks = map_chunks(
-            lambda start, stop: [match(problem) for problem in range(start, stop)],
-            len(sizes),
-            seconds=1e-5 * sum(n for n in sizes if n > 200),  # smaller ones hold the GIL mostly
-            memory=BYTES_A_BAR * max(sizes, default=0),
         )
-        none = (np.empty(0, np.int64), np.empty((0, 2), np.int64), np.empty(0))
-        matched = [none, *(part for chunk in chunks for part in chunk)]
-        sample, rows, costs = map(np.concatenate, zip(*matched, strict=True))
-        return sample, rows, costs
+        spans = np.concatenate([ours, theirs], axis=-1).reshape(-1, 4)
+        have, want = _essential_bars(a, spans[:, :2]), _essential_bars(b, spans[:, 2:])
+        if (have != want).any():
+            problem = int((have != want).argmax())
+            raise ValueError(
+                f"{sample_name(problem // count, shape)} has {have[problem]} essential bars in "
+                f"dimension {dims[problem % count]} and its target has {want[problem]}, so the "
+                'loss is infinite: compute both with essential="max", which closes such bars, or '
+                'with "drop", which leaves them out'
+            )
+
+        def task(start: int, stop: int) -> tuple[Index, Index, Array]:
+            pairs, costs, ends = match(a, b, spans[start:stop], self.q, self.ground)
+            return (
+                np.repeat(np.arange(start, stop) // count, np.diff(ends, prepend=0)),
+                pairs,
+                costs,
+            )
+
+        n, m = spans[:, 1] - spans[:, 0], spans[:, 3] - spans[:, 2]
+        memory, work = bytes_a_bar(self.q) * (n + m).max(initial=0), "matching the largest sample"
+        require_memory(memory, work, "drop the shortest bars")
+        chunks = map_chunks(task, len(spans), seconds_to_match(len(spans), bars, n @ m), memory)
+        sample, pairs, costs = map(np.concatenate, zip(*chunks, strict=True))
+        rows = np.append(rows_a, -1)[pairs[:, 0]], np.append(rows_b, -1)[pairs[:, 1]]
+        return sample, np.column_stack(rows), costs
 
     def _slopes(self, bars: Array, targets: Array, rows: Index, costs: Array) -> Array:
         """The derivative of each pair's cost in its two bars, `(pairs, 2, 2)`."""
@@ -153,3 +150,9 @@ class WassersteinLoss(Stage):
             slopes[both, 0] = apart / np.where(costs > 0, costs, 1)[both, None]
         slopes[both, 1] = -slopes[both, 0]
         return slopes
+
+
+def _essential_bars(bars: Array, spans: Index) -> Index:
+    """How many essential bars lie in each span."""
+    places = np.flatnonzero(bars[:, 1] == np.inf).searchsorted(spans)
+    return places[:, 1] - places[:, 0]

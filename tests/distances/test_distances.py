@@ -20,7 +20,7 @@ from pllay_ref import (
     wasserstein,
     wasserstein_matching,
 )
-from pllay_ref.distances import transport
+from pllay_ref.distances import problems, transport
 from pllay_ref.distances.boxes import kd_order
 from pllay_ref.distances.pricing import Cost
 
@@ -221,7 +221,7 @@ def test_memory_is_linear_and_within_the_estimate(bars):
     tracemalloc.start()
     try:
         wasserstein(a, b)
-        assert tracemalloc.get_traced_memory()[1] < transport.BYTES_A_BAR * 2 * bars
+        assert tracemalloc.get_traced_memory()[1] < problems.bytes_a_bar(1) * 2 * bars
     finally:
         tracemalloc.stop()
 
