@@ -8,7 +8,14 @@ from ._core.limits import LimitError, get_memory_limit, get_threads, set_memory_
 from ._version import __version__
 from .compose import Flatten, Parallel, Sequential
 from .diagrams import Diagrams
-from .distances import Matching, bottleneck, bottleneck_matching, wasserstein, wasserstein_matching
+from .distances import (
+    Matching,
+    bottleneck,
+    bottleneck_matching,
+    pairwise_distances,
+    wasserstein,
+    wasserstein_matching,
+)
 from .filtrations.degree import degree_filtration
 from .filtrations.delay_embedding import DelayEmbedding
 from .filtrations.dtm import DTM, PointDTM
@@ -103,6 +110,7 @@ __all__ = [
     "load",
     "neighbour_edges",
     "nn",
+    "pairwise_distances",
     "save",
     "set_memory_limit",
     "set_threads",

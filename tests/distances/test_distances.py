@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from pllay_ref import (
     Diagrams,
+    LimitError,
     WassersteinLoss,
     bottleneck,
     bottleneck_matching,
@@ -24,20 +24,7 @@ from pllay_ref.distances import problems, transport
 from pllay_ref.distances.boxes import kd_order
 from pllay_ref.distances.pricing import Cost
 
-INF = math.inf
-
-
-def random_bars(n, seed):
-    births, lengths = np.random.default_rng(seed).random((2, n))
-    return np.column_stack([births, births + lengths])
-
-
-tied_bars = st.lists(
-    st.tuples(st.integers(-3, 3), st.sampled_from([0, 1, 2, 3, 5, 8, INF])), max_size=4
-).map(lambda rows: np.array(rows, float).reshape(-1, 2).cumsum(axis=1))
-generic_bars = st.builds(random_bars, st.integers(0, 4), st.integers(0, 2**32))
-tiny = tied_bars | generic_bars
-grounds = st.sampled_from([INF, 2])
+from .samples import INF, KINDS, by_assignment, grounds, plain_costs, random_bars, tiny
 
 
 @pytest.mark.parametrize(
@@ -78,16 +65,6 @@ def test_a_matching_uses_each_bar_once_and_attains_the_distance(a, b, q):
     assert distance == wasserstein(a, b, q) == pytest.approx(np.linalg.norm([0, *costs], q))
 
 
-KINDS = {
-    "unrelated": lambda a, b: (a, b),
-    "near": lambda a, b: (a, a + 1e-3 * np.resize(b, a.shape)[:, :1]),
-    "shifted": lambda a, b: (a, a + 0.1),
-    "long": lambda a, b: (np.add(a, (0, 5)), np.add(np.resize(b, a.shape), (0, 5))),
-    "born at 0": lambda a, b: (a * (0, 1), b * (0, 1)),
-    "tied": lambda a, b: (np.round(8 * a), np.round(8 * b)),
-}
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_large_diagrams_against_gudhi(kind):
     a, b = KINDS[kind](random_bars(300, 0), random_bars(270, 1))
@@ -96,12 +73,6 @@ def test_large_diagrams_against_gudhi(kind):
         # Hera's auction gives an upper bound, within the relative error `delta`.
         upper = gudhi.hera.wasserstein_distance(a[:120], b[:100], q, ground, delta=1e-7)
         assert wasserstein(a[:120], b[:100], q, ground) == pytest.approx(upper, rel=1e-7)
-
-
-def plain_costs(a, b, q, ground):
-    """Of each pair, of each bar of `a` alone, and of each bar of `b` alone."""
-    alone = ((np.diff(x).ravel() / (2 if ground == INF else 2**0.5)) ** q for x in (a, b))
-    return cdist(a, b, "chebyshev" if ground == INF else "euclidean") ** q, *alone
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -121,7 +92,7 @@ def test_the_dual_proves_the_matching_optimal(kind, q, ground):
 
 
 @given(
-    st.tuples(st.integers(1, 350), st.integers(130, 350)),
+    st.tuples(st.integers(1, 350), st.integers(1, 350)),
     st.integers(0, 2**32),
     st.sampled_from([*KINDS]),
     st.sampled_from([1, 2, 3.5]),
@@ -131,11 +102,7 @@ def test_the_dual_proves_the_matching_optimal(kind, q, ground):
 def test_against_a_dense_assignment(sizes, seed, kind, q, ground, decimals):
     a, b = KINDS[kind](random_bars(sizes[0], seed), random_bars(sizes[1], seed + 1))
     a, b = a.round(decimals), b.round(decimals)
-    between, alone_a, alone_b = plain_costs(a, b, q, ground)
-    square = np.zeros((len(a) + len(b),) * 2)
-    square[: len(a), : len(b)] = between
-    square[: len(a), len(b) :], square[len(a) :, : len(b)] = alone_a[:, None], alone_b
-    expected = square[linear_sum_assignment(square)].sum() ** (1 / q)
+    expected = by_assignment(a, b, q, ground)
     assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-12, abs=0)
 
 
@@ -239,7 +206,7 @@ def test_sizes_past_the_limit_are_refused_and_bottleneck_needs_little():
     a = random_bars(30_000, 0)
     set_memory_limit(2**25)
     try:
-        with pytest.raises(ValueError, match="30000 and 30000 bars"):
+        with pytest.raises(LimitError, match="30000 and 30000 bars"):
             wasserstein(a, a + 1e-9)
         assert bottleneck(a, a + 1e-9) == pytest.approx(1e-9, rel=1e-6)
     finally:
