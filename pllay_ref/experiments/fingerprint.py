@@ -10,6 +10,7 @@ import functools
 import hashlib
 import importlib
 import io
+import random
 import sys
 import threading
 from collections.abc import Iterator
@@ -18,8 +19,11 @@ from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespac
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 _HOLD_NO_DATA = (type(threading.Lock()), type(threading.RLock()), io.TextIOWrapper)
+# The global generators begin at random in each process. SciPy's distributions hold NumPy's.
+_GENERATORS = {id(method.__self__) for method in (np.random.rand, random.seed)}  # type: ignore[union-attr]
 # What Python itself adds to a class, some of it only once the class is used.
 _BOOKKEEPING = {
     "__annotations__",
@@ -67,7 +71,7 @@ class _Pickler(cloudpickle.Pickler):
                 return self._met[id(value)][0]
             self._met[id(value)] = len(self._met), value
             return self._definition(value)
-        if isinstance(value, _HOLD_NO_DATA):
+        if isinstance(value, _HOLD_NO_DATA) or id(value) in _GENERATORS:
             return [kind]
         if _is_library_wrapper(value):
             return [kind, value.__wrapped__]

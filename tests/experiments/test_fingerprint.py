@@ -6,8 +6,10 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from random import choice
 
 import pytest
+from scipy.stats import norm
 
 import pllay_ref
 from pllay_ref.experiments import Experiment, get
@@ -132,6 +134,12 @@ def test_what_cannot_be_compared_is_never_reused(tmp_path):
 def test_the_arguments_of_a_partial_that_poses_as_its_function_count():
     steps = [functools.update_wrapper(functools.partial(round, ndigits=n), round) for n in (1, 2)]
     assert fingerprint(steps[0]) != fingerprint(steps[1])
+
+
+def test_the_state_of_a_global_generator_does_not_count():
+    before = fingerprint((norm, choice))
+    norm.rvs(), choice("ab")
+    assert fingerprint((norm, choice)) == before
 
 
 def test_a_tensor_counts_by_its_values():
