@@ -26,6 +26,17 @@ def test_a_few_wild_points_or_clouds_do_not_stretch_the_grid():
     assert Grid.around(wild, (8, 8)) == Grid.around(clouds, (8, 8))
 
 
+@pytest.mark.parametrize("count", [6, 25])
+def test_a_larger_minority_does_not_either(count):
+    clouds = np.random.default_rng(0).random((100, 100, 2))
+    clouds[-1, -2:] = [[0, 0], [1, 1]]
+    far_clouds, far_points = clouds.copy(), clouds.copy()
+    far_clouds[:count] -= 999
+    far_points[:, :count, 0] = -999
+    for wild in far_clouds, far_points:
+        assert Grid.around(wild, (8, 8)) == Grid.around(clouds, (8, 8))
+
+
 def test_a_grid_needs_an_axis():
     with pytest.raises(ValueError, match="shape is empty"):
         Grid([], ())

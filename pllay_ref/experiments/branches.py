@@ -154,7 +154,7 @@ class Signatures(Branch):
 
     def build(self, training: Diagrams, random: np.random.Generator) -> Stage:
         if self.scaled:
-            layer = SLay.fit(training, self.units, self.nu, rng=random)
+            layer = SLay.fit(training, self.units, self.nu, rng=random, bars="finite")
             sums = nn.predict(layer, training)
             return Sequential(layer, nn.Standardize.fit(sums, pooled=True), nn.ReLU())
         layer = SLay(self.units, self.nu, rng=random)
@@ -173,7 +173,9 @@ class PooledBars(Branch):
     k: int = 5
 
     def build(self, training: Diagrams, random: np.random.Generator) -> Stage:
-        return PersLay.fit(training, self.units, random, phi=self.phi, pool=self.pool, k=self.k)
+        return PersLay.fit(
+            training, self.units, random, reach=math.inf, phi=self.phi, pool=self.pool, k=self.k
+        )
 
 
 @dataclass(frozen=True)

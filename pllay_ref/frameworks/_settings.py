@@ -17,6 +17,12 @@ from ..stage import Parameters, Stage, public_name
 
 # These choose a formula. An average of checkpoints could turn 1 into 0.999..., which is refused.
 _EXPONENTS = {"r", "q", "ground", "power"}
+# Checkpoints without a version lack these, and were trained with the values given here.
+_ADDED_LATER = {
+    ("SLay", "essential"): 0.0,
+    ("PersLay", "reach"): np.inf,
+    ("PersistenceImage", "reach"): np.inf,
+}
 
 
 class Settings:
@@ -44,6 +50,15 @@ class Settings:
             no_stages = isinstance(value, Composite) and not value.stages  # was an empty array
             arrays[_name(path)] = _as_array(() if no_stages else value)
         return {n: a for n, a in arrays.items() if a is not None and n not in self.fitted}
+
+    def added_later(self) -> dict[str, float]:
+        """The numbers in `fitted` that earlier checkpoints lack, with the values that they mean."""
+        return {
+            _name((*path, name)): value
+            for path, holder in by_path(self.stage).items()
+            for (kind, name), value in _ADDED_LATER.items()
+            if public_name(type(holder)) == kind
+        }
 
     def stage_with(self, arrays: Sequence[Array]) -> Stage:
         """The stage with these values of `fitted`. It is built again only when they change."""

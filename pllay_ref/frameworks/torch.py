@@ -165,6 +165,8 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
     ) -> None:
         """Earlier releases wrote no settings, or the structure too. `state_dict` is a copy."""
         if metadata.get("version", 1) < 2:
+            for name, value in self._settings.added_later().items():
+                state_dict.setdefault(prefix + name, torch.tensor(value, dtype=torch.float64))
             for name, array in self._settings.fitted.items():
                 own = getattr(self, name)
                 state_dict.setdefault(prefix + name, torch.tensor(array) if own.is_meta else own)

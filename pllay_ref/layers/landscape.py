@@ -64,8 +64,8 @@ class Landscape(Stage):
         """A landscape whose samples `t` lie where the bars of training diagrams are.
 
         Each dimension draws an equal share of the samples to the range of its own bars, so `t` is
-        not evenly spaced. It reaches past the births of essential bars. Up to 5% of the training
-        samples are left out if their bars lie 100 times as far out as those of all the others.
+        not evenly spaced. It reaches past the births of essential bars. It follows a rare class
+        up to 100 times as far out as the other samples, and a larger minority farther still.
 
         Parameters
         ----------

@@ -1,5 +1,6 @@
 """PersLay, the layer of Carrière et al. 2020 (arXiv:1904.09378)."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -12,7 +13,17 @@ from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 from . import perslay_phi as maps
-from .fitting import bulk_range, fitted_bars, fitted_dims, refuse_essential
+from .fitting import (
+    WIDE_FENCE,
+    bulk_range,
+    draw_shares,
+    extent,
+    finite_ends,
+    fitted_bars,
+    fitted_dims,
+    followers,
+    telling_kind,
+)
 from .selection import selected
 
 _BLOCK = 2**16  # values of phi held at a time, so that they stay in the processor's cache
@@ -59,6 +70,10 @@ class PersLay(Stage):
         Seeds the first parameters.
     box : array of shape (len(dims), 2, 2), optional
         For each dimension, `(low, high)` of the births and of the deaths. By default, `(0, 1)`.
+    reach : float
+        How far outside the unit square a bar can get: an end that lies $e$ beyond it is drawn in to
+        $e / (1 + e / \mathrm{reach})$. If it is finite, essential bars die at `1 + reach`. They
+        are pooled by themselves, so that they hide no finite bar, and the two results are added.
 
     Attributes
     ----------
@@ -87,6 +102,7 @@ class PersLay(Stage):
         dims: Any = (0, 1),
         rng: Seed = None,
         box: Any = None,
+        reach: float = math.inf,
     ) -> None:
         self.units, self.k = integer(units, "units"), integer(k, "k")
         self.phi = choice(phi, "phi", ("linear", "tent", "gaussian"))
@@ -100,7 +116,7 @@ class PersLay(Stage):
                 f"box must have shape {(count, 2, 2)}, with each low below its high: give the "
                 "range of the births and of the deaths in each of dims, or use PersLay.fit"
             )
-        self.box = frozen(box)
+        self.box, self.reach = frozen(box), number(reach, "reach", "(0, inf]")
         self._ranks = self.k if pool == "top" else 1
         self.features = count * self.units * self._ranks
         size = self.cells**2 + self.units * (2 * self.units if phi == "linear" else 2)
@@ -120,12 +136,19 @@ class PersLay(Stage):
 
     @classmethod
     def fit(
-        cls, diagrams: Diagrams, units: int, rng: Seed = None, dims: Any = None, **settings: Any
+        cls,
+        diagrams: Diagrams,
+        units: int,
+        rng: Seed = None,
+        dims: Any = None,
+        reach: float = 1,
+        **settings: Any,
     ) -> "PersLay":
         """A layer whose `box` suits the training `diagrams`, in any unit of length.
 
         Each side of the box holds the bars of 95% of the samples. Tents and Gaussians get one range
         for births and deaths, and start on bars that are drawn in proportion to their length.
+        One in eight starts on the bars of outliers, which may be a rare class.
 
         Parameters
         ----------
@@ -133,6 +156,8 @@ class PersLay(Stage):
             The training diagrams.
         dims : tuple of int, optional
             By default, all dimensions that were computed.
+        reach : float
+            As for the constructor. By default, essential bars count and no bar's value is huge.
         units, rng, **settings
             As for the constructor: `phi`, `pool`, `k`, `cells` and `sigma`.
 
@@ -144,23 +169,40 @@ class PersLay(Stage):
         (250,)
         """
         dims, random = fitted_dims(diagrams, dims), np.random.default_rng(rng)
-        refuse_essential(diagrams, dims)
-        rows = fitted_bars(diagrams, dims)
-        # A dimension with no bars yet borrows those of the others.
-        groups = [own if len(own := rows[diagrams.dim[rows] == dim]) else rows for dim in dims]
+        kind = "finite" if reach == math.inf else telling_kind(diagrams, dims)
+
+        def by_dimension(rows: Index) -> list[Index]:
+            # A dimension with no bars yet borrows those of the others.
+            return [own if len(own := rows[diagrams.dim[rows] == dim]) else rows for dim in dims]
+
         linear = settings.get("phi", "linear") == "linear"
+        groups = by_dimension(fitted_bars(diagrams, dims, kind))
         box = [_box(diagrams.sample[own], diagrams.bars[own], linear) for own in groups]
-        layer = cls(units, dims=dims, rng=random, box=box, **settings)
-        for slot, own in enumerate([] if linear else groups):
-            points = layer._scaled(diagrams.bars[own], slot)
-            lengths = np.diff(diagrams.bars[own]).ravel()
-            births, deaths = random.choice(points, units, p=lengths / lengths.sum()).T
-            if layer.phi == "tent":
-                layer.params["t"][slot] = random.uniform(births, deaths)
-            else:
-                centres = np.column_stack([births, deaths - births])
-                layer.params["centres"][slot] = random.normal(centres, layer.sigma / 2)
+        layer = cls(units, dims=dims, rng=random, box=box, reach=reach, **settings)
+        if linear:
+            return layer
+        wide = by_dimension(fitted_bars(diagrams, dims, kind, WIDE_FENCE))
+        for slot, own in enumerate(groups):
+            bars = diagrams.bars[own]
+            starts = random.choice(bars, units, p=draw_shares(bars))
+            far = diagrams.bars[np.setdiff1d(wide[slot], own)]
+            ends = finite_ends(far)
+            far = far[((ends < layer.box[slot, :, 0]) | (ends > layer.box[slot, :, 1])).any(axis=1)]
+            if len(far) and reach < math.inf:
+                starts[: followers(units)] = random.choice(far, followers(units))
+            layer._start_on(starts, slot, random)
         return layer
+
+    def _start_on(self, bars: Array, slot: int, random: np.random.Generator) -> None:
+        """Put each tent's sample, or each Gaussian's centre, on one of `bars`."""
+        births, deaths = self._scaled(bars, slot)[0].T
+        if self.phi == "tent":
+            # An essential bar's tent tells its birth only where it rises.
+            ends = np.where(np.isinf(bars[:, 1]), (births + deaths) / 2, deaths)
+            self.params["t"][slot] = random.uniform(births, ends)
+        else:
+            centres = np.column_stack([births, deaths - births])
+            self.params["centres"][slot] = random.normal(centres, self.sigma / 2)
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
         diagrams, params = read_diagrams(x, self.dims), snapshot(self)
@@ -170,7 +212,7 @@ class PersLay(Stage):
         blocks, used = list(self._blocks(diagrams)), []
         for slot, samples, rows in blocks:
             pooled = self._pool(diagrams, slot, samples, rows, params)
-            y[samples, slot] = pooled.y
+            y[samples, slot] += pooled.y
             used.append(rows[pooled.used])
 
         def pullback(dy: Any) -> Gradients:
@@ -189,9 +231,10 @@ class PersLay(Stage):
         return y.swapaxes(2, 3).reshape(shape), pullback
 
     def _blocks(self, diagrams: Diagrams) -> Iterator[tuple[int, slice, Index]]:
-        """A place in `dims`, some consecutive samples, and the rows of their finite bars there."""
-        for slot, dim in enumerate(self.dims):
-            rows = np.flatnonzero(selected(diagrams, (dim,)))
+        """A place in `dims`, some consecutive samples, and their rows of one kind there."""
+        kinds = ["finite"] if math.isinf(self.reach) else ["finite", "essential"]
+        for (slot, dim), kind in itertools.product(enumerate(self.dims), kinds):
+            rows = np.flatnonzero(selected(diagrams, (dim,), kind))
             sample = diagrams.sample[rows]
             firsts = np.unique(sample[:: max(1, _BLOCK // self.units)])
             parts = np.split(rows, np.searchsorted(sample, firsts))[1:]
@@ -199,20 +242,26 @@ class PersLay(Stage):
                 require_memory(64 * len(part) * self.units, f"{len(part)} bars", "use fewer units")
                 yield slot, slice(first, diagrams.sample[part[-1]] + 1), part
 
-    def _scaled(self, bars: Array, slot: int) -> Array:
+    def _scaled(self, bars: Array, slot: int) -> tuple[Array, Array | float]:
+        """`bars` in units of the box, drawn in to within `reach` of it, and that map's slopes."""
         low, high = self.box[slot].T
         with np.errstate(over="ignore"):
             points = (bars - low) / (high - low)
+            if self.reach < math.inf:
+                inside = points.clip(0, 1)
+                beyond = points - inside
+                left = 1 / (1 + np.abs(beyond) / self.reach)
+                return inside + np.sign(beyond) * self.reach * (1 - left), left**2
         if not np.abs(points).max(initial=0) < _FARTHEST:
             raise ValueError("diagrams has a bar far outside the layer's box: use PersLay.fit")
-        return points
+        return points, 1.0
 
     def _pool(
         self, diagrams: Diagrams, slot: int, samples: slice, rows: Index, params: dict[str, Array]
     ) -> _Pooled:
         """The layer on `rows`, which are bars of `samples` in the dimension `dims[slot]`."""
         own = {name: array[slot] for name, array in params.items()}
-        points = self._scaled(diagrams.bars[rows], slot)
+        points, slopes = self._scaled(diagrams.bars[rows], slot)
         starts = np.searchsorted(diagrams.sample[rows], np.arange(samples.start, samples.stop + 1))
         cell = tuple((self.cells * points).clip(0, self.cells - 1).astype(np.int64).T)
         weights = own["weights"][cell][:, None]
@@ -236,14 +285,16 @@ class PersLay(Stage):
             d_points, grads = phi.backward(weights * d_values)
             grads["weights"] = np.zeros_like(own["weights"])
             np.add.at(grads["weights"], cell, (d_values * phi.values).sum(axis=1))
-            return d_points / np.ptp(self.box[slot], axis=1), grads
+            return slopes * d_points / np.ptp(self.box[slot], axis=1), grads
 
         return _Pooled(y, used, backward)
 
 
 def _box(sample: Index, bars: Array, separate: bool) -> Array:
     """The ranges of the births and of the deaths. Unless `separate`, each is the range of both."""
-    box = np.array([bulk_range(sample, ends) for ends in bars.T])
+    box = np.array([bulk_range(sample, ends) for ends in finite_ends(bars).T])
     whole = box[0, 0], box[1, 1]
+    if whole[0] == whole[1]:  # there are only essential bars, which are born together
+        whole = whole[0], whole[0] + extent(box)
     box[(np.ptp(box, axis=1) <= 1e-9 * np.ptp(whole)) | (not separate)] = whole
     return box

@@ -209,7 +209,7 @@ class PLLay(StructureElements):
         """A layer whose `scale`, first `mu` and `landscape` suit training diagrams, in any unit.
 
         The scale brings the differences between the samples' landscapes to order 1, and `mu` starts
-        among them. A few outlying samples are left out. Nothing is trained yet: that is `nn.fit`.
+        among them. Wild samples are left out. Nothing is trained yet: that is `nn.fit`.
 
         Parameters
         ----------

@@ -7,10 +7,10 @@ from ..diagrams import Diagrams
 
 
 def selected(diagrams: Diagrams, dims: tuple[int, ...], kind: str = "finite") -> Mask:
-    """Which bars are in `dims`, have a positive length, and are "finite" or "essential"."""
+    """Which bars are in `dims`, have a positive length, and are "finite", "essential" or "all"."""
     births, deaths = diagrams.bars.T
-    of_kind = np.isinf(deaths) == (kind == "essential")
-    return of_kind & (births < deaths) & np.isin(diagrams.dim, dims)
+    chosen = (births < deaths) & np.isin(diagrams.dim, dims)
+    return chosen if kind == "all" else chosen & (np.isinf(deaths) == (kind == "essential"))
 
 
 def slots(diagrams: Diagrams, rows: Index, dims: tuple[int, ...]) -> Index:

@@ -13,7 +13,16 @@ from .._core.outliers import inliers
 from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
-from .fitting import WIDE_FENCE, fitted_bars, fitted_dims, inlying_bars
+from .fitting import (
+    WIDE_FENCE,
+    draw_shares,
+    extent,
+    finite_ends,
+    fitted_bars,
+    fitted_dims,
+    followers,
+    telling_kind,
+)
 from .selection import selected, slots
 
 _BLOCK = 2**21  # values of elements held at a time
@@ -47,6 +56,10 @@ class SLay(Stage):
         Which bars it reads. An essential bar's element is $\exp(-\sigma^2 (b - \mu)^2)$.
     scale : float
         Multiplies the bars first.
+    essential : float
+        With `bars="finite"`, each essential bar adds this times the factor along the diagonal,
+        $\exp(-\sigma_0^2 (x_0 - \mu_0)^2)$ at $x_0 = \sqrt2 b$. It is from 0 to 1, and 0 gives the
+        published layer.
 
     Attributes
     ----------
@@ -70,12 +83,14 @@ class SLay(Stage):
         rng: Seed = None,
         bars: str = "finite",
         scale: float = 1,
+        essential: float = 0,
     ) -> None:
         self.units = integer(units, "units")
         self.nu = number(nu, "nu", "(0, inf)")
         self.dims = homology_dims(dims)
         self.bars = choice(bars, "bars", ("finite", "essential"))
         self.scale = number(scale, "scale", "(0, inf)")
+        self.essential = number(essential, "essential", "[0, 1]")
         shape = (self.units, len(self.dims), 2 if self.bars == "finite" else 1)
         require_memory(32 * math.prod(shape), f"a layer of {units} units", "use fewer")
         sigma = np.full(shape, 3.0)
@@ -90,13 +105,13 @@ class SLay(Stage):
         nu: float = 0.1,
         dims: Any = None,
         rng: Seed = None,
-        bars: str = "finite",
+        bars: str = "all",
     ) -> "SLay":
         """A layer whose `scale` and elements suit training diagrams, in any unit of length.
 
-        Elements start on bars drawn at random, the finite ones in proportion to their length. A few
-        outlying samples decide nothing of that. As they may be a rare class, one element in eight
-        starts on their bars, unless they lie over 100 times as far out as all the others.
+        Elements start on bars drawn at random, the finite ones in proportion to their length. Wild
+        samples decide nothing of that. As they may be a rare class, one element in eight starts on
+        their bars, unless they lie farther out than `Landscape.fit` follows.
 
         Parameters
         ----------
@@ -104,7 +119,9 @@ class SLay(Stage):
             The training diagrams.
         dims : tuple of int, optional
             By default, all dimensions that were computed.
-        units, nu, rng, bars
+        bars : "all", "finite" or "essential"
+            Which bars the layer reads. "all" builds it with `essential=1`.
+        units, nu, rng
             As for the constructor.
 
         Examples
@@ -113,25 +130,29 @@ class SLay(Stage):
         >>> SLay.fit(Diagrams.from_intervals([[(10, 60)]]), units=8, rng=0).scale
         0.01
         """
-        dims, kind = fitted_dims(diagrams, dims), choice(bars, "bars", ("finite", "essential"))
-        rows = bulk = fitted_bars(diagrams, dims, kind)
-        if bars == "finite":
-            rows, weights, scale = _weighed_by_length(diagrams, rows)
-        else:
-            births = diagrams.bars[rows, 0]
-            weights, scale = np.ones(len(rows)), 1 / (np.ptp(births) or abs(births[0]) or 1.0)
+        dims = fitted_dims(diagrams, dims)
+        bars = choice(bars, "bars", ("all", "finite", "essential"))
+        kind = telling_kind(diagrams, dims) if bars == "all" else bars
+        bulk = fitted_bars(diagrams, dims, kind)
+        rows, scale = _rows_and_scale(diagrams, bulk)
         random = np.random.default_rng(rng)
-        layer, slot = cls(units, nu, dims, random, bars, scale), slots(diagrams, rows, dims)
+        if bars == "all":
+            layer = cls(units, nu, dims, random, "finite", scale, essential=1)
+        else:
+            layer = cls(units, nu, dims, random, bars, scale)
+        slot = slots(diagrams, rows, dims)
         points = layer._coordinates(diagrams.bars[rows])[0]
         mu, sigma = layer.params["mu"], layer.params["sigma"]
         for k in np.unique(slot):
-            own, shares = points[slot == k, : mu.shape[-1]], weights[slot == k]
+            own, shares = (
+                points[slot == k, : mu.shape[-1]],
+                draw_shares(diagrams.bars[rows[slot == k]]),
+            )
             sigma[:, k, 0] = 2 / max(float(_spread(own[:, 0], shares)), _NARROW)
             # The jitter parts elements that start on equal bars, which would otherwise stay equal.
             jitter = random.normal(0, 0.25, mu[:, k].shape) / sigma[:, k]
-            mu[:, k] = random.choice(own, units, p=shares / shares.sum()) + jitter
-        wide = inlying_bars(diagrams, selected(diagrams, dims, kind), WIDE_FENCE)
-        layer._follow(diagrams, wide, bulk, random)
+            mu[:, k] = random.choice(own, units, p=shares) + jitter
+        layer._follow(diagrams, fitted_bars(diagrams, dims, kind, WIDE_FENCE), bulk, random)
         mu[..., 1:] = np.abs(mu[..., 1:])  # below 0, bars of almost no length would count most
         return layer
 
@@ -143,9 +164,9 @@ class SLay(Stage):
         It is widened until it falls to `exp(-16)` at its old place. Across the diagonal it keeps
         `sigma^2 mu nu` at 1/2 or more: below 1/4, its slope near the diagonal would explode.
         """
-        ends = diagrams.bars[:, : 2 if self.bars == "finite" else 1]
+        ends = finite_ends(diagrams.bars)[:, : 2 if self.bars == "finite" else 1]
         out = np.abs(ends[rows] - ends[rows].clip(ends[bulk].min(), ends[bulk].max())).max(axis=1)
-        slot, count = slots(diagrams, rows, self.dims), (self.units + 6) // 8
+        slot, count = slots(diagrams, rows, self.dims), followers(self.units)
         for k in np.unique(slot[out > 0]):
             mu, sigma = self.params["mu"][:count, k], self.params["sigma"][:count, k]
             chosen = random.choice(rows, count, p=out * (slot == k) / out[slot == k].sum())
@@ -178,8 +199,8 @@ class SLay(Stage):
         return self.scale * slope.max(axis=1)
 
     def _coordinates(self, bars: Array) -> tuple[Array, Array]:
-        """Each bar's `(x0, T(x1))` and its `x1`; an essential bar is `(birth, 0)`."""
-        births, deaths = bars.T
+        """Each bar's `(x0, T(x1))` and its `x1`; an essential bar has 0 for `T` and `x1`."""
+        births, deaths = finite_ends(bars).T
         factor, nu = self.scale / math.sqrt(2), self.nu
         with np.errstate(over="ignore", divide="ignore"):
             if self.bars == "essential":
@@ -188,6 +209,7 @@ class SLay(Stage):
             else:
                 x0, x1 = factor * (births + deaths), factor * (deaths - births)
                 across = np.where(x1 >= nu, x1, nu * np.log(x1 / nu) + nu)
+                across[np.isinf(bars[:, 1])] = 0
         return np.column_stack([x0, across]).clip(-_FAR, _FAR), x1
 
     def vjp(self, x: Any) -> tuple[Array, Pullback]:
@@ -195,20 +217,29 @@ class SLay(Stage):
         units, nu, scale, finite = self.units, self.nu, self.scale, self.bars == "finite"
         shape = (*diagrams.shape, units)
         require_memory(8 * math.prod(shape), f"an output of shape {shape}", "pass fewer samples")
-        rows = np.flatnonzero(selected(diagrams, self.dims, self.bars))
-        sample, slot = diagrams.sample[rows], slots(diagrams, rows, self.dims)
+        kind = "all" if finite and self.essential else self.bars
+        rows = np.flatnonzero(selected(diagrams, self.dims, kind))
+        lasting, count = np.isinf(diagrams.bars[rows, 1]), len(self.dims)
+        sample, slot = diagrams.sample[rows], slots(diagrams, rows, self.dims) + count * lasting
         points, x1 = self._coordinates(diagrams.bars[rows])
-        # Units go last, for the kernels. An essential bar's element is flat in a second axis.
+        # Units go last, for the kernels. Essential bars have slots of their own, after the finite
+        # ones, with the same elements made flat across the diagonal.
         params = snapshot(self)
         axes = params["mu"].shape[-1]
-        mu, sigma = np.zeros((2, len(self.dims), 2, units))
-        mu[:, :axes], sigma[:, :axes] = (params[n].transpose(1, 2, 0) for n in ("mu", "sigma"))
+        mu, sigma = np.zeros((2, 2 * count, 2, units))
+        for table, name in (mu, "mu"), (sigma, "sigma"):
+            table[:count, :axes] = params[name].transpose(1, 2, 0)
+            table[count:, 0] = table[:count, 0]
+        weight = self.essential if kind == "all" else 1.0
         step = max(1, _BLOCK // units)
 
         @functools.lru_cache(maxsize=1)  # a training batch is one block, which the pullback reuses
         def elements(start: int) -> Array:
             s = _exponents(points[start : start + step], slot[start : start + step], mu, sigma)
-            return np.exp(s, out=s)
+            np.exp(s, out=s)
+            if weight != 1:
+                s[lasting[start : start + step]] *= weight
+            return s
 
         y = np.zeros((diagrams.size, units))
         for start in range(0, len(rows), step):
@@ -228,30 +259,38 @@ class SLay(Stage):
                     ends = np.column_stack([along - across, along + across]) * (
                         scale / math.sqrt(2)
                     )
+                ends[lasting] = np.outer(along[lasting], [math.sqrt(2) * scale, 0])
                 d_bars[rows] = ends.clip(-_LARGEST, _LARGEST)
             else:
                 d_bars[rows, 0] = scale * along
-            grads = {"mu": d_mu, "sigma": d_sigma}
+            grads = {"mu": d_mu[:count] + d_mu[count:], "sigma": d_sigma[:count] + d_sigma[count:]}
             return Gradients(d_bars, {n: g[:, :axes].transpose(2, 0, 1) for n, g in grads.items()})
 
         return y.reshape(shape), pullback
 
 
-def _weighed_by_length(diagrams: Diagrams, rows: Index) -> tuple[Index, Array, float]:
-    """`rows`, their weights, and the scale that gives them a weighted mean length of 1/2.
+def _rows_and_scale(diagrams: Diagrams, rows: Index) -> tuple[Index, float]:
+    """The `rows` to start on, and the scale that gives the finite ones a mean length of 1/2.
 
-    The rows of a sample that would outweigh all others are left out. Bars that are long but nearly
-    alike, as in many dimensions, get a larger scale, so that the elements can tell them apart.
+    The mean is weighted by length, and the finite bars of a sample that would outweigh all others
+    are left out. Bars that are long but nearly alike, as in many dimensions, get a larger scale, so
+    that the elements can tell them apart. With no finite bar, the births get a range of 1.
     """
-    lengths = np.diff(diagrams.bars[rows]).ravel()
+    lasting = np.isinf(diagrams.bars[rows, 1])
+    if lasting.all():
+        return rows, 1 / extent(diagrams.bars[rows, 0])
+    finite = rows[~lasting]
+    lengths = np.diff(diagrams.bars[finite]).ravel()
     weights = lengths / lengths.max()
-    sample = np.unique(diagrams.sample[rows], return_inverse=True)[1]
+    sample = np.unique(diagrams.sample[finite], return_inverse=True)[1]
     kept = inliers(np.sqrt(np.bincount(sample, weights**2)))[sample]
-    rows, weights = rows[kept], weights[kept]
+    finite, weights = finite[kept], weights[kept]
     scale = 0.5 / np.average(lengths[kept], weights=weights)
-    bars, dim = scale * diagrams.bars[rows], diagrams.dim[rows]
+    bars, dim = scale * diagrams.bars[finite], diagrams.dim[finite]
     spread = max(math.hypot(*_spread(bars[dim == k], weights[dim == k])) for k in np.unique(dim))
-    return rows, weights, float(scale * (_NARROW / spread if 1e-6 < spread < _NARROW else 1))
+    if 1e-6 < spread < _NARROW:
+        scale *= _NARROW / spread
+    return np.append(finite, rows[lasting]), float(scale)
 
 
 def _spread(x: Array, weights: Array) -> Array:
@@ -277,8 +316,8 @@ def _slope_near_diagonal(mu: Array, sigma: Array, nu: float) -> Array:
 def _exponents(points: Array, slot: Index, mu: Array, sigma: Array) -> Array:
     """The logarithm of each unit's element at each point, `(points, units)`.
 
-    `points[row]` is a bar's `(x0, T)`, and `slot[row]` the place of its dimension in `dims`. `mu`
-    and `sigma` are `(len(dims), 2, units)`.
+    `points[row]` is a bar's `(x0, T)`, and `slot[row]` the place of its elements in `mu` and
+    `sigma`, which are `(slots, 2, units)`.
     """
     exponents = np.empty((len(points), mu.shape[2]))
     for row in range(len(points)):

@@ -32,6 +32,7 @@ def slay(
     nu: float = 0.1,
     bars: str = "finite",
     scale: float = 1,
+    essential: float = 0,
 ) -> Array:
     """Each unit's sum over the bars. `params` are named as in `SLay.params`.
 
@@ -52,6 +53,9 @@ def slay(
             for birth, death in scale * np.asarray(diagram, float).reshape(-1, 2):
                 if bars == "finite" and death < math.inf:
                     y[unit] += structure_element(birth, death, mu, sigma, nu)
+                if bars == "finite" and death == math.inf:
+                    x0 = math.sqrt(2) * birth
+                    y[unit] += essential * math.exp(-(sigma[0] ** 2) * (x0 - mu[0]) ** 2)
                 if bars == "essential" and death == math.inf:
                     y[unit] += math.exp(-(sigma[0] ** 2) * (birth - mu[0]) ** 2)
     return y

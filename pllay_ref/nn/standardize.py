@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.batch import Batch
 from .._core.checks import cotangent, finite_array, frozen
-from .._core.outliers import FENCE, FEW, bulk_reach, inlying_rows
+from .._core.outliers import FENCE, FEW, all_but_few, bulk_reach, inlying_rows
 from .._core.types import Array, Index, Mask
 from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Pullback, Stage
@@ -125,8 +125,18 @@ def _varying_and_inlying(rows: Array) -> tuple[Index, Mask]:
     middle = np.median(rows, axis=0)
     distances = np.abs(rows - middle)
     distances[distances <= _ROUNDING * np.abs(middle)] = 0
-    varying, reach = np.count_nonzero(distances, axis=0), bulk_reach(distances)
+    varying = np.count_nonzero(distances, axis=0)
+    reach = np.where(_spans_magnitudes(rows), all_but_few(distances), bulk_reach(distances))
     near = np.count_nonzero((distances > 0) & (distances < reach / _HEAVY_TAIL), axis=0)
     with np.errstate(over="ignore"):
         distances /= np.where((reach > 0) & (2 * near <= varying), reach, np.inf)
     return varying, distances <= FENCE * max(1.0, float(bulk_reach(distances.max(axis=1))))
+
+
+def _spans_magnitudes(rows: Array) -> Mask:
+    """In which columns even the smaller half of the values other than 0 has no common size."""
+    sizes = np.sort(np.abs(rows), axis=0)
+    zeros = np.count_nonzero(sizes == 0, axis=0)
+    ranks = zeros + (len(rows) - zeros) // np.array([[10], [2]])
+    small, middle = np.take_along_axis(sizes, ranks.clip(max=len(rows) - 1), axis=0)
+    return small < middle / _HEAVY_TAIL

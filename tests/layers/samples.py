@@ -20,9 +20,3 @@ def generic(scale=1.0):
     deaths = births + random.uniform(0.02, 0.7, births.shape)
     deaths[..., 0] = np.inf
     return Diagrams.from_padded(scale * np.stack([births, deaths], axis=-1))
-
-
-def finite(scale=1.0):
-    """`generic` without its essential bars, for a `fit` that refuses them."""
-    bars = generic(scale).padded()
-    return Diagrams.from_padded(np.where(np.isinf(bars[..., 1:]), 0, bars))

@@ -38,25 +38,29 @@ def padded(samples, dims=2):
 
 
 @pytest.mark.parametrize("name", FITS)
-@pytest.mark.parametrize(("samples", "wild"), [(10, 1), (100, 5)])
-def test_a_few_wild_samples_change_nothing(name, samples, wild):
+@pytest.mark.parametrize(
+    ("samples", "wild", "far"),
+    [(10, 1, 999), (100, 5, 999), (100, 6, 1e6), (100, 25, 1e6), (100, 45, 1e6)],
+)
+def test_a_minority_of_wild_samples_changes_nothing(name, samples, wild, far):
     bars = padded(samples)
-    bars[:wild] = 999 * (bars[:wild] - 0.5)
+    bars[:wild] = far * (bars[:wild] - 0.5)
     fitted, clean = (FITS[name](Diagrams.from_padded(b)) for b in (bars, bars[wild:]))
     np.testing.assert_equal(settings(fitted), settings(clean))
     np.testing.assert_equal(dict(fitted.params), dict(clean.params))
 
 
 @pytest.mark.parametrize("far", [10, 30, 90, 999])
-def test_one_far_point_does_not_spoil_a_model(far):
+@pytest.mark.parametrize(("wild", "g"), [(1, "affine"), (7, "affine"), (30, "affine"), (30, "log")])
+def test_clouds_with_a_far_point_do_not_spoil_a_model(far, wild, g):
     random, labels = np.random.default_rng(0), np.arange(160) % 2
     angles = random.uniform(0, 2 * np.pi, (160, 35))
     shifts = 2 * (np.arange(35) % (1 + labels[:, None]))
     clouds = np.stack([np.cos(angles) + shifts, np.sin(angles)], axis=-1)
-    clouds[3, 0] = far
+    clouds[3 : 3 + wild, 0] = far
     diagrams = Rips()(clouds)
-    model = Sequential(PLLay.fit(diagrams[:120], 8, rng=0), nn.ReLU(), nn.Dense(8, 2, rng=0))
-    nn.fit(model, diagrams[:120], labels[:120], optimizer=nn.Adam(0.01), epochs=20)
+    model = Sequential(PLLay.fit(diagrams[:120], 8, g, rng=0), nn.ReLU(), nn.Dense(8, 2, rng=0))
+    nn.fit(model, diagrams[:120], labels[:120], optimizer=nn.Adam(0.01), epochs=20, rng=0)
     assert nn.accuracy(model(diagrams[120:]), labels[120:]) >= 0.95
 
 
@@ -108,13 +112,25 @@ def test_slay_tells_apart_long_bars_that_are_nearly_alike():
 
 
 @pytest.mark.parametrize(
-    ("fit", "rare"),
-    [(Landscape.fit, (5, 9)), (Landscape.fit, (0, 30)), (PersistenceImage.fit, (0, 2))],
+    "fit",
+    [
+        Landscape.fit,
+        PersistenceImage.fit,
+        lambda d: PersLay.fit(d, 4, 0, phi="gaussian"),
+        lambda d: PersLay.fit(d, 4, 0),
+    ],
 )
+@pytest.mark.parametrize("rare", [(0, 2), (5, 9), (0, 30)])
 def test_the_bar_of_a_rare_class_is_seen(fit, rare):
     kinds = Diagrams.stack(Diagrams.from_intervals([bars]) for bars in ([(0, 1)], [(0, 1), rare]))
     common, scarce = fit(kinds[np.repeat([0, 1], [96, 4])])(kinds)
     assert np.abs(scarce - common).sum() > 0.1
+
+
+def test_perslay_starts_a_tent_on_a_rare_class_far_out():
+    kinds = Diagrams.stack(Diagrams.from_intervals([bars]) for bars in ([(0, 1)], [(0, 1), (5, 9)]))
+    common, scarce = FITS["PersLay"](kinds[np.repeat([0, 1], [96, 4])])(kinds)
+    assert common[0] == 0 < scarce[0]
 
 
 @pytest.mark.parametrize("rare", [(0, 8), (0, 30), (20, 20.5), (40, 50)])
@@ -132,8 +148,38 @@ def test_slay_starts_elements_on_a_rare_class_far_out(rare, kind):
     assert (np.ptp(y[4:, 2:], axis=0) > 0.1).all() and layer.lipschitz()[:2].max() < 100
 
 
-@pytest.mark.parametrize("name", ["PersLay", "PersistenceImage"])
-@pytest.mark.parametrize("bars", [[[(0, 1)], [(1, inf)]], [[(0, 1), (0, inf), (0, inf)]]])
-def test_a_layer_that_cannot_see_essential_bars_is_not_fitted_on_them(name, bars):
-    with pytest.raises(ValueError, match='essential="max"'):
-        FITS[name](Diagrams.from_intervals(bars))
+LAYERS = {
+    "PLLay": lambda d: PLLay.fit(d, 8, rng=0),
+    "SLay": lambda d: SLay.fit(d, 8, rng=0),
+    "PersistenceImage": PersistenceImage.fit,
+    **{
+        f"PersLay {phi}": lambda d, phi=phi: PersLay.fit(d, 8, 0, phi=phi)
+        for phi in ("linear", "tent", "gaussian")
+    },
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ([[(0, inf), (0, 1)], []], [[(0, inf), (0, 1)], [(1, inf)]]),
+        ([[(0, inf), (0, 1)], [(1, inf)]], [[(0, inf), (0, 1)], [(1, inf), (1, inf)]]),
+        ([[(0, inf), (0.5, 1)]], [[(0.4, inf), (0.5, 1)]]),
+        ([[(1, inf)], []], [[(1, inf)], [(1, inf)]]),
+        ([[(1, inf)]], [[(1, inf), (1, inf)]]),
+    ],
+    ids=["a cycle", "a second cycle", "the least value", "no finite bar", "a second component"],
+)
+def test_every_fitted_layer_sees_essential_bars(name, unit, pair):
+    bars = Diagrams.stack(map(Diagrams.from_intervals, pair)).padded()
+    diagrams = Diagrams.from_padded(unit * bars)
+    first, second = LAYERS[name](diagrams)(diagrams)
+    assert np.abs(first - second).sum() > 0.1
+
+
+def test_an_essential_bar_hides_no_finite_bar_from_the_maximum():
+    diagrams = Diagrams.stack(Diagrams.from_intervals([[(0, inf), (0.1, d)]]) for d in (0.6, 1))
+    first, second = PersLay.fit(diagrams, 8, 0, phi="tent", pool="max")(diagrams)
+    assert np.abs(first - second).max() > 0.1

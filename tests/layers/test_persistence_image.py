@@ -6,18 +6,27 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from pllay_ref import Diagrams, Grid, PersistenceImage, check_gradient, literal
-from tests.layers.samples import batches, dims, finite, generic
+from tests.layers.samples import batches, dims, generic
 
 GRID = Grid([(0, 1), (0.1, 0.7)], (4, 3))
 
 
-@given(batches, dims, st.sampled_from([0.02, 0.3]), st.sampled_from([0.25, 1]))
-def test_equals_the_literal_twin(diagrams, dims, sigma, cap):
+@given(
+    batches,
+    dims,
+    st.sampled_from([0.02, 0.3]),
+    st.sampled_from([0.25, 1]),
+    st.sampled_from([np.inf, 0, 0.2]),
+)
+def test_equals_the_literal_twin(diagrams, dims, sigma, cap, reach):
     twin = [
-        [literal.persistence_image(one.intervals(dim), *GRID.axes, sigma, cap) for dim in dims]
+        [
+            literal.persistence_image(one.intervals(dim), *GRID.axes, sigma, cap, reach)
+            for dim in dims
+        ]
         for one in diagrams
     ]
-    assert_allclose(PersistenceImage(GRID, sigma, cap, dims)(diagrams), twin, atol=1e-13)
+    assert_allclose(PersistenceImage(GRID, sigma, cap, dims, reach)(diagrams), twin, atol=1e-13)
 
 
 def test_agrees_with_persim():
@@ -41,15 +50,19 @@ def test_small_masses_keep_their_digits_on_both_sides():
     assert_allclose(y[[0, -1]], norm.sf(15), rtol=1e-12)
 
 
-def test_gradients():
-    assert check_gradient(PersistenceImage(GRID, 0.2, 0.4), generic()).norms["input"] > 0.1
+@pytest.mark.parametrize("reach", [np.inf, 0])
+def test_gradients(reach):
+    assert (
+        check_gradient(PersistenceImage(GRID, 0.2, 0.4, reach=reach), generic()).norms["input"]
+        > 0.1
+    )
 
 
 @pytest.mark.parametrize("unit", [1e-150, 1e6])
 def test_fit_gives_the_same_images_in_any_unit(unit):
-    y = PersistenceImage.fit(finite())(generic())
+    y = PersistenceImage.fit(generic())(generic())
     assert y.sum(axis=(2, 3)).min() > 1
-    assert_allclose(PersistenceImage.fit(finite(unit))(generic(unit)), y, atol=1e-13)
+    assert_allclose(PersistenceImage.fit(generic(unit))(generic(unit)), y, atol=1e-13)
 
 
 def test_fit_takes_equal_births():
@@ -63,7 +76,7 @@ def test_fit_takes_equal_births():
         (lambda: PersistenceImage((4, 4), 1), "must be a Grid"),
         (lambda: PersistenceImage(Grid([(0, 1)] * 2, (1, 4)), 1), "two nodes or more"),
         (lambda: PersistenceImage(GRID, 0), "sigma"),
-        (lambda: PersistenceImage.fit(finite(), (10**6, 10**6))(generic()), "memory"),
+        (lambda: PersistenceImage.fit(generic(), (10**6, 10**6))(generic()), "memory"),
     ],
 )
 def test_bad_input(call, message):

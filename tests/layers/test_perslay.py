@@ -6,26 +6,26 @@ from numpy.testing import assert_allclose
 
 from pllay_ref import Diagrams, PersLay, check_gradient, literal
 from pllay_ref.layers import perslay as module
-from tests.layers.samples import batches, dims, finite, generic
+from tests.layers.samples import batches, dims, generic
 
 PHIS, POOLS = ("linear", "tent", "gaussian"), ("top", "max", "sum")
 
 
-def moved(phi, pool, dims=(0, 1)):
+def moved(phi, pool, dims=(0, 1), reach=np.inf):
     box = [[(0, 1.1), (-0.2, 1.5 + dim)] for dim in dims]
-    layer = PersLay(3, phi, pool, k=2, cells=3, sigma=0.3, dims=dims, rng=0, box=box)
+    layer = PersLay(3, phi, pool, k=2, cells=3, sigma=0.3, dims=dims, rng=0, box=box, reach=reach)
     random = np.random.default_rng(1)
     for name in layer.params.keys() & {"weights", "bias"}:
         layer.params[name] = random.normal(0.5, 1, layer.params[name].shape)
     return layer
 
 
-@given(batches, dims, st.sampled_from(PHIS), st.sampled_from(POOLS))
-def test_equals_the_literal_twin(diagrams, dims, phi, pool):
-    layer = moved(phi, pool, dims)
+@given(batches, dims, st.sampled_from(PHIS), st.sampled_from(POOLS), st.sampled_from([np.inf, 0.6]))
+def test_equals_the_literal_twin(diagrams, dims, phi, pool, reach):
+    layer = moved(phi, pool, dims, reach)
     for y, one in zip(layer(diagrams), diagrams, strict=True):
         bars = [one.intervals(dim) for dim in dims]
-        twin = literal.perslay(bars, layer.params, layer.box, phi, pool, 2, 0.3)
+        twin = literal.perslay(bars, layer.params, layer.box, phi, pool, 2, 0.3, reach)
         assert_allclose(y, twin, rtol=1e-12, atol=1e-13)
 
 
@@ -41,6 +41,14 @@ def test_gradients_whatever_the_blocks(phi, pool, monkeypatch):
     assert_allclose(block_pullback(y).input, pullback(y).input, atol=1e-12)
     for name, gradient in block_pullback(y).params.items():
         assert_allclose(gradient, pullback(y).params[name], atol=1e-11)
+
+
+@pytest.mark.parametrize("phi", PHIS)
+def test_gradients_of_essential_bars_and_of_those_outside_the_box(phi):
+    layer, diagrams = moved(phi, "top", reach=0.6), generic(1.7)
+    assert min(check_gradient(layer, diagrams).norms.values()) > 0
+    y, pullback = layer.vjp(diagrams)
+    assert pullback(y).input[np.isinf(diagrams.bars[:, 1]), 0].any()
 
 
 def test_a_bar_that_is_not_pooled_can_still_hold_a_maximum():
@@ -74,9 +82,9 @@ def test_agrees_with_gudhi(phi, pool):
 @pytest.mark.parametrize("phi", PHIS)
 @pytest.mark.parametrize("unit", [1e-150, 1e6])
 def test_fit_gives_the_same_layer_in_any_unit(phi, unit):
-    y = PersLay.fit(finite(), 8, 0, phi=phi, pool="max")(generic())
+    y = PersLay.fit(generic(), 8, 0, phi=phi, pool="max")(generic())
     assert y.std(axis=0).min() > 1e-3
-    other = PersLay.fit(finite(unit), 8, 0, phi=phi, pool="max")
+    other = PersLay.fit(generic(unit), 8, 0, phi=phi, pool="max")
     assert_allclose(other(generic(unit)), y, atol=1e-12)
 
 
@@ -99,7 +107,7 @@ def test_equal_births_empty_diagrams_and_an_empty_batch():
         (lambda: PersLay(10**7), "memory"),
         (lambda: PersLay(2)(generic(1e200)), "far outside"),
         (lambda: PersLay(2, dims=(2,))(generic()), "not computed"),
-        (lambda: PersLay.fit(Diagrams.from_intervals([[(0, np.inf)]]), 2), "no finite bars"),
+        (lambda: PersLay.fit(Diagrams.from_intervals([[]]), 2), "no bars"),
     ],
 )
 def test_bad_input(call, message):

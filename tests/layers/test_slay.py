@@ -15,13 +15,19 @@ KINDS = ("finite", "essential")
 
 
 @given(
-    batches, dims, st.sampled_from(KINDS), st.sampled_from([0.1, 0.5]), st.sampled_from([1, 0.3])
+    batches,
+    dims,
+    st.sampled_from(KINDS),
+    st.sampled_from([0.1, 0.5]),
+    st.sampled_from([1, 0.3]),
+    st.sampled_from([0, 0.4, 1]),
 )
-def test_equals_the_literal_twin(diagrams, dims, bars, nu, scale):
-    layer = SLay(4, nu, dims, 0, bars, scale)
+def test_equals_the_literal_twin(diagrams, dims, bars, nu, scale, essential):
+    layer = SLay(4, nu, dims, 0, bars, scale, essential)
     layer.params["sigma"] = np.random.default_rng(1).normal(0, 2, layer.params["sigma"].shape)
     expected = [
-        slay([d.intervals(k) for k in dims], layer.params, nu, bars, scale) for d in diagrams
+        slay([d.intervals(k) for k in dims], layer.params, nu, bars, scale, essential)
+        for d in diagrams
     ]
     assert_allclose(layer(diagrams), expected, rtol=1e-11)
 
@@ -38,8 +44,11 @@ def test_values_on_either_side_of_nu():
 
 
 @pytest.mark.parametrize("bars", KINDS)
-def test_gradients(bars):
-    norms = check_gradient(SLay(4, 0.2, rng=0, bars=bars, scale=0.8), generic()).norms
+@pytest.mark.parametrize("essential", [0, 0.4])
+def test_gradients(bars, essential):
+    norms = check_gradient(
+        SLay(4, 0.2, rng=0, bars=bars, scale=0.8, essential=essential), generic()
+    ).norms
     assert min(norms.values()) > 0.1
 
 
@@ -111,7 +120,10 @@ def test_nothing_to_sum():
         (lambda: SLay(2)(np.ones((3, 2))), "must be Diagrams"),
         (lambda: SLay(2, dims=(2,))(generic()), "not computed"),
         (lambda: SLay(2).vjp(generic())[1](np.ones(2)), "cotangent"),
-        (lambda: SLay.fit(Diagrams.from_intervals([[(0, np.inf)]]), 2), "no finite bars"),
+        (
+            lambda: SLay.fit(Diagrams.from_intervals([[(0, np.inf)]]), 2, bars="finite"),
+            "no finite bars",
+        ),
     ],
 )
 def test_bad_input(call, message):

@@ -115,11 +115,13 @@ def test_a_rare_feature_keeps_its_size_beside_any_other(rare):
 
 
 @pytest.mark.parametrize("pooled", [False, True])
-def test_wild_samples_do_not_decide_the_statistics(pooled):
+@pytest.mark.parametrize("wild", [2, 6, 25, 45])
+@pytest.mark.parametrize("values", [(-999, -999), (1e3, 1e9)])
+def test_wild_samples_do_not_decide_the_statistics(pooled, wild, values):
     x = normal(100, 3)
-    x[:2] = 1e9
-    fitted, clean = (nn.Standardize.fit(rows, pooled) for rows in (x, x[2:]))
-    np.testing.assert_allclose(fitted(x[2:]), clean(x[2:]))
+    x[:wild] = np.geomspace(*values, wild)[:, None]
+    fitted, clean = (nn.Standardize.fit(rows, pooled) for rows in (x, x[wild:]))
+    np.testing.assert_allclose(fitted(x[wild:]), clean(x[wild:]))
 
 
 def test_the_outputs_of_narrow_gaussians_are_not_taken_for_outliers():

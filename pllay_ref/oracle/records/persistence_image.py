@@ -13,13 +13,15 @@ from ..record import Case, Record, changed, register
 def _case(d: Draw) -> Case:
     x, grid = d.diagrams(), d.grid((d.count(2, 4), d.count(3, 5)))
     sigma, cap = d.scale * d.pick(0.1, 0.3), d.scale * d.setting("cap", 0.5, 2)
-    return Case(PersistenceImage(grid, sigma, cap, d.dims(x)), x)
+    reach = d.scale * d.setting("reach", math.inf, 0.03)
+    return Case(PersistenceImage(grid, sigma, cap, d.dims(x), reach), x)
 
 
 def _twin(s: PersistenceImage, x: Any) -> list[Array]:
     births, lengths = s.grid.axes
     return [
-        literal.persistence_image(x.intervals(k), births, lengths, s.sigma, s.cap) for k in s.dims
+        literal.persistence_image(x.intervals(k), births, lengths, s.sigma, s.cap, s.reach)
+        for k in s.dims
     ]
 
 

@@ -20,12 +20,14 @@ def _case(d: Draw) -> Case:
     # The output jumps at the border of a cell, so no border is at a quarter, where bars tie. Some
     # bars lie outside the box.
     box = d.scale * np.tile([(0.07, 0.9), (-0.03, 1.07)], (len(dims), 1, 1))
-    return Case(d.trained(PersLay(d.units(), phi, pool, d.count(2, 3), 3, 0.4, dims, 0, box)), x)
+    reach = d.setting("reach", np.inf, 0.7)
+    layer = PersLay(d.units(), phi, pool, d.count(2, 3), 3, 0.4, dims, 0, box, reach)
+    return Case(d.trained(layer), x)
 
 
 def _twin(s: PersLay, x: Any) -> Array:
     bars = [x.intervals(k) for k in s.dims]
-    return literal.perslay(bars, s.params, s.box, s.phi, s.pool, s.k, s.sigma)
+    return literal.perslay(bars, s.params, s.box, s.phi, s.pool, s.k, s.sigma, s.reach)
 
 
 register(Record(PersLay, _case, _twin, shrinks=("units", "k")))

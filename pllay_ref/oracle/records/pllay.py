@@ -27,7 +27,8 @@ def _pllay(d: Draw) -> Case:
 
 def _slay(d: Draw) -> Case:
     x, bars = d.diagrams(), d.setting("bars", "finite", "essential")
-    return Case(SLay(d.units(), d.pick(0.1, 0.25), d.dims(x), d.rng, bars, 1 / d.scale), x)
+    nu, essential = d.pick(0.1, 0.25), d.setting("essential", 0, 0.5)
+    return Case(SLay(d.units(), nu, d.dims(x), d.rng, bars, 1 / d.scale, essential), x)
 
 
 def _bars(x: Any, dims: tuple[int, ...]) -> list[Array]:
@@ -82,7 +83,7 @@ register(
     Record(
         SLay,
         _slay,
-        lambda s, x: literal.slay(_bars(x, s.dims), s.params, s.nu, s.bars, s.scale),
+        lambda s, x: literal.slay(_bars(x, s.dims), s.params, s.nu, s.bars, s.scale, s.essential),
         shrinks=("units", "dims"),
     ),
 )
