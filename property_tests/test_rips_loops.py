@@ -2,7 +2,6 @@
 
 import math
 from itertools import combinations
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import DTMRips, Rips, literal
-from pllay_ref.persistence.rips import dense
+from pllay_ref.persistence.rips import route
 from property_tests.evidence import non_trivial
 from property_tests.inputs import generators
 from property_tests.test_loops import assert_simplicial
@@ -46,11 +45,9 @@ def test_loops_of_a_matrix(rng, levels, share, dim):
 @non_trivial(0.6)
 @given(rng=generators, side=st.sampled_from([4, 1000]), share=SHARES)
 def test_loops_from_the_faces_of_a_cloud_in_the_plane(rng, side, share):
-    # Far-off points on a line keep any face from having too many of all points for this route.
-    cloud = rng.integers(2 * side, size=(20, 2))
-    cloud = np.concatenate([cloud, np.full((12, 2), 100 * side) * np.arange(1, 13)[:, None] ** 2])
+    cloud = rng.integers(2 * side, size=(24, 2))
     lengths = pdist(cloud)
-    with patch.multiple(dense, FEW=0, _PLANE_FROM=0):
+    with route._FEW.forced(0), route._PLANE_FROM.forced(0):
         assert_loops(Rips(threshold=between(lengths[lengths < 3 * side], share)), cloud, lengths)
 
 

@@ -19,9 +19,8 @@ def _case(d: Draw) -> Case:
     if d.setting("threshold", "inf", "finite") == "finite":
         threshold = 2.1 * d.threshold()  # an edge's value is well over its length
     x = d.clouds()
-    return Case(
-        DTMRips(d.m0(d.points), max_dim, d.setting("r", 2, 1, 3), threshold, d.essential()), x
-    )
+    m0, r = d.m0(d.points), d.setting("r", 2, 1, 3)
+    return Case(DTMRips(m0, max_dim, r, threshold, d.essential(), "euclidean"), x)
 
 
 def _hints(stage: DTMRips) -> Variants:
@@ -35,7 +34,7 @@ class _Ties(Probed):
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
         clouds = Batch.read(self.x, 2, "points")
-        for i in range(len(clouds)):
+        for i in range(len(clouds) if self.stage.metric == "euclidean" else 0):
             unit = largest(clouds[i]) or 1.0
             slack = 4 * (self.incoming / unit + self.rounding)
             if (pdist(clouds[i] / unit, "chebyshev") <= slack).any():
@@ -47,7 +46,7 @@ register(
     Record(
         DTMRips,
         _case,
-        lambda s, x: literal.dtm_rips(x, s.m0, s.max_dim, s.r, s.threshold, s.essential),
+        lambda s, x: literal.dtm_rips(x, s.m0, s.max_dim, s.r, s.threshold, s.essential, s.metric),
         ties=_Ties,
         hints=_hints,
         shrinks=("max_dim", "threshold", "m0", "r"),

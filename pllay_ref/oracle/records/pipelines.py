@@ -36,7 +36,7 @@ def _filtration(d: Draw, way: str, choose: Callable[..., Any]) -> tuple[list[Sta
     """The stages that lead to diagrams in dimensions 0 and 1, and an input for them."""
     essential = choose("essential", *ESSENTIAL)
     if way == "rips":
-        return [Rips(1, essential=essential)], d.clouds()
+        return [Rips(1, metric="euclidean", essential=essential)], d.clouds()
     construction = choose("construction", "T", "V")
     if way == "points":
         x = d.clouds()

@@ -4,13 +4,20 @@ An edge is named by its rank. The lune of an edge is the set of vertices that ea
 both of its ends, so the simplices that enter with an edge are the cliques of its lune, joined to
 it. An edge with an empty lune joins two components or gives birth to a loop.
 
-The files, in the order in which a call passes through them:
+To follow the general algorithm from points to bars, read:
 
-- `stage`, `dtm_rips` and their base `flag` are the stages. `budget` holds them to the limits.
-- `dense`, `matrices` and `sparse` read the input as graphs, and choose each sample's route.
-- `edges`, `small` and `lengths` put the edges in order, and `graph` keeps them as bits.
-- `pairs` finds the bars: H1 by `edge_sweep`, and more by `higher`, with its `matching` and its
-  table of `simplices`. Both sweeps keep their classes in `annotations`.
-- `plane`, `faces` and `covering` are the route for H1 of a cloud in the plane.
-- `representatives` finds the cycles of `loops`.
+1. `stage`, or `dtm_rips`, and their base `flag`, which runs a batch.
+2. `route._by_matrix`, which calls the next three steps.
+3. `inputs/lengths` and `inputs/edges`, which measure the edges and put them in order.
+4. `sweep/`, which finds the edges that start and end the classes.
+5. `pairs`, which turns those into bars.
+
+Three special cases give the same bars and cells sooner. Only `route` knows of them, and it holds
+every choice between routes, with its threshold.
+
+- `components/`: H0 alone is a minimum spanning tree.
+- `planar/`: in the plane, H1 is read from the faces of a plane graph.
+- `small`: samples of a few points share each call, and keep a row of the graph in one word.
+
+`budget` holds the work to the limits, and `representatives` finds the cycles of `loops`.
 """

@@ -1,24 +1,44 @@
-"""From the edges of a filtration to its persistence pairs, and from those to the table of bars."""
+"""What every route gives: the edges that start and end the bars. From those, the table of bars."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._core.jit import kernel, outer_kernel
+from ..._core.jit import kernel
 from ..._core.types import Array, Index
 from ..bars import BAR, ESSENTIAL, NO_CELL, Bars, record, settle
-from ..order import ranks
-from ..union_find import merge
-from .annotations import CLASS, Classes, Pool, empty_pool, enlarged
-from .budget import MOST_STEPS, Budget
-from .edge_sweep import UNSWEPT, WRITES, sweep_edges
-from .edges import Edges
-from .graph import Graph, build_graph, with_ranks
-from .higher import sweep_simplices
-from .matching import survey
 
-_UNSWEPT = np.array([UNSWEPT])
+CLASS = np.dtype(
+    [
+        ("dim", np.int64),
+        ("birth", np.int64),  # an edge
+        ("death", np.int64),  # an edge, or -1
+        ("equal", np.int64),  # for a sweep's own use: see `sweep/annotations.py`
+    ]
+)
+Classes: TypeAlias = NDArray[np.void]
+
+
+class Edges(NamedTuple):
+    """The first edges of the filtration of one sample, or of several side by side."""
+
+    starts: Index  # sample `s` has the vertices from `starts[s]` to `starts[s + 1]`
+    ends: Index  # (m, 2), by sample, by length, and then in C order
+    lengths: Array
+    births: int  # no edge of a whole filtration has an empty lune after this many
+    labels: Index | None = None  # new numbers for the vertices, which keep neighbours close
+
+    def born_by(self, length: float) -> "Edges":
+        """The same edges of one sample, given that no longer one has an empty lune."""
+        return self._replace(births=int(self.lengths.searchsorted(length, "right")))
+
+
+class Last(NamedTuple):
+    """The cell with which each sample's filtration ends. One with no edge ends at 0."""
+
+    values: Array
+    cells: Index  # flat indices in the sample's distance matrix
 
 
 class Dual(NamedTuple):
@@ -38,61 +58,15 @@ class Pairs(NamedTuple):
     dual: Dual | None = None  # only for a cloud in the plane
 
 
-def find_pairs(beginnings: Iterable[Edges], budget: Budget) -> Pairs:
-    """The pairs of a filtration, from as many of its ever longer `beginnings` as it takes."""
-    classes, annotations, pool = np.empty(0, CLASS), np.empty(0, np.int64), None
-    for edges in beginnings:
-        n = int(edges.starts[-1])
-        ended = merge(edges.ends[: edges.births], n)
-        if budget.max_dim > 1:
-            classes = _higher_classes(edges, ended, budget)
-        elif budget.max_dim == 1:
-            swept, annotations = annotations, _UNSWEPT.repeat(len(edges.ends))
-            annotations[: len(swept)] = swept
-            graph = build_graph(edges.ends, n, edges.labels)
-            pool = annotate(graph, ended, annotations, pool or empty_pool(n), budget)
-            classes = pool.born
-        if not np.count_nonzero(classes["death"] < 0):
-            break
-    return Pairs(np.zeros(n), edges, ended, classes)
-
-
-def annotate(graph: Graph, ended: Index, annotations: Index, pool: Pool, budget: Budget) -> Pool:
-    """`sweep_edges` to the end, and the pool that it has then."""
-    while not sweep_edges(graph, ended, annotations, pool):
-        budget.require(3 * pool.nbytes)  # the old pool, and one of up to twice its size
-        pool = _enlarged(pool, WRITES)
-    return pool
-
-
-@outer_kernel
-def _enlarged(pool: Pool, writes: int) -> Pool:
-    return enlarged(pool, writes)
-
-
-def _higher_classes(edges: Edges, ended: Index, budget: Budget) -> Classes:
-    n, labels = int(edges.starts[-1]), edges.labels
-    if labels is None and len(edges.starts) == 2 and len(edges.ends):
-        # The matching tries the vertices in order, and one with many near neighbours matches the
-        # most simplices. The order changes no pair, but it can change the time tenfold.
-        earliness = np.arange(len(edges.ends), 0, -1).repeat(2)
-        labels = ranks(np.argsort(-np.bincount(edges.ends.ravel(), earliness, n)))
-    graph = with_ranks(build_graph(edges.ends, n, labels))
-    apex = np.empty(len(edges.ends), np.int64)
-    top, steps = survey(graph, budget.max_dim, MOST_STEPS, apex)
-    budget.require_steps(steps)
-    allowance, room = np.array([MOST_STEPS]), budget.room - budget.held
-    classes = sweep_simplices(graph, ended, apex, top, empty_pool(n), allowance, room)
-    budget.require_steps(MOST_STEPS - allowance[0])
-    return budget.outgrown() if classes is None else classes
-
-
-def tabulate_pairs(pairs: Pairs, sample: int, essential: str) -> Bars:
-    """The settled bars of the samples from `sample` on."""
+def tabulate_pairs(pairs: Pairs, sample: int, essential: str, last: Last | None) -> Bars:
+    """The settled bars of the samples from `sample` on. Only `essential="max"` needs `last`."""
     entries, edges, ended, classes, _ = pairs
     bars, policy = np.empty(len(entries) + len(classes), BAR), ESSENTIAL.index(essential)
-    filtration = edges.starts, entries, edges.ends, edges.lengths, edges.last, edges.last_cell
-    return bars[: _tabulate(bars, sample, policy, ended, classes, *filtration)]
+    last = last or Last(entries, edges.starts)  # any arrays that are long enough
+    killers = np.empty(len(entries) + 1, np.int64)
+    killers.fill(-1)
+    filtration = edges.starts, entries, edges.ends, edges.lengths, *last
+    return bars[: _tabulate(bars, sample, policy, ended, killers, classes, *filtration)]
 
 
 @kernel
@@ -101,6 +75,7 @@ def _tabulate(
     sample: int,
     essential: int,
     ended: Index,
+    killers: Index,
     classes: Classes,
     starts: Index,
     entries: Array,
@@ -110,11 +85,10 @@ def _tabulate(
     last_cell: Index,
 ) -> int:
     """Write and settle each sample's bars: one for each vertex, and one for each of its classes."""
-    killers = np.full(len(entries) + 1, -1)  # the edges that end nothing go to the spare last place
     for edge in range(len(ended)):
-        killers[ended[edge]] = edge
+        killers[ended[edge]] = edge  # the edges that end nothing go to the spare last place
     settled = c = 0
-    for s in range(len(last)):
+    for s in range(len(starts) - 1):
         first, n, row = starts[s], starts[s + 1] - starts[s], settled
         while row < settled + n or (c < len(classes) and ends[classes[c]["birth"], 0] < first + n):
             if row < settled + n:

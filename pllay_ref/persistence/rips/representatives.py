@@ -3,13 +3,14 @@
 import numpy as np
 
 from ..._core.jit import kernel
+from ..._core.threads import abandoned, checkpoint
 from ..._core.types import Index
 from ..bits import lowest_bit
 from ..cycles import in_walking_order
 from ..simplicial.skeleton import CELL_BYTES, Skeleton
 from .budget import Budget
-from .graph import Graph, build_graph, connect, find_lune, rank, slot, with_ranks
 from .pairs import Dual, Pairs
+from .sweep.graph import Graph, build_graph, connect, find_lune, rank, slot, with_ranks
 
 
 def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
@@ -25,6 +26,7 @@ def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
     budget.require(CELL_BYTES * count)
     graph = with_ranks(build_graph(ends[:count], n, pairs.edges.labels))
     faces = _triangles(graph, np.isin(np.arange(count), deaths)).reshape(-1, 3)
+    checkpoint()
     entries = np.arange(count, dtype=np.float64)
     return Skeleton.of(ends[:count], faces, entries, entries[faces[:, 0]]).loops(born)
 
@@ -40,6 +42,8 @@ def _triangles(graph: Graph, kills: np.ndarray) -> Index:
     words, sides = graph.alone.copy(), [0][:0]
     blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
     for edge in range(len(graph.ends)):
+        if abandoned():
+            break
         a, b = graph.ends[edge, 0], graph.ends[edge, 1]
         size = find_lune(graph, words, edge, blocks, lune)
         for i in range(size):
@@ -47,7 +51,7 @@ def _triangles(graph: Graph, kills: np.ndarray) -> Index:
                 w = 64 * blocks[i] + lowest_bit(lune[i])
                 sides.extend((edge, rank(graph, a, w), rank(graph, b, w)))
                 for j in range(i, size):
-                    lune[j] &= ~words[slot(graph, w, blocks[j])] * kills[edge]
+                    lune[j] &= ~words[slot(graph, w, blocks[j])] if kills[edge] else 0
         connect(graph, words, edge)
     return np.array(sides, np.int64)
 

@@ -1,16 +1,8 @@
 """Vietoris-Rips persistence of point clouds and distance matrices."""
 
 import math
-from typing import Any
 
-import numpy as np
-
-from ..._core.batch import Batch, read_clouds
-from ..._core.checks import choice
-from .dense import Clouds, Matrices
-from .flag import FlagStage, Graphs
-from .matrices import read_matrices
-from .sparse import SparseMatrices, is_sparse
+from .flag import FlagStage
 
 
 class Rips(FlagStage):
@@ -30,9 +22,10 @@ class Rips(FlagStage):
     threshold : float
         Longer edges never enter, so a bar that is alive there is essential. A low threshold saves
         much time and memory, most of all above dimension 1.
-    metric : {"euclidean", "precomputed"}
+    metric : {"euclidean", "precomputed"}, optional
         The input is points `(..., n, d)`, or distance matrices `(..., n, n)`. A list of either may
-        hold samples of different sizes.
+        hold samples of different sizes. By default it is points, but a sample of four rows or more
+        that looks like a distance matrix is an error, unless you say `"euclidean"`.
     essential : {"keep", "drop", "max"}
         A bar that never dies gets the death `inf`, is left out, or ends at the longest edge within
         the threshold.
@@ -51,10 +44,10 @@ class Rips(FlagStage):
     is a sparse matrix of the same format, with the same stored entries. The zeros with which DIA
     and BSR fill their gaps are stored too, so convert no graph to those formats.
 
-    A sample usually needs its whole distance matrix, at 8 bytes an entry. Two kinds of cloud do
-    not, and may have 100,000 points or more: one with a threshold that keeps few of the pairs,
-    and, up to `max_dim=1`, nearly any in the plane. Work beyond the memory limit is refused,
-    and above dimension 1 so is work that would take more than some minutes.
+    A sample usually needs its whole distance matrix, at 8 bytes an entry. Some clouds do not, and
+    may have 100,000 points or more: any for `max_dim=0`, nearly any in the plane for `max_dim=1`,
+    and one with a threshold that keeps few of the pairs. Work beyond the memory limit raises
+    `LimitError`, and so does work above dimension 1 that would take more than some minutes.
 
     Examples
     --------
@@ -73,29 +66,7 @@ class Rips(FlagStage):
         self,
         max_dim: int = 1,
         threshold: float = math.inf,
-        metric: str = "euclidean",
+        metric: str | None = None,
         essential: str = "keep",
     ) -> None:
-        super().__init__(max_dim, threshold, essential)
-        self.metric = choice(metric, "metric", ("euclidean", "precomputed"))
-
-    def _read(self, x: Any) -> Graphs:
-        if self.metric == "euclidean":
-            if getattr(x, "ndim", 2) == 1:
-                raise ValueError(
-                    f"points has shape {tuple(x.shape)}, but a sample needs 2 axes: pass numbers "
-                    "on a line as x[:, None], and a condensed vector from pdist as squareform(x) "
-                    'with metric="precomputed"'
-                )
-            return Clouds(read_clouds(x))
-        return SparseMatrices(x) if is_sparse(x) else Matrices(read_matrices(x))
-
-    def tangent(self, x: Any, direction: Any) -> Any:
-        """For matrices, `direction` made symmetric, and 0 wherever the matrix is 0 or `inf`."""
-        if self.metric != "precomputed":
-            return direction
-        matrices, steps = read_matrices(x), Batch.read(direction, 2, "direction")
-        for i in range(len(steps)):
-            free = (matrices[i] > 0) & (matrices[i] < np.inf)
-            steps[i][...] = np.where(free, (steps[i] + steps[i].T) / 2, 0.0)
-        return steps.restore(steps.values)
+        super().__init__(max_dim, threshold, metric, essential)

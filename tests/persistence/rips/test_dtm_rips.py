@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import DTMRips, PointDTM, Rips, bottleneck, check_gradient, literal
-from pllay_ref.persistence.rips import dtm_rips
 
 ROOT = 2**0.5
 
@@ -56,8 +57,7 @@ def test_one_neighbour_gives_rips():
 
 
 @pytest.mark.parametrize(("m0", "r"), [(0.17, 2), (0.2, 1), (1, 3.5)])
-def test_gradients(m0, r, monkeypatch):
-    monkeypatch.setattr(dtm_rips, "_BLOCK", 100)
+def test_gradients(m0, r):
     rng = np.random.default_rng(0)
     batch = [rng.normal(size=(n, d)) for n, d in [(25, 3), (1, 2), (15, 2)]]
     result = check_gradient(DTMRips(m0, 2, r, essential="max"), batch)
@@ -102,3 +102,52 @@ def test_only_a_value_that_overflows_is_refused():
     assert DTMRips(0.1)([[0], [1e308]]).intervals(0)[0, 1] == 1e308
     with pytest.raises(ValueError, match="overflows"):
         DTMRips(1)([[0], [1e308]])
+
+
+def matrix_with_gaps(seed, n=11):
+    """No metric: some points are far from all others, and some edges are missing."""
+    rng = np.random.default_rng(seed)
+    lonely = rng.random(n) ** 3
+    upper = np.triu(rng.random((n, n)) ** 3 + np.outer(lonely, lonely) * 9, 1)
+    upper[np.triu(rng.random((n, n)) < 0.2 * (seed % 3), 1)] = np.inf
+    return upper + upper.T
+
+
+@pytest.mark.parametrize("essential", ["keep", "max"])
+@pytest.mark.parametrize("max_dim", [0, 1, 2])
+def test_matrices_equal_the_twin(essential, max_dim):
+    for seed in range(9):
+        matrix, threshold = matrix_with_gaps(seed), [np.inf, 0.7][seed % 2]
+        settings = 0.3 + 0.05 * seed, max_dim, 1 + seed % 3, threshold, essential, "precomputed"
+        diagrams = DTMRips(*settings)(matrix)
+        for dim, (bars, *cells) in enumerate(literal.dtm_rips(matrix, *settings)):
+            np.testing.assert_allclose(diagrams.intervals(dim), bars, rtol=1e-14)
+            np.testing.assert_array_equal(diagrams.critical(dim), cells)
+
+
+def test_the_matrix_of_a_cloud_has_the_bars_of_the_cloud():
+    cloud = np.random.default_rng(0).normal(size=(200, 3))
+    ours, expected = (
+        DTMRips(0.1, metric="precomputed")(squareform(pdist(cloud))),
+        DTMRips(0.1)(cloud),
+    )
+    np.testing.assert_array_equal(ours.bars, expected.bars)
+    np.testing.assert_array_equal(ours.cells, expected.cells)
+
+
+@pytest.mark.parametrize(("m0", "r"), [(0.35, 2), (0.6, 1), (0.8, 3.5)])
+def test_gradients_of_matrices(m0, r):
+    stage = DTMRips(m0, 2, r, essential="max", metric="precomputed")
+    result = check_gradient(stage, [*map(matrix_with_gaps, range(6))])
+    assert result.norms["input"] > 0
+    assert not result.kinks
+
+
+def test_a_sparse_matrix_equals_the_dense_one_with_inf():
+    stage, matrices = DTMRips(0.5, metric="precomputed"), [matrix_with_gaps(1), matrix_with_gaps(2)]
+    stored = [sparse.csr_array(np.where(m < np.inf, m, 0)) for m in matrices]
+    (ours, pullback), (expected, dense_pullback) = stage.vjp(stored), stage.vjp(matrices)
+    np.testing.assert_array_equal(ours.bars, expected.bars)
+    weights = np.random.default_rng(0).normal(size=ours.bars.shape)
+    for one, other in zip(pullback(weights).input, dense_pullback(weights).input, strict=True):
+        np.testing.assert_allclose(one.toarray(), other, atol=1e-14)

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist, squareform
 
-from pllay_ref import Rips, check_gradient, literal, set_memory_limit, set_threads
-from pllay_ref.persistence.rips import budget, pairs
+from pllay_ref import LimitError, Rips, check_gradient, literal, set_memory_limit, set_threads
+from pllay_ref.persistence.rips import budget
+from pllay_ref.persistence.rips.sweep import run
 
 inf = np.inf
 RECTANGLE = np.array([[0, 0], [2, 0], [0, 1], [2, 1]])
@@ -61,7 +62,7 @@ def gradient(stage, x):
 @given(lattice_clouds, options)
 def test_clouds_equal_the_literal_twin(cloud, settings):
     strided = np.asfortranarray(cloud[::-1].repeat(2, axis=1))[::-1, ::2]
-    assert_same(Rips(**settings)(strided), literal.rips(cloud, **settings))
+    assert_same(Rips(metric="euclidean", **settings)(strided), literal.rips(cloud, **settings))
 
 
 @given(tied_matrices(), options)
@@ -243,11 +244,12 @@ def memory_limit():
         ((20_000, 3), {"threshold": 0.5}, "GiB"),
         ((10_000, 3), {"max_dim": 2}, "steps"),
         ((400, 64), {"max_dim": 20}, "steps"),
+        ((500_000, 20), {"max_dim": 0}, "steps"),
     ],
 )
 def test_hopeless_work_is_refused(memory_limit, shape, settings, message):
     memory_limit(2**30)
-    with pytest.raises(ValueError, match=f"{message}.*lower threshold or max_dim"):
+    with pytest.raises(LimitError, match=f"{message}.*lower threshold or max_dim"):
         Rips(**settings)(np.random.default_rng(0).random(shape))
 
 
@@ -257,9 +259,9 @@ def test_high_dimensions_are_not_refused_where_they_are_quick():
 
 
 def test_a_sweep_stops_at_the_limit_of_steps(monkeypatch):
-    for module in (budget, pairs):
+    for module in (budget, run):
         monkeypatch.setattr(module, "MOST_STEPS", 1000)
-    with pytest.raises(ValueError, match="steps"):
+    with pytest.raises(LimitError, match="steps"):
         Rips(max_dim=9)(np.r_[np.eye(10), -np.eye(10)])
 
 
@@ -268,7 +270,7 @@ def test_a_sweep_stops_at_the_memory_limit(memory_limit):
     polygon = np.c_[np.cos(angle), np.sin(angle)]
     memory_limit(100_000)
     assert Rips(max_dim=1)(polygon).dim.max() == 1
-    with pytest.raises(ValueError, match="memory"):
+    with pytest.raises(LimitError, match="memory"):
         Rips(max_dim=5)(polygon)
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 
-from pllay_ref import Landscape, Rips, Sequential, bottleneck
+from pllay_ref import DTMRips, Landscape, Rips, Sequential, bottleneck, literal, load, save
 
 RIPS = Rips(metric="precomputed")
 FORMATS = ["csr", "csc", "coo", "lil", "dok", "dia", "bsr"]
@@ -200,3 +200,20 @@ def test_bad_sparse_input(bad, message):
 def test_sparse_and_dense_do_not_mix():
     with pytest.raises(TypeError, match="all sparse"):
         RIPS([sparse.csr_array((2, 2)), np.zeros((2, 2))])
+
+
+@pytest.mark.parametrize("stage", [Rips(), DTMRips(0.5)])
+def test_a_distance_matrix_is_not_taken_for_points(stage):
+    exact = squareform(pdist(features()))
+    for matrix in exact[:4, :4], exact, 1 - np.corrcoef(features()), exact + np.eye(153) * 1e-3:
+        with pytest.raises(ValueError, match=r'sample 1 .*metric="precomputed".*"euclidean"'):
+            stage([features(), matrix])
+    for points in exact[:3, :3], np.zeros((5, 5)), np.eye(5), features()[:16], np.triu(exact):
+        assert len(stage(points).bars)
+
+
+def test_rows_are_points_if_the_metric_says_so_or_the_stage_was_stored(tmp_path):
+    matrix = squareform(pdist(features()[:6]))
+    save(Rips(), tmp_path / "rips.pllay")
+    for stage in Rips(metric="euclidean"), load(tmp_path / "rips.pllay"):
+        np.testing.assert_allclose(stage(matrix).intervals(0), literal.rips(matrix)[0].intervals)

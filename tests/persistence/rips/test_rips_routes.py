@@ -1,13 +1,14 @@
-"""The routes for the plane and for small samples against the general one, and the limits."""
+"""Each route against the general one and the twin, and the limits."""
 
 import tracemalloc
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from pllay_ref import Rips, set_memory_limit, set_threads
-from pllay_ref.persistence.rips import budget, dense
+from pllay_ref import LimitError, Rips, literal, set_memory_limit, set_threads
+from pllay_ref.persistence.rips import budget, route
 from tests.persistence.clouds import CLOUDS
 
 SKEW = np.array([[1, 0], [0.5, 0.75**0.5]])
@@ -25,6 +26,33 @@ def with_holes(rng, n, d=2):
     return rng.permutation(points)
 
 
+def ring_of_pixels(rng, n, d=2):
+    angle = np.arange(4 * n) * np.pi / (2 * n)
+    return np.unique(np.rint(np.c_[np.cos(angle), np.sin(angle)] * n / 7), axis=0)
+
+
+def track(rng, n, d=2):
+    """Latitudes and longitudes in six decimals, with one bad fix."""
+    points = (rng.normal(0, 1e-5, (n, 2)).cumsum(axis=0) + np.array([48.85, 2.35])).round(6)
+    points[n // 3] = 0
+    return points
+
+
+def two_tracks(rng, n, d=2):
+    return np.r_[track(rng, n // 2), track(rng, n // 2) + np.array([-15, -120])]
+
+
+def flower(rng, n, d=2):
+    angle = 2 * np.pi * rng.random((n, 1))
+    return np.c_[np.cos(angle), np.sin(angle)] * (1 + 0.5 * np.sin(rng.integers(2, 6) * angle))
+
+
+def tenths(rng, n, d=2):
+    """Some points differ as `0.3` and `0.1 + 0.2` do."""
+    steps = rng.integers(2 * int(n**0.5), size=(n, 2))
+    return np.where(rng.random((n, 2)) < 0.5, steps * 0.1, steps / 10)
+
+
 PLANAR = {kind: CLOUDS[kind] for kind in ["uniform", "lattice", "repeated", "tilted lattice"]} | {
     "thinned lattice": thinned_lattice,
     "thinned triangles": lambda rng, n, d: thinned_lattice(rng, n) @ SKEW,
@@ -32,6 +60,10 @@ PLANAR = {kind: CLOUDS[kind] for kind in ["uniform", "lattice", "repeated", "til
     "holes among triangles": lambda rng, n, d: with_holes(rng, n) @ SKEW,
     "a noisy ring": lambda rng, n, d: CLOUDS["sphere"](rng, n, 2) + rng.normal(0, 0.07, (n, 2)),
     "heavy tails": lambda rng, n, d: rng.standard_cauchy((n, 2)),
+    "a polygon": CLOUDS["polygon"],
+    "a ring of pixels": ring_of_pixels,
+    "a flower": flower,
+    "a track": track,
     "a line": lambda rng, n, d: rng.integers(n, size=(n, 1)) * 1.0,
     "one place": lambda rng, n, d: np.ones((n, 2)),
 }
@@ -54,21 +86,79 @@ def limits():
     set_threads(None)
 
 
+EVERY = CLOUDS | PLANAR | {"two tracks": two_tracks, "tenths": tenths}
+FORCED = {
+    "the plane, and the tree for H0": {"_PLANE_FROM": 0, "_TREE_FROM": 0},
+    "a growing radius": {"_PLANE_FROM": 0, "_SPARSE_SHARE": 2.0, "_RADIUS_GROWTH": 1.1},
+    "neighbours": {"_TREE_FROM": 0, "_TREE_AXES": 0, "_SPARSE_SHARE": 2.0},
+    "the matrix, and rows for H0": {},
+}
+
+
 @pytest.mark.parametrize("kind", PLANAR)
 def test_the_plane_gives_the_same_bars_and_edges_with_no_matrix(kind, monkeypatch):
-    monkeypatch.setattr(dense.Clouds, "_edges", None)
-    for seed in range(4):
+    for seed in range(3):
         cloud = PLANAR[kind](np.random.default_rng(seed), 400, 2)
-        near = np.quantile(pdist(cloud), 0.015, method="lower")
-        for stage in Rips(), Rips(0), Rips(threshold=near), Rips(essential="max"):
-            assert_same(stage(cloud), by_matrix(stage, cloud))
+        near, far = np.quantile(pdist(cloud), [0.015, 0.6], method="lower")
+        for stage in Rips(), Rips(threshold=near), Rips(1, far, essential="max"):
+            with monkeypatch.context() as patch, route._PLANE_FROM.forced(0):
+                patch.setattr(route, "_by_matrix", None)
+                patch.setattr(route, "_by_growing_radius", None)
+                ours = stage(cloud)
+            assert_same(ours, by_matrix(stage, cloud))
 
 
-@pytest.mark.parametrize("kind", sorted({*CLOUDS} - {*PLANAR}))
+@pytest.mark.parametrize("kind", sorted({*EVERY} - {*PLANAR}))
 def test_clouds_that_rounding_confuses_give_the_same_bars_and_edges(kind):
-    cloud = CLOUDS[kind](np.random.default_rng(0), 300, 2)
-    for stage in Rips(essential="max"), Rips(1, np.median(pdist(cloud)), essential="max"):
+    cloud = EVERY[kind](np.random.default_rng(0), 600, 2)
+    for max_dim, threshold in (1, np.inf), (1, np.median(pdist(cloud))), (0, np.inf):
+        stage = Rips(max_dim, threshold, essential="max")
         assert_same(stage(cloud), by_matrix(stage, cloud))
+
+
+@pytest.mark.parametrize("forced", FORCED)
+def test_each_forced_route_equals_the_twin(forced):
+    with ExitStack() as stack:
+        for name, value in {"_FEW": 0, **FORCED[forced]}.items():
+            stack.enter_context(getattr(route, name).forced(value))
+        for seed, kind in enumerate(sorted({*EVERY} - {"holes", "holes among triangles"})):
+            cloud = EVERY[kind](np.random.default_rng(seed), 12, 2)
+            threshold = np.inf if seed % 3 else np.quantile(pdist(cloud), 0.5, method="lower")
+            expected = literal.rips(cloud, 1, threshold, essential="max")
+            for max_dim in 0, 1:
+                ours = Rips(max_dim, threshold, essential="max")(cloud)
+                for dim, (bars, *cells) in enumerate(expected[: max_dim + 1]):
+                    np.testing.assert_array_equal(ours.intervals(dim), bars)
+                    np.testing.assert_array_equal(ours.critical(dim), cells)
+
+
+def with_a_double(rng, n):
+    return np.r_[[[0.3, 0.5], [0.1 + 0.2, 0.5]], rng.random((n - 2, 2))]
+
+
+@pytest.mark.parametrize(
+    ("stage", "cloud", "room"),
+    [
+        (Rips(), track, 3000),
+        (Rips(), with_a_double, 20_000),
+        (Rips(1, 0.4, essential="max"), lambda rng, n: rng.random((n, 2)), 3000),
+        (Rips(0, essential="max"), lambda rng, n: rng.random((n, 3)), 1000),
+    ],
+)
+def test_ordinary_large_clouds_need_linear_memory(stage, cloud, room, limits):
+    points = cloud(np.random.default_rng(0), 20_000)
+    set_memory_limit(room * len(points))
+    assert len(stage(points).intervals(0)) == len(np.unique(points, axis=0))
+
+
+def test_a_refusal_names_the_reason_for_leaving_the_plane(limits):
+    set_memory_limit(2**25)
+    cloud = with_a_double(np.random.default_rng(0), 5000)
+    with pytest.raises(LimitError, match=r"two of its points differ.*round the coordinates"):
+        Rips()(np.r_[cloud, [[9, 9]]])
+    assert len(Rips()(np.r_[cloud, [[9, 9]]].round(6)).intervals(1))
+    with pytest.raises(LimitError, match="too large, too small"):
+        Rips()(cloud * 1e300)
 
 
 def test_a_loop_that_needs_the_rule_for_ties():
@@ -87,15 +177,17 @@ def test_a_large_cloud_in_the_plane_needs_linear_memory(limits):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
-@pytest.mark.parametrize("settings", [{}, {"max_dim": 2}, {"threshold": 2, "essential": "max"}])
-def test_small_samples_side_by_side_equal_each_alone(metric, settings, monkeypatch):
+@pytest.mark.parametrize(
+    "settings", [{}, {"max_dim": 0}, {"max_dim": 2}, {"threshold": 2, "essential": "max"}]
+)
+def test_small_samples_side_by_side_equal_each_alone(metric, settings):
     rng, stage = np.random.default_rng(0), Rips(metric=metric, **settings)
-    batch = [rng.integers(5, size=(n, 3)) for n in rng.integers(1, dense.FEW + 5, size=80)]
+    batch = [rng.integers(5, size=(n, 3)) for n in rng.integers(1, route._FEW.value + 5, size=80)]
     if metric == "precomputed":
         batch = [squareform(pdist(cloud)) for cloud in batch]
     together = stage(batch)
-    monkeypatch.setattr(dense, "FEW", 0)
-    assert_same(together, stage(batch))
+    with route._FEW.forced(0), route._GROUP_ENTRIES.forced(0):
+        assert_same(together, stage(batch))
 
 
 def unit_vectors(*shape):
@@ -140,7 +232,7 @@ def test_a_sample_that_outgrows_its_share_is_done_again_alone(limits, monkeypatc
     expected, rooms, hold = stage(clouds), {}, budget.Budget.hold
 
     def watched(self, *arguments):
-        rooms.setdefault(self.samples[0], set()).add(self.room)
+        rooms.setdefault(self._sample, set()).add(self._room)
         hold(self, *arguments)
 
     monkeypatch.setattr(budget.Budget, "hold", watched)

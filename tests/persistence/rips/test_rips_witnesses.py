@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import special_ortho_group
 
 from pllay_ref import Rips, bottleneck
+from pllay_ref.persistence.rips import route
 from tests.persistence.clouds import CLOUDS
+from tests.persistence.rips.test_rips_routes import EVERY
 
 ripser = pytest.importorskip("ripser")
 gudhi_rips = pytest.importorskip("gudhi.sklearn.rips_persistence")
@@ -38,6 +41,8 @@ def assert_critical_edges(diagrams, lengths, threshold=np.inf):
     ("points", "d", "max_dim", "share"),
     [
         (150, 2, 0, 1),
+        (700, 3, 0, 1),  # a spanning tree, from the k-d tree
+        (40, 3, 1, 1),  # a row in one word
         (150, 2, 1, 1),
         (150, 3, 1, 0.2),
         (70, 3, 2, 1),
@@ -54,7 +59,23 @@ def test_critical_edges_agree_with_gudhi(kind, points, d, max_dim, share):
     assert_critical_edges(Rips(max_dim, threshold)(cloud), lengths, threshold)
 
 
-@pytest.mark.parametrize(("points", "max_dim"), [(130, 1), (45, 2), (24, 4)])
+@pytest.mark.parametrize(
+    "kind", ["a track", "two tracks", "tenths", "a ring of pixels", "a flower"]
+)
+def test_the_planar_route_and_its_fallbacks_agree_with_gudhi(kind):
+    cloud = EVERY[kind](np.random.default_rng(0), 420, 2)
+    with route._PLANE_FROM.forced(0):
+        assert_critical_edges(Rips()(cloud), pdist(cloud))
+
+
+def test_rotations_to_h3_agree_with_gudhi():
+    cloud = special_ortho_group.rvs(3, 300, random_state=0).reshape(-1, 9)
+    diagrams = Rips(3, 1.8)(cloud)
+    assert len(diagrams.intervals(3))
+    assert_critical_edges(diagrams, pdist(cloud), 1.8)
+
+
+@pytest.mark.parametrize(("points", "max_dim"), [(600, 0), (48, 1), (130, 1), (45, 2), (24, 4)])
 @pytest.mark.parametrize("levels", [3, 10**9])
 def test_matrices_that_are_no_metrics_agree_with_gudhi(points, max_dim, levels):
     lengths = np.random.default_rng(0).integers(levels, size=points * (points - 1) // 2) * 1.0

@@ -3,20 +3,16 @@
 import sys
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.batch import Batch
-from ..._core.checks import as_real
-from ..._core.types import Array, Index
-from ...diagrams import Diagrams
-from .budget import Budget
-from .edges import SPARSE_EDGE_BYTES, whole
-from .flag import Graphs
-from .matrices import Rounding
-from .pairs import Pairs, find_pairs
+from ...._core.batch import Batch
+from ...._core.checks import as_real
+from ...._core.types import Array, Index
+from ..pairs import Last
+from .graphs import Graphs
+from .rounding import Rounding
 
 
 def is_sparse(x: Any) -> bool:
@@ -62,6 +58,7 @@ class SparseMatrices(Graphs):
         self.batch = batch if listed else replace(batch, shape=())
         self.sizes = np.array([matrix.shape[0] for matrix in self._entries])
         self.cells, self.lengths = zip(*map(self._graph, range(len(batch))), strict=True)
+        self._firsts = np.cumsum([0, *map(len, self.cells)])  # of each sample's edges among all
 
     def _cells(self, sample: int) -> Index:
         """The flat index of the edge of each stored entry."""
@@ -92,32 +89,55 @@ class SparseMatrices(Graphs):
         # An edge has one stored entry, or two that are now side by side.
         forth = order[np.diff(cells[order], prepend=-1) != 0]
         back = order[np.diff(cells[order], append=-1) != 0]
-        return cells[forth], rounding.mean(values[forth], values[back], i[forth], j[forth]) + 0.0
+        lengths = values[forth]
+        rounding.average(
+            lengths[None], values[back][None], lambda _, k: [int(i[forth[k]]), int(j[forth[k]])]
+        )
+        return cells[forth], lengths
 
-    def memory(self, threshold: float, max_dim: int) -> int:
-        return SPARSE_EDGE_BYTES * max(map(len, self.cells))
+    def within(self, sample: int, threshold: float) -> tuple[Index, Array]:
+        """The `cells` and `lengths` of the edges that enter."""
+        enter = self.lengths[sample] <= min(threshold, sys.float_info.max)
+        return self.cells[sample][enter], self.lengths[sample][enter]
 
-    def pairs(self, threshold: float, last: bool, budget: Budget) -> Pairs:
-        n, cells = budget.vertices, self.cells[budget.samples.start]
-        lengths = self.lengths[budget.samples.start]
-        budget.hold(SPARSE_EDGE_BYTES * (n + len(cells)), int((lengths <= threshold).sum()))
-        edges = whole(n, np.column_stack(np.divmod(cells, n)), lengths, threshold)
-        return find_pairs([edges], budget)
+    def last_cell(self, sample: int, threshold: float) -> Last:
+        cells, lengths = self.within(sample, threshold)
+        longest = lengths.max(initial=0.0)
+        return Last(np.array([longest]), np.array([cells[lengths == longest].max(initial=0)]))
 
-    def gradient(self, diagrams: Diagrams, weights: Array) -> Any:
+    def matrix(self, sample: int) -> Array:
+        n = self.sizes[sample]
+        matrix, (i, j) = np.full((n, n), np.inf), np.divmod(self.cells[sample], n)
+        matrix[i, j] = matrix[j, i] = self.lengths[sample]
+        np.fill_diagonal(matrix, 0)
+        return matrix
+
+    def zeros(self) -> Array:
+        """One number for each edge."""
+        return np.zeros(self._firsts[-1])
+
+    def pull(
+        self, samples: Index, cells: Index, values: Array, weights: Array, total: Array
+    ) -> None:
+        moves = cells[:, 0] != cells[:, 1]
+        samples, weights = samples[moves], weights[moves]
+        flat = cells[moves].min(axis=1) * self.sizes[samples] + cells[moves].max(axis=1)
+        for sample in np.unique(samples):
+            rows = slice(*samples.searchsorted([sample, sample + 1]))
+            edges = self._firsts[sample] + self.cells[sample].searchsorted(flat[rows])
+            np.add.at(total, edges, weights[rows])
+
+    def restore(self, total: Array) -> Any:
         """The stored entries of an edge share its gradient equally."""
-        assert diagrams.cells is not None
-        gradients, rows = [], diagrams.sample.searchsorted(np.arange(len(self.sizes) + 1))
-        for sample, (start, stop) in enumerate(pairwise(rows)):
-            i, j = diagrams.cells[start:stop].reshape(-1, 2).T
-            edges, entries = self.cells[sample], self._entries[sample]
-            critical = edges.searchsorted((i * self.sizes[sample] + j)[i != j])
-            total = np.bincount(critical, weights[start:stop].ravel()[i != j], len(edges))
+        gradients = []
+        for sample, entries in enumerate(self._entries):
             off_diagonal = entries.row != entries.col
-            edge = edges.searchsorted(self._cells(sample)[off_diagonal])
+            edge = self.cells[sample].searchsorted(self._cells(sample)[off_diagonal])
             gradient = self._patterns[sample].copy()
             gradient.data[:] = 0
-            gradient.data[off_diagonal] = total[edge] / np.bincount(edge)[edge]
+            gradient.data[off_diagonal] = (
+                total[self._firsts[sample] + edge] / np.bincount(edge)[edge]
+            )
             gradients.append(self._forms[sample].of(gradient))
         return self._restore(gradients)
 

@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import in_place, subroutine
-from ..._core.types import Index
-from ..bits import lowest_bit
+from ...._core.jit import in_place, subroutine
+from ...._core.threads import abandoned
+from ...._core.types import Index
+from ...bits import lowest_bit
 from .annotations import Pool, add, create, current, has_room, kill, store
 from .graph import Graph, bit, connect, find_lune, place, slot
 
@@ -63,7 +64,7 @@ def _sweep(
     for c in range(pool.used[0]["classes"]):
         live += pool.classes[c]["death"] < 0
     for edge in range(len(graph.ends)):
-        if edge >= len(ended) and not live:
+        if (edge >= len(ended) and not live) or (edge & 63 == 0 and abandoned()):
             break
         if not has_room(pool, WRITES):
             return False

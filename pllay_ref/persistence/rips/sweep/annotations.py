@@ -8,33 +8,28 @@ Classes come in blocks of 32, and a set has one entry for each block that it mee
 number in the high half of a word, and a bit for each class in the low half. So a set of one class
 takes one word however many classes there are, and a set of thousands, as in high dimensions, takes
 two bits a class. A set is named by a number, which many simplices may share. 0 is the empty set.
+A class's field `equal` names the set of that class alone, and after its death the sum it became.
 
 Sets are summed over Z/2 in one place: `add` adds a set to the pool's sum, and `store` and `kill`
 each use up that sum. It must be zero when `current` or `create` is called.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.jit import kernel, subroutine
-from ..._core.types import Index
-from ..bits import highest_bit
+from ...._core.jit import outer_kernel, subroutine
+from ...._core.switches import Switch
+from ...._core.types import Index
+from ...bits import highest_bit
+from ..pairs import CLASS, Classes
 
-CLASS = np.dtype(
-    [
-        ("dim", np.int64),
-        ("birth", np.int64),  # an edge
-        ("death", np.int64),  # an edge, or -1
-        ("equal", np.int64),  # the set of this class alone; after its death, the sum that it became
-    ]
-)
-Classes: TypeAlias = NDArray[np.void]
 _SET = np.dtype([("start", np.int64), ("stop", np.int64)])
 _USED = np.dtype([("classes", np.int64), ("sets", np.int64), ("entries", np.int64)])
 _AT_FIRST = np.array([(0, 1, 0)], _USED)
 _BITS = (1 << 32) - 1
+_FIRST_SETS = Switch(64, low=1, high=1024)  # for each block of classes
 
 
 class Pool(NamedTuple):
@@ -60,9 +55,9 @@ class Pool(NamedTuple):
 def empty_pool(classes: int) -> Pool:
     """A pool with only the empty set, and room for about so many classes."""
     blocks = classes // 32 + 1
-    used, sets = _AT_FIRST.copy(), np.zeros(64 * blocks, _SET)
+    used, sets = _AT_FIRST.copy(), np.zeros(_FIRST_SETS.value * blocks, _SET)
     dead = np.zeros(blocks, np.int64)
-    entries, total, touched = np.empty(128 * blocks, np.int64), dead.copy(), dead.copy()
+    entries, total, touched = np.empty(2 * len(sets), np.int64), dead.copy(), dead.copy()
     return Pool(used, np.empty(32 * blocks, CLASS), sets, entries, dead, total, touched)
 
 
@@ -77,7 +72,7 @@ def has_room(pool: Pool, writes: int) -> bool:
     )
 
 
-@kernel
+@outer_kernel
 def enlarged(pool: Pool, writes: int) -> Pool:
     """A copy without the entries that were left behind, and with twice the room that it needs."""
     used, kept = pool.used[0], 0

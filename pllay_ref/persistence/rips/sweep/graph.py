@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import in_place, subroutine
-from ..._core.types import Index
-from ..bits import count_bits
+from ...._core.jit import in_place, subroutine
+from ...._core.switches import Switch
+from ...._core.types import Index
+from ...bits import count_bits
+
+_WORDS_AN_EDGE = Switch(2.0, low=0.0, high=1e3)  # the most that a dense graph may take
 
 
 class Graph(NamedTuple):
@@ -30,7 +33,7 @@ def build_graph(ends: Index, vertices: int, labels: Index | None) -> Graph:
     """The graph with these edges, its vertices renamed to `labels`."""
     ends = ends if labels is None else labels[ends]
     width = max((vertices + 63) >> 6, 1)
-    dense = vertices * width <= 2 * len(ends) + 4096
+    dense = vertices * width <= _WORDS_AN_EDGE.value * (len(ends) + 2048)
     if dense:
         keys = np.arange(vertices * width)
     else:
@@ -115,6 +118,14 @@ def connect(graph: Graph, words: Index, edge: int) -> None:
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]
     words[slot(graph, a, b >> 6)] |= bit(b)
     words[slot(graph, b, a >> 6)] |= bit(a)
+
+
+@subroutine
+def disconnect(graph: Graph, words: Index, edge: int) -> None:
+    """Take `edge` out of `words`."""
+    a, b = graph.ends[edge, 0], graph.ends[edge, 1]
+    words[slot(graph, a, b >> 6)] &= ~bit(b)
+    words[slot(graph, b, a >> 6)] &= ~bit(a)
 
 
 @subroutine

@@ -11,76 +11,88 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import kernel, subroutine
-from ..._core.types import Index
-from .annotations import Classes, Pool, add, create, current, enlarged, has_room, kill, store
+from ...._core.jit import in_place, subroutine
+from ...._core.threads import abandoned
+from ...._core.types import Index
+from .annotations import Pool, add, create, current, has_room, kill, store
 from .graph import Graph, connect, find_lune
-from .matching import NO_APEX, NO_LUNE, critical_cliques, last_edge, partner
-from .simplices import UNKNOWN, Met, copy_rows, empty_table, has_rows, row_of
+from .matching import NO_APEX, NO_LUNE, Search, critical_cliques, last_edge, partner
+from .simplices import NO_VERTEX, UNKNOWN, Met, has_rows, row_of
 
-_FIRST_ROWS = 1 << 10
-
-
-class _Scratch(NamedTuple):
-    simplex: Index  # the vertices of the critical simplex that enters
-    match: Index  # those of the match of a simplex whose annotation is needed
-    facets: Index  # the annotations of the facets of one of these
+DONE, POOL_IS_FULL, TABLE_IS_FULL, CLIQUES_ARE_FULL, OUT_OF_STEPS = range(5)
 
 
-@kernel
+class Progress(NamedTuple):
+    """How far a sweep has come, so that it can go on with more room."""
+
+    place: Index  # (3,): the next critical simplex, as its edge, its dimension and its number
+    words: Index  # the edges before that one
+    live: Index  # the number of classes of each dimension
+    since: Index  # for each dimension, the edge before which all annotations are empty
+    scratch: Index  # (3, max_dim + 2), for `_add_boundary`; the first row is the critical simplex
+
+
+def at_the_start(graph: Graph, max_dim: int) -> Progress:
+    live, since = np.zeros((2, max_dim + 1), np.int64)
+    scratch = np.empty((3, max_dim + 2), np.int64)
+    return Progress(np.array([0, 1, 0]), graph.alone.copy(), live, since, scratch)
+
+
+@in_place
 def sweep_simplices(
-    graph: Graph, ended: Index, apex: Index, max_dim: int, pool: Pool, allowance: Index, room: int
-) -> Classes | None:
-    """All classes up to `max_dim`; None if the sweep outgrew `room` bytes, or `allowance` of steps.
+    graph: Graph,
+    ended: Index,
+    apex: Index,
+    progress: Progress,
+    search: Search,
+    cliques: Index,
+    pool: Pool,
+    met: Met,
+) -> int:
+    """Sweep on from `progress`, and say why it stopped. The classes are those of the `pool`.
 
     `ended[edge]` is negative unless the edge joins two components, and `apex` is from `survey`.
     """
-    words, rows, width = graph.alone.copy(), int(np.int64(_FIRST_ROWS)), max_dim + 1
-    met, pending = empty_table(rows, width), np.empty(rows, np.int64)
-    blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
-    live = np.zeros(width, np.int64)  # the number of classes of each dimension
-    since = np.zeros(width, np.int64)  # before this edge, all annotations are empty
-    simplex = np.empty(width + 1, np.int64)
-    scratch = _Scratch(simplex, simplex.copy(), simplex.copy())
-    for edge in range(len(graph.ends)):
-        size = find_lune(graph, words, edge, blocks, lune) if apex[edge] == NO_APEX else 0
-        for dim in range(1, max_dim + 2):
+    place, words, live, since, scratch = progress
+    simplex, max_dim = scratch[0], len(live) - 1
+    for edge in range(place[0], len(graph.ends)):
+        place[0], size = edge, 0
+        if apex[edge] == NO_APEX:
+            size = find_lune(graph, words, edge, search.blocks, search.lune)
+        for dim in range(place[1], max_dim + 2):
+            place[1], points = dim, dim - 1
             if dim == 1:
-                if apex[edge] != NO_LUNE or ended[edge] >= 0:
-                    continue
-                cliques = [0]
+                count = int(apex[edge] == NO_LUNE and ended[edge] < 0)
             elif size and (dim <= max_dim or live[max_dim]):
-                cliques = critical_cliques(
-                    graph, words, blocks, lune, size, dim - 1, allowance, room // 64
-                )
-                if allowance[0] < 0 or len(cliques) > room // 64:
-                    return None
+                count = critical_cliques(graph, words, search, size, points, cliques, len(cliques))
+                if search.allowance[0] < 0:
+                    return OUT_OF_STEPS
+                if count > len(cliques):
+                    return CLIQUES_ARE_FULL
+                count //= points
             else:
                 break
-            for start in range(0, len(cliques), max(dim - 1, 1)):
+            for number in range(place[2], count):
+                if abandoned():
+                    return DONE
+                place[2] = number
                 for i in range(dim + 1):
-                    _insert(simplex, i, graph.ends[edge, i] if i < 2 else cliques[start + i - 2])
+                    v = graph.ends[edge, i] if i < 2 else cliques[number * points + i - 2]
+                    _insert(simplex, i, v)
                 first = since[dim - 1] if live[dim - 1] else edge + 1
-                while not _add_boundary(graph, apex, first, edge, met, pool, pending, scratch, dim):
-                    # An array that doubles is held three times for a moment.
-                    kept = len(pool.entries) + 2 * len(pool.sets) + 4 * len(pool.classes)
-                    if 3 * 8 * (kept + rows * (width + 2)) > room:
-                        return None
-                    if has_room(pool, dim + 2):
-                        rows, full = 2 * rows, met
-                        met, pending = empty_table(rows, width), np.empty(rows, np.int64)
-                        copy_rows(full, met)
-                    else:
-                        pool = enlarged(pool, dim + 2)
+                if not _add_boundary(graph, apex, first, edge, met, pool, scratch, dim):
+                    return TABLE_IS_FULL if has_room(pool, dim + 2) else POOL_IS_FULL
                 if live[dim - 1] and kill(pool, edge):
                     live[dim - 1] -= 1
                 elif dim <= max_dim:
-                    row = row_of(met, simplex, dim + 1, int(np.int64(-1)))
+                    row = row_of(met, simplex, dim + 1, NO_VERTEX)
                     met.annotations[row] = create(pool, dim, edge)
                     since[dim] = since[dim] if live[dim] else edge
                     live[dim] += 1
+            place[2] = 0
+        place[1] = 1
         connect(graph, words, edge)
-    return pool.classes[: pool.used[0]["classes"]]
+    return DONE
 
 
 @subroutine
@@ -100,8 +112,7 @@ def _add_boundary(
     now: int,
     met: Met,
     pool: Pool,
-    pending: Index,
-    scratch: _Scratch,
+    scratch: Index,
     dim: int,
 ) -> bool:
     """Add the annotations of the facets of the critical simplex to the pool's sum.
@@ -109,15 +120,14 @@ def _add_boundary(
     It enters with the edge `now`, and facets from before the edge `since` have empty annotations.
     `pending` is a stack of the rows whose annotations are needed first. If anything fills up before
     they are all found, nothing is added and the result is False. Those that were found are kept.
+    `match` holds the vertices of one such row's match, and `facets` the annotations of its facets.
     """
-    simplex, match, facets = scratch
-    depth = int(np.int64(0))
+    simplex, match, facets, pending = scratch[0], scratch[1], scratch[2], met.pending
+    depth = len(pending[:0])  # 0, but typed as `NO_VERTEX` is
     while has_room(pool, dim + 2) and has_rows(met, dim + 2) and depth + dim < len(pending):
         if not depth:
             if since <= now:
-                depth = _add_facets(
-                    met, pool, simplex, dim, int(np.int64(-1)), facets, pending, depth
-                )
+                depth = _add_facets(met, pool, simplex, dim, NO_VERTEX, facets, pending, depth)
             if not depth:
                 return True
             continue

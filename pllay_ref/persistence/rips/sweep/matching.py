@@ -6,11 +6,14 @@ vertex comes before all of its own (the apparent pairs of Bauer 2021). Matched s
 of length zero.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..._core.jit import kernel, subroutine
-from ..._core.types import Index
-from ..bits import count_bits, lowest_bit
+from ...._core.jit import in_place, subroutine
+from ...._core.threads import abandoned
+from ...._core.types import Index
+from ...bits import count_bits, lowest_bit
 from .graph import Graph, below, bit, connect, find_lune, rank, slot
 
 NO_APEX, NO_LUNE = -1, -2
@@ -18,15 +21,41 @@ _ONE_IN = 256  # of the lunes that are no cones, so many are searched for an est
 _MOST_FOUND = 1 << 20  # vertices of the critical cliques of such a lune
 
 
-@kernel
-def survey(graph: Graph, max_dim: int, most: int, apex: Index) -> tuple[int, int]:
-    """Write each lune's apex, bound the dimensions with bars, and estimate the sweep's steps.
+class Search(NamedTuple):
+    """The room in which a lune is searched."""
+
+    blocks: Index  # (width,), and
+    lune: Index  # (width,): as `find_lune` writes them
+    among: Index  # (max_dim + 1, width), and
+    left: Index  # (max_dim + 1, width), and
+    path: Index  # (max_dim,): see `critical_cliques`
+    allowance: Index  # (1,): the steps that may still be taken
+
+
+def empty_search(graph: Graph, max_dim: int, steps: int) -> Search:
+    rows = np.empty((2, max_dim + 2, graph.width), np.int64)
+    path = np.empty(max_dim, np.int64)
+    return Search(rows[0, 0], rows[1, 0], rows[0, 1:], rows[1, 1:], path, np.array([steps]))
+
+
+def survey(graph: Graph, max_dim: int, most: int) -> tuple[Index, int, int]:
+    """Each lune's apex, a bound on the dimensions with bars, and an estimate of the sweep's steps.
 
     It gives up once the estimate is over `most`.
     """
-    words, allowance = graph.alone.copy(), np.full(1, most // _ONE_IN)
-    blocks, lune = np.empty(graph.width, np.int64), np.empty(graph.width, np.int64)
-    candidates = np.empty(graph.width, np.int64)
+    apex, search = (
+        np.empty(len(graph.ends), np.int64),
+        empty_search(graph, max_dim, most // _ONE_IN),
+    )
+    top = _survey(graph, graph.alone.copy(), max_dim, search, _MOST_FOUND, apex)
+    return apex, top, (most // _ONE_IN - int(search.allowance[0])) * _ONE_IN
+
+
+@in_place
+def _survey(
+    graph: Graph, words: Index, max_dim: int, search: Search, most: int, apex: Index
+) -> int:
+    blocks, lune, candidates = search.blocks, search.lune, search.left[0]
     top, lunes = 1, 0
     for edge in range(len(graph.ends)):
         size = find_lune(graph, words, edge, blocks, lune)
@@ -36,14 +65,13 @@ def survey(graph: Graph, max_dim: int, most: int, apex: Index) -> tuple[int, int
             for i in range(size):
                 points += count_bits(lune[i])
             top = max(top, min(max_dim, points // 2 + 1))  # a k-sphere takes 2k + 2 vertices
-            for k in range(1, top + 1 if lunes % _ONE_IN == 0 else 0):
-                critical_cliques(
-                    graph, words, blocks, lune, size, k, allowance, int(np.int64(_MOST_FOUND))
-                )
-            if allowance[0] < 0:
-                break
+            if lunes % _ONE_IN == 0:
+                for k in range(1, top + 1):
+                    critical_cliques(graph, words, search, size, k, apex[:0], most)
+        if search.allowance[0] < 0 or (edge & 63 == 0 and abandoned()):
+            break
         connect(graph, words, edge)
-    return top, (most // _ONE_IN - allowance[0]) * _ONE_IN
+    return top
 
 
 @subroutine
@@ -73,18 +101,13 @@ def _apex(
     return NO_APEX
 
 
-@kernel
+@subroutine
 def critical_cliques(
-    graph: Graph,
-    words: Index,
-    blocks: Index,
-    lune: Index,
-    size: int,
-    points: int,
-    allowance: Index,
-    room: int,
-) -> list[int]:
-    """The unmatched cliques with `points` vertices in a lune that is no cone, laid end to end.
+    graph: Graph, words: Index, search: Search, size: int, points: int, found: Index, most: int
+) -> int:
+    """Count the vertices of the unmatched cliques of so many `points` in a lune that is no cone.
+
+    The cliques are laid end to end in `found`, as far as they fit.
 
     The search goes depth first, each vertex before the last one. `path` is the clique so far,
     `among[depth]` holds the earlier vertices that extend its first `depth`, and `left[depth]` those
@@ -97,16 +120,18 @@ def critical_cliques(
     depth, a vertex extends the cliques that end with its later neighbours, so those are skipped.
 
     Each step is taken from `allowance[0]`. The search ends early if that falls below 0, or if the
-    result grows longer than `room`.
+    count passes `most`.
     """
-    found = [0][:0]
-    among, left = np.empty((points + 1, size), np.int64), np.empty((points + 1, size), np.int64)
-    path = np.full(points, -1)
+    blocks, lune, among, left, path, allowance = search
+    for k in range(points):
+        path[k] = -1
     for i in range(size):
         among[0, i] = left[0, i] = lune[i]
-    depth = 0
-    while depth >= 0 and allowance[0] >= 0 and len(found) <= room:
+    depth = count = 0
+    while depth >= 0 and allowance[0] >= 0 and count <= most:
         allowance[0] -= 1
+        if allowance[0] & 0xFFFF == 0 and abandoned():
+            allowance[0] = -1
         i = 0
         while i < size and not left[depth, i]:
             i += 1
@@ -133,8 +158,10 @@ def critical_cliques(
             depth += 1
         elif last and not first and not extensible:
             for k in range(points):
-                found.append(path[k])
-    return found
+                if count < len(found):
+                    found[count] = path[k]
+                count += 1
+    return count
 
 
 @subroutine

@@ -10,17 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import in_place, subroutine
-from ..._core.types import Array, Index, Mask
-from ..alpha.delaunay import Triangulation
-
-_NEARLY_EQUAL = 2.0**-23  # the square of this is 64 units in the last place
+from ...._core.jit import in_place, subroutine
+from ...._core.threads import abandoned, checkpoint
+from ...._core.types import Array, Index, Mask
+from ...alpha.delaunay import normalised, triangulate
+from ..inputs.edges import in_order
 
 
 class Mesh(NamedTuple):
     """A triangulation by half-edges. Vertices from `len(points)` up are the far ones."""
 
-    points: Array
+    points: Array  # the cloud, `normalised`
+    exponent: int  # the power of two that scales lengths back
+    first: Index  # the first point equal to each; only such points are vertices
     tails: Index  # the vertex that each half-edge leaves
     heads: Index  # the one that it reaches
     nexts: Index  # the half-edge that follows in its triangle
@@ -28,9 +30,10 @@ class Mesh(NamedTuple):
     lengths: Array  # `inf` if an end is far
     nearest: Array  # for each point, the distance to the nearest other; `inf` for a repeat
 
-    def nearly_equal(self, vertices: Index, reach: Array | float) -> bool:
-        """Whether a vertex is so near another that edges as long as its `reach` confuse them."""
-        return bool((self.nearest[vertices] < _NEARLY_EQUAL * reach).any())
+    def scaled(self, length: float) -> float:
+        """A length of the cloud, at the scale of `points`."""
+        with np.errstate(over="ignore", under="ignore"):
+            return float(np.ldexp(length, -self.exponent))
 
 
 class Faces(NamedTuple):
@@ -39,21 +42,24 @@ class Faces(NamedTuple):
     starts: Index  # face `f` has `walks[starts[f]:starts[f + 1]]`
     walks: Index  # half-edges, each with its face on the left
     longest: Array  # the longest Delaunay edge inside each face; `inf` for the outer one
+    widest: Index  # a half-edge of that edge
 
 
-def build_mesh(points: Array, triangulation: Triangulation) -> Mesh:
+def build_mesh(cloud: Array) -> Mesh:
+    points, exponent = normalised(cloud)
+    triangulation = triangulate(points)
     cells, n = triangulation.cells, len(points)
     tails, heads = cells.ravel(), cells.take([1, 2, 0], axis=1).ravel()
     nexts = np.arange(cells.size, dtype=np.int64).reshape(-1, 3).take([1, 2, 0], axis=1).ravel()
     twins, lengths, nearest = np.empty_like(tails), np.empty(len(tails)), np.full(n, np.inf)
-    mesh = Mesh(points, tails, heads, nexts, twins, lengths, nearest)
+    mesh = Mesh(points, exponent, triangulation.first, tails, heads, nexts, twins, lengths, nearest)
     _measure(mesh, triangulation.neighbours.take([2, 0, 1], axis=1).ravel())
     return mesh
 
 
 @subroutine
 def length(points: Array, a: int, b: int) -> float:
-    """As in `lengths.py`, for `normalised` points, whose squares are all within range."""
+    """As in `inputs/lengths.py`, for `normalised` points, whose squares are all within range."""
     x, y = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1]
     return float(np.sqrt(x * x + y * y))
 
@@ -71,7 +77,7 @@ def _measure(mesh: Mesh, across: Index) -> None:
 
 
 def empty_lunes(mesh: Mesh) -> Index:
-    """The half-edges from `a` to `b`, with `a < b`, whose lunes are empty."""
+    """The half-edges from `a` to `b`, with `a < b`, whose lunes are empty, in their order."""
     # The longest side of a triangle has the opposite corner in its lune.
     first, second, third = mesh.lengths.reshape(-1, 3).T
     longest = np.column_stack(
@@ -83,7 +89,10 @@ def empty_lunes(mesh: Mesh) -> Index:
     ).ravel()
     left = ~(longest | longest[mesh.twins]) & (mesh.tails < mesh.heads) & (mesh.lengths < np.inf)
     _clear_occupied(mesh, left, np.full(len(mesh.points), -1), np.empty(len(mesh.points), np.int64))
-    return np.flatnonzero(left)
+    checkpoint()
+    halves = np.flatnonzero(left)
+    halves = halves[(mesh.tails[halves] * len(mesh.points) + mesh.heads[halves]).argsort()]
+    return in_order(halves, mesh.lengths[halves])[0]
 
 
 @in_place
@@ -96,7 +105,7 @@ def _clear_occupied(mesh: Mesh, left: Mask, seen_by: Index, stack: Index) -> Non
     """
     points, n = mesh.points, len(mesh.points)
     for h in range(len(left)):
-        if not left[h]:
+        if not left[h] or abandoned():
             continue
         a, b, own, size = mesh.tails[h], mesh.heads[h], mesh.lengths[h], 1
         cell, stack[0] = a * n + b, h
@@ -128,9 +137,10 @@ def find_faces(mesh: Mesh, edges: Index) -> Faces:
     kept = np.zeros(len(mesh.tails), np.bool_)
     kept[edges] = kept[mesh.twins[edges]] = True
     most = len(edges) + 1
-    faces = Faces(np.zeros(most + 1, np.int64), np.empty(2 * len(edges), np.int64), np.zeros(most))
+    starts, walks = np.zeros(most + 1, np.int64), np.empty(2 * len(edges), np.int64)
+    faces = Faces(starts, walks, np.zeros(most), np.zeros(most, np.int64))
     count = _walk(mesh, kept, kept.copy(), faces)
-    return Faces(faces.starts[: count + 1], faces.walks, faces.longest[:count])
+    return Faces(starts[: count + 1], walks, faces.longest[:count], faces.widest[:count])
 
 
 @in_place
@@ -144,7 +154,8 @@ def _walk(mesh: Mesh, kept: Mask, unwalked: Mask, faces: Faces) -> int:
             steps += 1
             h = mesh.nexts[h]
             while not kept[h]:
-                faces.longest[count] = max(faces.longest[count], mesh.lengths[h])
+                if mesh.lengths[h] > faces.longest[count]:
+                    faces.longest[count], faces.widest[count] = mesh.lengths[h], h
                 h = mesh.nexts[mesh.twins[h]]
         if steps > faces.starts[count]:
             count += 1
