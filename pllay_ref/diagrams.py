@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from ._core.batch import sample_name
 from ._core.checks import cotangent, frozen, integer, real_array
+from ._core.intervals import first_invalid, invalid_bar, read_bars, with_infinities
 from ._core.limits import require_memory
 from ._core.types import Array, Index
 
@@ -22,8 +24,8 @@ class Diagrams:
     are sorted by sample, dimension, birth, death, then critical cells. `d[index]`, `len(d)` and
     iteration run over the batch, as in NumPy.
 
-    Persistence stages, `from_intervals`, `from_padded` and `stack` make these. The constructor
-    trusts its arguments.
+    Persistence stages, `from_intervals`, `from_padded`, `stack`, `concatenate` and `load` make
+    these. The constructor trusts its arguments.
 
     Attributes
     ----------
@@ -105,12 +107,12 @@ class Diagrams:
         if padded.ndim < 3 or padded.shape[-1] != 2 or not padded.shape[-3]:
             raise ValueError(f"array has shape {padded.shape}: it must be (..., dims, rows, 2)")
         *shape, dims, rows, _ = padded.shape
-        bars = _with_infinities(padded.reshape(-1, 2))
+        bars = with_infinities(padded.reshape(-1, 2))
         kept = np.flatnonzero(~np.isnan(bars).all(axis=1) & (bars[:, 0] != bars[:, 1]))
         sample, dim = np.divmod(kept // max(rows, 1), dims)
-        if (row := _first_invalid(bars[kept])) is not None:
+        if (row := first_invalid(bars[kept])) is not None:
             where = f"array: {sample_name(sample[row], tuple(shape))}, dimension {dim[row]},"
-            raise _invalid(where, bars[kept[row]])
+            raise invalid_bar(where, bars[kept[row]])
         return cls._sorted(bars[kept], sample, dim, tuple(shape), dims - 1)
 
     @classmethod
@@ -137,26 +139,30 @@ class Diagrams:
         (3,)
         """
         parts = [read_diagrams(part, ()) for part in diagrams]
-        if not parts:
-            none = np.empty(0, dtype=np.int64)
-            return cls(np.empty((0, 2)), none, none, (0,), 0, complete=True)
-        shape, max_dim = parts[0].shape, max(part.max_dim for part in parts)
-        for i, part in enumerate(parts):
-            if part.shape != shape or (part.max_dim < max_dim and not part.complete):
-                raise ValueError(
-                    f"diagrams[{i}] has batch shape {part.shape} and dimensions up to "
-                    f"{part.max_dim}: all must have shape {shape} and dimensions up to {max_dim}"
-                )
-        return cls(
-            np.concatenate([part.bars for part in parts]),
-            np.concatenate([part.sample + i * part.size for i, part in enumerate(parts)]),
-            np.concatenate([part.dim for part in parts]),
-            (len(parts), *shape),
-            max_dim,
-            _stack_cells(parts),
-            parts[0].simplicial,
-            all(part.complete for part in parts),
-        )
+        _require_alike(parts, [part.shape for part in parts], "diagrams", "have one shape")
+        return _joined(parts, (len(parts), *parts[0].shape) if parts else (0,))
+
+    @classmethod
+    def concatenate(cls, batches: Iterable["Diagrams"]) -> "Diagrams":
+        """Batches joined along their first axis. Critical cells stay as they do in `stack`.
+
+        Parameters
+        ----------
+        batches : iterable of Diagrams
+            Batches whose other axes agree, such as the chunks of a data set.
+
+        Examples
+        --------
+        >>> from pllay_ref import Cubical, Diagrams
+        >>> Diagrams.concatenate([Cubical(1)([[0, 5, 1]]), Cubical(1)([[0, 1], [2, 2]])])
+        <Diagrams of shape (3,): bars 4 in H0>
+        """
+        parts = [read_diagrams(part, (), "each of batches") for part in batches]
+        if not all(part.shape for part in parts):
+            raise ValueError("batches holds a single sample: join samples with Diagrams.stack")
+        rests = [part.shape[1:] for part in parts]
+        _require_alike(parts, rests, "batches", "agree but for the first axis")
+        return _joined(parts, (sum(map(len, parts)), *rests[0]) if parts else (0,))
 
     @property
     def size(self) -> int:
@@ -297,7 +303,39 @@ def _fit(cells: Index, width: int) -> Index:
     return fitted
 
 
-def _stack_cells(parts: list[Diagrams]) -> Index | None:
+def _require_alike(parts: list[Diagrams], shapes: list[Any], name: str, rule: str) -> None:
+    max_dim = max((part.max_dim for part in parts), default=0)
+    for i, part in enumerate(parts):
+        if shapes[i] != shapes[0] or (part.max_dim < max_dim and not part.complete):
+            raise ValueError(
+                f"{name}[{i}] has batch shape {part.shape} and dimensions up to {part.max_dim}, "
+                f"and {name}[0] has {parts[0].shape}: all must {rule}, with dimensions up to "
+                f"{max_dim}"
+            )
+
+
+def _joined(parts: list[Diagrams], shape: tuple[int, ...]) -> Diagrams:
+    """The samples of `parts`, one after another, as a batch of that `shape`."""
+    if not parts:
+        none = np.empty(0, dtype=np.int64)
+        return Diagrams(np.empty((0, 2)), none, none, shape, 0, complete=True)
+    filled = [
+        part for part in parts if part.size
+    ] or parts  # an empty batch has no say in the cells
+    firsts = accumulate((part.size for part in parts[:-1]), initial=0)
+    return Diagrams(
+        np.concatenate([part.bars for part in parts]),
+        np.concatenate([part.sample + first for part, first in zip(parts, firsts, strict=True)]),
+        np.concatenate([part.dim for part in parts]),
+        shape,
+        max(part.max_dim for part in parts),
+        _joined_cells(filled),
+        filled[0].simplicial,
+        all(part.complete for part in parts),
+    )
+
+
+def _joined_cells(parts: list[Diagrams]) -> Index | None:
     cells = [part.cells for part in parts if part.cells is not None]
     if len(cells) < len(parts) or len({part.simplicial for part in parts}) > 1:
         return None
@@ -305,38 +343,6 @@ def _stack_cells(parts: list[Diagrams]) -> Index | None:
     if len(widths) == 1:
         return np.concatenate(cells)
     return np.concatenate([_fit(c, max(widths)) for c in cells]) if parts[0].simplicial else None
-
-
-def _first_invalid(bars: Array) -> int | None:
-    invalid = ~(np.isfinite(bars[:, 0]) & (bars[:, 0] <= bars[:, 1]))
-    return int(invalid.argmax()) if invalid.any() else None
-
-
-def _invalid(where: str, bar: Array) -> ValueError:
-    return ValueError(
-        f"{where} has the bar {tuple(bar.tolist())}: "
-        "a birth must be finite, and its death no smaller (inf for an essential bar)"
-    )
-
-
-def read_bars(x: Any, name: str) -> Array:
-    """A private `(k, 2)` copy of valid bars. `[]` is the empty diagram."""
-    bars = real_array(x, name)
-    if bars.shape == (0,):
-        return bars.reshape(0, 2)
-    if bars.ndim != 2 or bars.shape[1] != 2:
-        raise ValueError(f"{name} has shape {bars.shape}: it must be (k, 2), births and deaths")
-    if (row := _first_invalid(bars)) is not None:
-        raise _invalid(f"row {row} of {name}", bars[row])
-    return _with_infinities(bars)
-
-
-def _with_infinities(bars: Array) -> Array:
-    """`bars`, changed in place: cripser and others write the largest float for "never dies"."""
-    births, deaths = bars.T
-    largest = (deaths == np.finfo(np.float64).max) | (deaths == np.finfo(np.float32).max)
-    deaths[largest & (births < deaths)] = np.inf
-    return bars
 
 
 def read_diagrams(x: Any, dims: tuple[int, ...], name: str = "diagrams") -> Diagrams:

@@ -92,3 +92,26 @@ def test_diagrams_need_a_dimension():
 def test_new_bars_must_be_as_many_as_the_old():
     with pytest.raises(ValueError, match="it must be"):
         Diagrams.from_intervals([[(0, 1), (0, 2)]]).with_bars([[0, 1]])
+
+
+def test_chunks_join_to_the_whole():
+    images = np.random.default_rng(0).random((7, 2, 5, 5))
+    whole = Cubical(2)(images)
+    joined = Diagrams.concatenate(map(Cubical(2), np.split(images, [3, 3, 4])))
+    np.testing.assert_equal(vars(joined), vars(whole))
+    np.testing.assert_equal(
+        vars(Diagrams.concatenate([Diagrams.stack([]), whole[:, 0]])), vars(whole[:, 0])
+    )
+    assert Diagrams.concatenate([]).shape == (0,)
+
+
+def test_batches_that_do_not_join():
+    batch = Cubical(2)(np.zeros((3, 2, 4, 4)))
+    with pytest.raises(ValueError, match=r"batches\[1\] has batch shape \(3,\)"):
+        Diagrams.concatenate([batch, batch[:, 0]])
+    with pytest.raises(ValueError, match="with dimensions up to 1"):
+        Diagrams.concatenate([batch, Cubical(1)(np.zeros((3, 2, 4)))])
+    with pytest.raises(ValueError, match=r"Diagrams\.stack"):
+        Diagrams.concatenate([batch[0, 0]] * 2)
+    with pytest.raises(TypeError, match="each of batches"):
+        Diagrams.concatenate([batch.padded()])

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.checks import number
+from .._core.intervals import read_bars
 from .._core.limits import require_memory
 from .._core.types import Array, Index
-from ..diagrams import Diagrams, read_bars
+from ..diagrams import Diagrams
 from .ground import q_norms, read_ground, whole
 from .problems import bytes_a_bar, essential_last, match
 

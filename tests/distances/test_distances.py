@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ripser import ripser
 from scipy.optimize import linear_sum_assignment
 
 from pllay_ref import (
@@ -229,3 +230,15 @@ def test_sizes_past_the_limit_are_refused_and_bottleneck_needs_little():
 def test_bad_input(arguments, error, message):
     with pytest.raises(error, match=message):
         wasserstein(*arguments)
+
+
+def test_the_lists_of_ripser_and_gudhi_get_remedies_that_work():
+    points = np.random.default_rng(0).random((20, 2))
+    lists, tree = ripser(points)["dgms"], gudhi.RipsComplex(points=points).create_simplex_tree(2)
+    for other in lists, [lists[1], lists[1]], [bars.tolist() for bars in lists], [[], lists[1]]:
+        with pytest.raises(ValueError, match=r"ripser.*such as a\[0\].*from_intervals"):
+            wasserstein(other, other)
+    for read in Diagrams.from_intervals, lambda bars: bottleneck([], bars):
+        with pytest.raises(ValueError, match=r"GUDHI.*persistence_intervals_in_dimension"):
+            read(tree.persistence())
+    assert wasserstein(lists[0], tree.persistence_intervals_in_dimension(0)) < 1e-6

@@ -1,135 +1,30 @@
-"""A stage in one file: a zip of `stage.json` and `.npy` arrays. The format is in docs/saving.md."""
+"""The saved form of a stage: a list of objects, each with its settings and parameters."""
 
-import io
-import json
 import math
-import os
-import zipfile
-import zlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._core.description import Path, construct, fold
-from ._core.files import replacing
-from ._core.limits import require_memory
-from ._version import __version__
-from .stage import Parameters, Stage, built_in, public_name
+from .._core.description import Path, construct, fold
+from ..stage import Parameters, Stage, built_in, public_name
 
 FORMAT = "pllay_ref stage"
 VERSION = 1
-_MANIFEST = "stage.json"
-
-# What zipfile, json and NumPy raise on bytes that are not what `save` wrote.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    AttributeError,
-    EOFError,
-    LookupError,
-    MemoryError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
+MANIFEST = "stage.json"
 
 
-def save(stage: Stage, path: str | os.PathLike[str]) -> None:
-    """Write a stage, with its settings and parameters, to one file. A failure changes nothing.
-
-    Parameters
-    ----------
-    stage : Stage
-        A built-in stage, or a network of them. A file holds no code, so others are refused.
-    path : str or path
-        The file's exact name: no extension is added.
-
-    Examples
-    --------
-    >>> from pllay_ref import Rips, load, save
-    >>> save(Rips(max_dim=2), "rips.pllay")
-    >>> load("rips.pllay").max_dim
-    2
-    """
-    if not isinstance(stage, Stage):
-        raise TypeError(
-            f"stage must be a Stage, not {type(stage).__name__}: call save(stage, path)"
-        )
+def pack(stage: Stage) -> tuple[dict[str, Any], dict[int, np.ndarray]]:
+    """The manifest's entries, and the arrays by their names."""
     writer = _Writer()
     fold(stage, writer.add_object, writer.encode)
     writer.refuse_overlaps()
+    manifest = {"objects": writer.objects}
     try:  # a file that would not load must not replace one that does
-        _rebuild(writer.objects, writer.arrays.__getitem__)
+        unpack(manifest, writer.arrays.__getitem__)
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(f"this stage cannot be saved, as it would not load: {error}") from error
-    header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
-    manifest = json.dumps({**header, "objects": writer.objects}, allow_nan=False)
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        # A ZipInfo's date is fixed, so the same stage always gives the same bytes.
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
-        for index, array in enumerate(writer.arrays):
-            with archive.open(zipfile.ZipInfo(f"{index}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-
-
-def load(path: str | os.PathLike[str]) -> Stage:
-    """The stage that `save` wrote. Only the constructors of this package's stages are called.
-
-    Parameters
-    ----------
-    path : str or path
-        The file. A damaged one, or one of a newer format, raises `ValueError`.
-
-    Examples
-    --------
-    >>> from pllay_ref import Rips, load, save
-    >>> save(Rips(max_dim=2), "rips.pllay")
-    >>> load("rips.pllay").max_dim
-    2
-    """
-    with open(path, "rb") as file:
-        try:
-            archive = zipfile.ZipFile(file)
-            # Parsed JSON takes many times its text; an array is read, parsed, then copied.
-            size = sum(
-                m.file_size * (32 if m.filename == _MANIFEST else 3) for m in archive.filelist
-            )
-        except _DAMAGE as error:
-            raise _damaged(path, error) from error
-        require_memory(size, f"loading {path}", "if the file is not damaged, use a larger machine")
-        manifest = _read_manifest(archive, path)
-
-        def array(index: int) -> np.ndarray:
-            checked = io.BytesIO(archive.read(f"{index}.npy"))  # its CRC, before any parsing
-            return np.lib.format.read_array(checked, allow_pickle=False)
-
-        try:
-            return _rebuild(manifest["objects"], array)
-        except _DAMAGE as error:
-            raise ValueError(
-                f"{path} is damaged, or holds what pllay_ref {__version__} cannot build: {error}"
-            ) from error
-
-
-def _damaged(path: object, error: Exception) -> ValueError:
-    return ValueError(f"{path} is damaged, or was not written by pllay_ref.save ({error})")
-
-
-def _read_manifest(archive: zipfile.ZipFile, path: object) -> dict[str, Any]:
-    try:
-        manifest = json.loads(archive.read(_MANIFEST))
-        if manifest["format"] != FORMAT or manifest["version"] < 1:
-            raise ValueError("it has another format")
-    except _DAMAGE as error:
-        raise _damaged(path, error) from error
-    if manifest["version"] > VERSION:
-        raise ValueError(
-            f"{path} is from a newer pllay_ref ({manifest.get('written_by')!r}, format version "
-            f"{manifest['version']}); this one reads up to version {VERSION}: upgrade pllay_ref"
-        )
-    return manifest
+    return manifest, dict(enumerate(writer.arrays))
 
 
 class _Writer:
@@ -202,7 +97,8 @@ def _not_built_in(path: Path, value: Any) -> TypeError:
     )
 
 
-def _rebuild(entries: list[dict[str, Any]], array: Callable[[int], np.ndarray]) -> Stage:
+def unpack(manifest: dict[str, Any], array: Callable[[int], np.ndarray]) -> Stage:
+    """The stage, built by the constructors, which check their arguments."""
     objects: list[Any] = []
     live: dict[int, np.ndarray] = {}
 
@@ -220,7 +116,7 @@ def _rebuild(entries: list[dict[str, Any]], array: Callable[[int], np.ndarray]) 
                 return objects[index]
         return value
 
-    for entry in entries:
+    for entry in manifest["objects"]:
         name, saved = entry["class"], entry["params"]
         if (kind := built_in(name)) is None:
             raise ValueError(f"it has no stage {name!r}, so upgrade if the file is newer")
