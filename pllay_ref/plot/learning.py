@@ -48,9 +48,8 @@ def gradient(image: Any, grad: Any, grid: Grid | None = None, *, ax: Any = None)
     order = np.argsort(np.abs(slopes), axis=None)[-MANY:]
     order = order[slopes.flat[order] != 0]
     places = pixel_places(np.column_stack(np.unravel_index(order, slopes.shape)), values, grid)
-    size = 50 * np.abs(slopes.flat[order]) / peak + (
-        14 if len(order) < 200 else 2 * (len(order) < 1000)
-    )
+    least = 14 if len(order) < 200 else 2 if len(order) < 1000 else 0
+    size = least + 50 * np.abs(slopes.flat[order]) / peak
     # No colour of the scale is pale or grey, so a dot shows on white, on black and between them.
     steps = [(0, "#0030ff"), (0.4999, "#00b4ff"), (0.5001, "#ff9600"), (1, "#e00000")]
     scale = require("matplotlib.colors", "plot").LinearSegmentedColormap.from_list("signed", steps)

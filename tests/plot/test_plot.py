@@ -29,6 +29,34 @@ def test_a_diagram_has_every_bar_and_the_essential_one_above_the_rest(ax):
     assert [text.get_text() for text in ax.texts] == ["∞"]
 
 
+def test_two_diagrams_share_the_frame_and_nothing_else(ax):
+    other = Diagrams.from_intervals([[(0, 1), (0, np.inf)], [(1, 20)]])
+    plot.diagram(other, ax=plot.diagram(BARS, label="$5", ax=ax))
+    h0, h1, other_h0, _ = ax.collections
+    assert h0.get_offsets().tolist() == other_h0.get_offsets().tolist() == [[0, 1], [0, 22]]
+    assert [text.get_position()[1] for text in ax.texts] == [22] and ax.get_ylim()[1] > 22
+    assert len({tuple(marks.get_edgecolor()[0]) for marks in ax.collections}) == 4
+    assert not len(other_h0.get_facecolor()) and other_h0.get_sizes()[0] > h0.get_sizes()[0]
+    assert (h1.get_label(), other_h0.get_label()) == (r"$H_1$, \$5", "$H_0$, diagram 2")
+    plot.diagram(Diagrams.from_intervals([[(0, 1)]]), ax=ax)
+    assert ax.get_ylim()[1] > 22
+    ax.figure.draw_without_rendering()
+    ax.clear()
+    assert plot.diagram(BARS, ax=ax).collections[0].get_label() == "$H_0$"
+
+
+def test_a_mean_landscape(ax):
+    stage, mean = Landscape([6, 3], k_max=1, dims=(1, 0)), [[[4, 2]], [[9, 9]]]
+    plot.landscapes(mean, 1, stage, label="mean", ax=ax)
+    assert marks(ax) == {r"$\lambda_{1}$, mean": [[3, 2], [6, 4]]}
+    with pytest.raises(TypeError, match="landscape="):
+        plot.landscapes(mean, ax=ax)
+    with pytest.raises(ValueError, match="landscape_mean"):
+        plot.landscapes([mean], 1, stage, ax=ax)
+    with pytest.raises(ValueError, match=r"dims \(1, 0\), not 2"):
+        plot.landscapes(mean, 2, stage, ax=ax)
+
+
 def test_a_barcode_says_when_it_leaves_bars_out(ax):
     h0, h1 = plot.barcode(BARS, top=2, ax=ax).collections
     assert [segment[:, 0].tolist() for segment in h1.get_segments()] == [[1, 5], [2, 10]]
