@@ -91,6 +91,14 @@ def loops():
     return figure
 
 
+def groups():
+    """What the examples of comparing.md draw."""
+    text, names = (HERE.parent / "comparing.md").read_text("utf-8"), {}
+    exec("".join(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)), names)
+    names["ax"].figure.set_size_inches(6, 3)
+    return names["ax"].figure
+
+
 def speed():
     """The rows against peers, read from the tables of speed.md."""
     row = r"^\| ([^|]+) \| ([^|]+) \| [^|]+ \| [^|]+ \| ([\d.e+]+)× \|$"
@@ -108,7 +116,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    for draw in layer, filtration, bars, tents, loops, speed, figure4:
+    for draw in layer, filtration, bars, tents, loops, groups, speed, figure4:
         full_colour = io.BytesIO()
         draw().savefig(full_colour, dpi=90)
         small = Image.open(full_colour).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)

@@ -62,6 +62,7 @@ nav:
       - plots.md
       - complexes.md
       - methods.md
+      - comparing.md
       - saving.md
       - experiments.md
       - method-experiments.md

@@ -16,7 +16,8 @@ def landscape_kinks(diagrams: Diagrams, dims: Any = (0, 1)) -> Array:
 
     Sampled there, with `k_max` at least the number of bars, means, norms and distances are exact.
 
-    There can be as many as pairs of bars. An essential bar has no finite norm, and is refused.
+    There can be as many as pairs of bars. For the distances between samples alone,
+    `pairwise_distances` is far quicker. An essential bar has no finite norm, and is refused.
 
     Parameters
     ----------
@@ -41,7 +42,9 @@ def landscape_kinks(diagrams: Diagrams, dims: Any = (0, 1)) -> Array:
                 'persistence stage essential="drop" or "max"'
             )
         size += 16 * len(births) ** 2
-        require_memory(size, f"the kinks of {len(births)} bars", "sample t evenly instead")
+        require_memory(
+            size, f"the kinks of {len(births)} bars", "sample t evenly, or use pairwise_distances"
+        )
         # Bar i rises while bar j falls; an apex is the case i = j.
         b, d = births[:, None], deaths[:, None]
         i, j = np.nonzero((births <= b) & (b < deaths) & (deaths <= d))

@@ -35,6 +35,7 @@ PACKAGES = [
     "redzed-tda",
     "geoph",
     "giotto-ph",
+    "persim",
     "pot",
     "topolosses",
 ]

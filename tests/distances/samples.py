@@ -46,3 +46,12 @@ def by_assignment(a, b, q, ground):
     square[: len(a), : len(b)] = between
     square[: len(a), len(b) :], square[len(a) :, : len(b)] = alone_a[:, None], alone_b
     return square[linear_sum_assignment(square)].sum() ** (1 / q)
+
+
+def norm_of_corners(levels):
+    """The L² norm of levels that are straight between their corners `(t, height)`."""
+    total = 0.0
+    for corners in levels:
+        t, y = np.array(corners, float).T
+        total += np.diff(t) @ (y[:-1] ** 2 + y[:-1] * y[1:] + y[1:] ** 2) / 3
+    return math.sqrt(total)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from persim.landscapes import PersLandscapeExact
 
 from pllay_ref import (
     Cubical,
@@ -21,7 +22,7 @@ from pllay_ref import (
 from pllay_ref._core import threads
 from pllay_ref.distances import pairwise
 
-from .samples import INF, KINDS, random_bars, tiny
+from .samples import INF, KINDS, norm_of_corners, random_bars, tiny
 
 METRICS = ["wasserstein", "bottleneck", "landscape"]
 
@@ -97,6 +98,14 @@ def test_landscapes_against_the_twin(a, b, q):
     a, b = np.minimum(a, 12), np.minimum(b, 12)
     expected = literal.landscape_distance(a, b, q)
     assert between_landscapes(a, b, q) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_landscapes_against_the_corners_that_persim_finds():
+    a, b = random_bars(200, 0), random_bars(180, 1)
+    difference = PersLandscapeExact([a], hom_deg=0) - PersLandscapeExact([b], hom_deg=0)
+    expected = norm_of_corners(difference.critical_pairs)
+    assert between_landscapes(a, b, 2) == pytest.approx(expected, rel=1e-12)
+    assert between_landscapes(a, b, INF) == pytest.approx(difference.sup_norm(), rel=1e-12)
 
 
 def levels(bars, t, count):

@@ -1,14 +1,28 @@
 """Distances and losses."""
 
 from functools import partial
+from itertools import combinations
 
 import gudhi.hera
 import gudhi.wasserstein
 import numpy as np
+from persim.landscapes import PersLandscapeExact
 from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import squareform
 from scipy.special import expit
 
-from pllay_ref import BettiMatching, Cubical, WassersteinLoss, bottleneck, wasserstein
+from pllay_ref import (
+    Alpha,
+    BettiMatching,
+    Cubical,
+    Diagrams,
+    Rips,
+    WassersteinLoss,
+    bottleneck,
+    pairwise_distances,
+    wasserstein,
+)
+from tests.distances.samples import norm_of_corners
 from tests.losses import authors
 
 from .. import inputs, peers
@@ -25,6 +39,46 @@ def noise(side, q):
     route = partial(gudhi.hera.wasserstein_distance, a, b, q, np.inf)
     tolerance = 0.01 * wasserstein(a, b, q)
     return partial(wasserstein, a, b, q), peers.Peer("Hera, at 1%", [route], tolerance=tolerance)
+
+
+def small(count):
+    a, b = inputs.bars(count)
+    route = partial(gudhi.hera.wasserstein_distance, a, b)
+    peer = peers.Peer("Hera, at 1%", [route], tolerance=0.01 * wasserstein(a, b))
+    return partial(wasserstein, a, b), peer
+
+
+def components(points):
+    """H0 of two clouds, one a little larger: the bars lie on a line, and all must move along it."""
+    first, second = inputs.uniform(2, points, 2)
+    return distance(*(Alpha()(cloud).intervals(0) for cloud in (first, 1.2 * second)))
+
+
+def all_pairs(samples, points):
+    diagrams = Rips()(inputs.uniform(samples, points, 2))
+    bars = [sample.intervals(1) for sample in diagrams]
+
+    def route():
+        return [gudhi.hera.wasserstein_distance(a, b) for a, b in combinations(bars, 2)]
+
+    ours = partial(pairwise_distances, diagrams, dims=(1,))
+    return ours, peers.Peer("a loop over Hera, at 1%", [route], squareform, 0.01 * ours().max())
+
+
+def exact_landscapes(count):
+    pair = inputs.bars(count)
+
+    def route():
+        a, b = (PersLandscapeExact([bars], hom_deg=0) for bars in pair)
+        difference = a - b
+        return difference, difference.p_norm(2)
+
+    def read(answer):  # its corners are exact, but its norm cancels on nearly level pieces
+        return norm_of_corners(answer[0].critical_pairs)
+
+    diagrams = Diagrams.from_padded(pair[:, None])
+    ours = partial(pairwise_distances, diagrams[:1], diagrams[1:], "landscape", 2)
+    return ours, peers.Peer("persim", [route], read)
 
 
 def segmentation(*shape):
@@ -73,6 +127,10 @@ def betti_matching(*shape):
 
 ROWS = {
     "bottleneck, 1,000 bars each": lambda: distance(*inputs.bars(1000)),
+    "bottleneck, H0 of two clouds of 2,000 points": lambda: components(2000),
+    "exact W_1, 10 bars each": lambda: small(10),
+    "exact W_1, all pairs of 100 diagrams of about 10 bars": lambda: all_pairs(100, 55),
+    "exact L² between landscapes, all levels, 884 bars each": lambda: exact_landscapes(884),
     "exact W_1, H1 of two random 128² images, 3,200 bars each": lambda: noise(128, 1),
     "exact W_2, H1 of two random 128² images, 3,200 bars each": lambda: noise(128, 2),
     "exact W_1, H1 of two random 256² images, 13,000 bars each": lambda: noise(256, 1),
