@@ -101,10 +101,72 @@ def betti_matches(
     return matched, only_p, only_g
 
 
+def _part(start: Cell, links: list[list[Cell]]) -> set[Cell]:
+    """The cells that can be reached from `start`, where each link joins those that it lists."""
+    part, size = {start}, 0
+    while len(part) > size:
+        size = len(part)
+        for link in links:
+            if part.intersection(link):
+                part.update(link)
+    return part
+
+
+def _component(image: Array, pixel: Pixel, level: float) -> Cell:
+    """The eldest vertex of the component of `{image <= level}` that holds `pixel`."""
+    edges = [_boundary(edge) for edge in _cells(image, 1) if _entry(image, edge)[0] <= level]
+    return min(_part((pixel, ()), edges), key=_cells(image, 0).index)
+
+
+def _cavity(image: Array, cell: Cell, level: float) -> Cell | None:
+    """The last top cell of the cavity of `{image < level}` that holds `cell`; outside, `None`."""
+    tops = _cells(image, image.ndim)
+    walls = [wall for wall in _cells(image, image.ndim - 1) if _entry(image, wall)[0] >= level]
+    sides = [[top for top in tops if wall in _boundary(top)] for wall in walls]
+    part = _part(cell, sides)
+    is_open = any(len(side) == 1 and side[0] in part for side in sides)
+    return None if is_open else max(part, key=tops.index)
+
+
+def _placed_loss(p: Array, g: Array) -> float:
+    """The loss of our own variant, in which components and cavities go by where they lie."""
+    c, top, end = np.minimum(p, g), p.ndim - 1, max(p.max(), g.max())
+    cavities = sorted(_bars(c, top).values(), key=_cells(c, top + 1).index, reverse=True)
+    partners: list[dict[Cell, tuple[float, float]]] = [{}, {}]  # by the cell of `c` they claim
+    unmatched = []
+    for f, claims in zip((p, g), partners, strict=True):
+        deaths = {birth: _entry(f, death)[0] for birth, death in _bars(f, 0).items()}
+        if f.min() < end:
+            deaths[_cells(f, 0)[0]] = end
+        for birth in sorted(deaths, key=_cells(f, 0).index):
+            bar = f[birth[0]], deaths[birth]
+            if (home := _component(c, birth[0], bar[0])) in claims:
+                unmatched.append(bar)
+            else:
+                claims[home] = bar
+        free = {d: (_entry(f, b)[0], _entry(f, d)[0]) for b, d in _bars(f, top).items()}
+        for cell in cavities:
+            if (holder := _cavity(f, cell, _entry(c, cell)[0])) in free:
+                claims[cell] = free.pop(holder)
+        unmatched += free.values()
+    shared = [cell for cell in partners[0] if cell in partners[1]]
+    matched = [(partners[0].pop(cell), partners[1].pop(cell)) for cell in shared]
+    unmatched += [*partners[0].values(), *partners[1].values()]
+    if p.ndim == 3:  # the loops of a volume keep the induced matching
+        pairs, only_p, only_g = betti_matches(p, g)
+        matched += [((p[x[1]], p[x[2]]), (g[y[1]], g[y[2]])) for x, y in pairs if x[0] == 1]
+        for f, only in (p, only_p), (g, only_g):
+            unmatched += [(f[birth], f[death]) for dim, birth, death in only if dim == 1]
+    loss = sum(2 * ((x[0] - y[0]) ** 2 + (x[1] - y[1]) ** 2) for x, y in matched)
+    return float(loss + sum((death - birth) ** 2 for birth, death in unmatched))
+
+
 def betti_matching(
-    prediction: ArrayLike, target: ArrayLike, foreground: str = "high", essential: str = "keep"
+    prediction: ArrayLike, target: ArrayLike, foreground: str = "high", essential: str = "match"
 ) -> float:
     """`2 ((b - b')² + (d - d')²)` for each matched pair, and `(d - b)²` for each other bar.
+
+    The settings are those of `BettiMatching`.
 
     Examples
     --------
@@ -114,6 +176,8 @@ def betti_matching(
     """
     sign = {"low": 1, "high": -1}[foreground]
     p, g = sign * np.asarray(prediction, float), sign * np.asarray(target, float)
+    if essential == "match":
+        return _placed_loss(p, g)
     matched, only_p, only_g = betti_matches(p, g)
     loss = sum(2 * ((p[x[1]] - g[y[1]]) ** 2 + (p[x[2]] - g[y[2]]) ** 2) for x, y in matched)
     loss += sum((p[death] - p[birth]) ** 2 for _, birth, death in only_p)

@@ -69,11 +69,11 @@ def train(weight, seed, steps):
 
 
 def score(net, part, seed):
-    """The mean Dice score and Betti matching error of the thresholded predictions."""
+    """The mean Dice score and number of wrong features of the thresholded predictions."""
     images, masks = pictures(200, part, seed)
     with torch.no_grad():
         found = (net(images) > 0.5).float()
-    errors = BettiMatching(2, essential="drop")((found.numpy(), masks.numpy()))
+    errors = BettiMatching(2)((found.numpy(), masks.numpy()))
     return dice(found, masks).mean().item(), errors.mean()
 
 
@@ -87,7 +87,7 @@ def main(arguments=None):
     part = VALIDATION if given.validation else TEST
     for weight in given.weights:
         scores = [score(train(weight, seed, given.steps), part, seed) for seed in given.seeds]
-        for name, values in zip(("Dice", "matching error"), np.transpose(scores), strict=True):
+        for name, values in zip(("Dice", "wrong features"), np.transpose(scores), strict=True):
             each = " ".join(f"{value:.3f}" for value in values)
             print(f"weight {weight:g}, {name}: {values.mean():.3f} (by seed: {each})", flush=True)
 

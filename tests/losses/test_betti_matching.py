@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, label
 
 from pllay_ref import (
     BettiMatching,
@@ -63,7 +63,7 @@ def test_worked_values(p, g, expected):
     st.tuples(*[st.integers(1, 6)] * 2) | st.tuples(*[st.integers(1, 4)] * 3),
     st.integers(0, 2**32),
     st.sampled_from(["high", "low"]),
-    st.sampled_from(["keep", "drop"]),
+    st.sampled_from(["match", "keep", "drop"]),
 )
 def test_equals_the_literal_twin(kind, shape, seed, foreground, essential):
     p, g = images(kind, shape, seed)
@@ -109,26 +109,69 @@ def test_its_bars_are_those_of_cubical_and_lie_on_their_pixels(shape, foreground
         expected = Cubical(len(shape), construction="V")(sign * image)
         assert_array_equal(sign * bars[np.lexsort((*(sign * bars).T[::-1], dim))], expected.bars)
         assert_array_equal(image[*births.T], bars[:, 0])
-        assert_array_equal(image[*deaths[1:].T], bars[1:, 1])
-        assert (deaths[0] == -1).all()
+        finite = np.isfinite(bars[:, 1])
+        assert_array_equal(image[*deaths[finite].T], bars[finite, 1])
+        assert deaths[~finite].tolist() == [[-1] * len(shape)]
 
 
 def test_a_ring_in_the_wrong_place_costs():
     left, right = np.pad(RING, [(0, 0), (0, 4)]), np.pad(RING, [(0, 0), (4, 0)])
     assert WassersteinLoss()((Cubical(2)(-left), Cubical(2)(-right))) == 0
-    assert BettiMatching(2)((left, right)) == 2
+    assert BettiMatching(2)((left, right)) == 4
+    assert BettiMatching(2, essential="keep")((left, right)) == 2
 
 
 def test_a_blank_prediction_is_not_free():
     blank, blob = np.zeros((3, 3)), 1 - RING
-    assert BettiMatching(2)((blank, blob)) == 2
+    assert BettiMatching(2)((blank, blob)) == BettiMatching(2)((blank + 1, blank)) == 1
+    assert BettiMatching(2, essential="keep")((blank, blob)) == 2
     assert BettiMatching(2, essential="drop")((blank, blob)) == 0
 
 
-def test_a_frame_checks_the_place_of_a_single_object():
-    pair = [[1, 0, 0]], [[0, 0, 1]]
-    framed = tuple(np.pad(np.pad(mask, 1), 1, constant_values=1) for mask in pair)
-    assert (BettiMatching(2)(pair), BettiMatching(2)(framed)) == (0, 2)
+def test_a_single_object_is_checked_for_its_place():
+    assert BettiMatching(2)(([[1, 0, 0]], [[0, 0, 1]])) == 2
+
+
+def test_images_on_one_scale_are_taken():
+    blank, stage = np.zeros((3, 3)), BettiMatching(2)
+    assert stage((255 * RING, 255 * RING)) == 0
+    assert stage((blank, 255 * RING)) == stage((255 * RING, blank)) == 2 * 255**2
+    assert stage((1.5 * RING - 0.25, RING)) > 0
+
+
+@pytest.mark.parametrize("ndim", [2, 3])
+@pytest.mark.parametrize("holes", [False, True], ids=["objects", "holes"])
+@pytest.mark.parametrize("corners", [[2], [2, 8], [0]], ids=["one", "two", "at the border"])
+@pytest.mark.parametrize("noise", [1e-6, 0.1])
+def test_a_false_speck_falls_and_weaker_true_objects_rise(ndim, holes, corners, noise):
+    """A hole is the same in the background, where a ridge joins it to the speck before the rim."""
+    shape, speck = (16, 16, 5)[:ndim], (13, 3, 2)[:ndim]
+    for seed in range(5):
+        random, target = np.random.default_rng(seed), np.zeros(shape)
+        for i in corners:
+            target[(slice(i + holes, i + 4),) * 2 + (slice(1, 4),) * (ndim - 2)] = 1
+        prediction = 0.8 * target + noise * (random.random(shape) - target)
+        prediction[speck] = 0.9
+        ridge = prediction[(slice(3, 13), *speck[1:])]
+        ridge[ridge < 0.2] = 0.2 if holes else ridge[ridge < 0.2]
+        pair = (1 - prediction, 1 - target) if holes else (prediction, target)
+        step = BettiMatching(ndim).vjp(pair)[1](1.0).input[0] * (1 if holes else -1)
+        assert step[speck] < -1
+        objects, count = label(target)
+        assert all(step[objects == k + 1].max() > 0.7 for k in range(count))
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (7, 7, 7)])
+@pytest.mark.parametrize("seed", range(10))
+def test_between_masks_it_matches_as_many_features_as_the_published_loss(shape, seed):
+    """That loss misses a component, so the witness for those is the labelled union."""
+    p, g = images("binary", shape, seed)
+    ours, published = (
+        np.bincount(BettiMatching(len(shape), essential=e).matching(p, g)[0].dim, minlength=3)
+        for e in ("match", "drop")
+    )
+    union = label(np.maximum(p, g))[0]
+    assert ours.tolist() == [len(np.intersect1d(union[p > 0], union[g > 0])), *published[1:]]
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (7, 7, 7)])
@@ -163,6 +206,14 @@ def test_an_empty_batch(target):
     [
         (lambda: BettiMatching(1), ValueError, "2 or 3"),
         (lambda: BettiMatching(2, essential="max"), ValueError, "essential"),
+        (
+            lambda: BettiMatching(2)((12 * RING - 6, RING)),
+            ValueError,
+            "prediction.*logits.*sigmoid",
+        ),
+        (lambda: BettiMatching(2)((12 * RING - 6, 255 * RING)), ValueError, "logits"),
+        (lambda: BettiMatching(2)((0.9 * RING, 255 * RING)), ValueError, "divide target by 255"),
+        (lambda: BettiMatching(2)((255 * RING, RING)), ValueError, "prediction reaches 255"),
         (lambda: PUBLISHED(RING), TypeError, "pair"),
         (lambda: PUBLISHED((RING, RING[1:])), ValueError, "same shape"),
         (lambda: PUBLISHED((np.ones((2, 1, 3, 3)), np.ones((2, 3, 3)))), ValueError, "channels"),

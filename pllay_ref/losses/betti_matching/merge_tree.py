@@ -76,17 +76,26 @@ def _union_find(
 
 
 @kernel
+def ages(levels: np.ndarray, sign: int) -> Index:
+    """Each node's key `sign * (level * 2**32 + name)`, which is the less the elder the node is.
+
+    With `sign` 1 the elder cell is the earlier by level and then by name, and with -1 the later.
+    The level -1 is the outside, which is the eldest of all, with the key `-2**62`.
+    """
+    keys = np.empty(len(levels), np.int64)
+    for node in range(len(levels)):
+        key = sign * ((np.int64(levels[node]) << 32) + 4 * node)
+        keys[node] = key if levels[node] >= 0 else -(2**62)
+    return keys
+
+
+@kernel
 def elder_rule(roots: np.ndarray, levels: np.ndarray, sign: int) -> np.ndarray:
     """For each merge, the name of the eldest cell of the younger part, which the merge ends.
 
-    With `sign` 1 the elder cell is the earlier by level and then by name, and with -1 the later.
-    The level -1 is the outside, which is the eldest of all. `eldest` holds, for each node that
-    stands for a part, the least key `sign * (level * 2**32 + name)` in that part.
+    `eldest` holds, for each node that stands for a part, the least of the `ages` in that part.
     """
-    eldest, ended = np.empty(len(levels), np.int64), np.empty(len(roots), np.int32)
-    for node in range(len(levels)):
-        key = sign * ((np.int64(levels[node]) << 32) + 4 * node)
-        eldest[node] = key if levels[node] >= 0 else -(2**62)
+    eldest, ended = ages(levels, sign), np.empty(len(roots), np.int32)
     for i in range(len(roots)):
         a, b = eldest[roots[i, 0]], eldest[roots[i, 1]]
         eldest[roots[i, 0]], ended[i] = min(a, b), (sign * max(a, b)) & (2**32 - 1)

@@ -11,7 +11,7 @@ from ..record import Case, Record, changed, register
 def _case(d: Draw) -> Case:
     shape = d.image_shape(2, 3)
     foreground = d.setting("foreground", "high", "low")
-    stage = BettiMatching(len(shape), foreground, d.setting("essential", "keep", "drop"))
+    stage = BettiMatching(len(shape), foreground, d.setting("essential", "match", "keep", "drop"))
     prediction, other = (d.batch(lambda: d.values(shape)) for _ in range(2))
     # Unrelated images share few features, so the target is mostly the prediction.
     target = map_parts(lambda p, o: (3 * p + o) / 4, prediction, other)
@@ -25,8 +25,10 @@ def _case(d: Draw) -> Case:
 def _hints(stage: BettiMatching) -> Iterator[tuple[str, Stage]]:
     other = "low" if stage.foreground == "high" else "high"
     yield f"BettiMatching takes the foreground as {other}", changed(stage, foreground=other)
-    essential = "drop" if stage.essential == "keep" else "keep"
-    yield f"BettiMatching {essential}s the essential bars", changed(stage, essential=essential)
+    for essential in "match", "keep", "drop":
+        if essential != stage.essential:
+            text = f'BettiMatching treats the essential bars as essential="{essential}" does'
+            yield text, changed(stage, essential=essential)
 
 
 register(
