@@ -48,6 +48,7 @@ from .persistence.rips.dtm_rips import DTMRips
 from .persistence.rips.stage import Rips
 from .persistence.simplicial.complex import closure
 from .persistence.simplicial.extended import Extended
+from .persistence.simplicial.graph_batch import GraphBatch
 from .persistence.simplicial.stage import LowerStar, Simplicial
 from .saving import load, save
 from .stage import Gradients, Stage
@@ -69,6 +70,7 @@ __all__ = [
     "Flatten",
     "GradientError",
     "Gradients",
+    "GraphBatch",
     "Grid",
     "Height",
     "ImageHeight",

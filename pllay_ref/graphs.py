@@ -11,36 +11,88 @@ from ._core.limits import require_memory
 from ._core.types import Index
 
 
-def read_edges(edges: Any) -> Index:
-    """Each edge once, as `i < j` and in order, read-only. Loops are left out."""
+def _numbers(array: np.ndarray, name: str, things: str) -> Index:
+    """An array that numbers some `things`, as integers."""
+    whole = array.dtype.kind != "f" or np.array_equal(array, np.floor(array))
+    if not (whole and float(array.min(initial=0)) >= 0 and float(array.max(initial=0)) < 2**31):
+        rows = array.reshape(len(array), -1).astype(np.float64)
+        bad = ((rows >= 0) & (rows < 2**31) & (rows == np.floor(rows))).all(axis=1).argmin()
+        raise ValueError(
+            f"row {bad} of {name} is {array[bad].tolist()}: number the {things} 0, 1, 2 and so on"
+        )
+    return array.astype(np.int64, copy=False)
+
+
+def _read_pairs(edges: Any) -> Index:
     pairs = as_real(edges, "edges")
     if pairs.shape == (0,):
         pairs = pairs.reshape(0, 2)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
+        hint = ", so transpose it" if pairs.ndim == 2 and len(pairs) == 2 else ""
         raise ValueError(
-            f"edges has shape {pairs.shape}: it must be (m, 2), a pair of vertices a row"
+            f"edges has shape {pairs.shape}: it must be (m, 2), a pair of vertices a row{hint}"
         )
-    bad = ~((pairs >= 0) & (pairs < 2**31) & (pairs == np.floor(pairs))).all(axis=1)
-    if bad.any():
-        raise ValueError(
-            f"row {bad.argmax()} of edges is {pairs[bad.argmax()].tolist()}: "
-            "number the vertices 0, 1, 2 and so on"
-        )
-    low, high = np.sort(pairs.astype(np.int64), axis=1).T
-    return frozen(np.column_stack(np.divmod(np.unique((low << 31 | high)[low < high]), 2**31)))
+    return _numbers(pairs, "edges", "vertices")
+
+
+def _simple(pairs: Index) -> Index:
+    keys = np.minimum(*pairs.T) << 31
+    keys |= np.maximum(*pairs.T)
+    keys[pairs[:, 0] == pairs[:, 1]] = -1
+    keys.sort()
+    wanted = keys >= 0
+    wanted[1:] &= keys[1:] != keys[:-1]  # several times as fast as `np.unique`
+    keys = keys.compress(wanted)
+    simple = np.empty((len(keys), 2), np.int64)
+    simple[:, 0], simple[:, 1] = keys >> 31, keys & (2**31 - 1)
+    return frozen(simple)
+
+
+def read_edges(edges: Any) -> Index:
+    """Each edge once, as `i < j` and in order, read-only. Loops are left out."""
+    return _simple(_read_pairs(edges))
 
 
 def read_graph(edges: Any, vertices: int | None) -> tuple[Index, int]:
     """Simple edges, and the number of vertices: by default, up to the last that `edges` names."""
-    simple = read_edges(edges)
-    named = int(np.max(edges)) + 1 if np.size(edges) else 0
+    pairs = _read_pairs(edges)
+    named = int(pairs.max(initial=-1)) + 1
     count = named if vertices is None else integer(vertices, "vertices", least=0)
     if count < named:
         raise ValueError(
             f"edges names vertex {named - 1}, but vertices is {count}: number the vertices from 0"
         )
     require_memory(100 * count, f"a graph of {count} vertices", "number them without gaps")
-    return simple, count
+    return _simple(pairs), count
+
+
+def read_graph_batch(edges: Any, graph: Any) -> tuple[Index, Index]:
+    """The simple edges of many graphs that are kept as one, and each vertex's graph, read-only."""
+    pairs, owner = _read_pairs(edges), as_real(graph, "graph")
+    if owner.ndim != 1:
+        raise ValueError(
+            f"graph has shape {owner.shape}: it must be (vertices,), the graph of each vertex"
+        )
+    owner = _numbers(owner, "graph", "graphs")
+    for v in np.flatnonzero(owner[1:] < owner[:-1]):
+        raise ValueError(
+            f"graph falls from {owner[v]} to {owner[v + 1]} at vertex {v + 1}: number the vertices "
+            "graph by graph, so that it ascends"
+        )
+    if (last := pairs.max(initial=-1)) >= len(owner):
+        raise ValueError(
+            f"edges names vertex {last}, but graph has {len(owner)} entries: give it one for each "
+            "vertex, and number the vertices from 0"
+        )
+    count = int(owner.max(initial=-1)) + 1
+    require_memory(100 * count, f"a batch of {count} graphs", "number them without gaps")
+    simple = _simple(pairs)
+    for i, j in simple[np.flatnonzero(np.not_equal(*owner[simple].T))]:
+        raise ValueError(
+            f"edges joins vertex {i} of graph {owner[i]} to vertex {j} of graph {owner[j]}: "
+            "number the vertices through all the graphs, and keep each edge within one"
+        )
+    return simple, frozen(owner.copy())
 
 
 def graph_simplices(edges: Any, vertices: int | None = None) -> list[tuple[int, ...]]:

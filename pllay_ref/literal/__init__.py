@@ -22,7 +22,7 @@ from .pllay import pllay, structure_elements, weighted_landscape
 from .reduction import Diagram, faces, persistence_pairs
 from .rips import rips
 from .silhouette import silhouette
-from .simplicial import extended, lower_star, simplicial
+from .simplicial import extended, graph_batch, lower_star, simplicial
 from .slay import slay, structure_element
 from .wasserstein_loss import wasserstein_loss
 
@@ -43,6 +43,7 @@ __all__ = [
     "dtm_rips",
     "extended",
     "faces",
+    "graph_batch",
     "height",
     "image_height",
     "landscape",

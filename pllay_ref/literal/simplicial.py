@@ -71,6 +71,30 @@ def lower_star(
     return diagrams(entries, dimension, faces, max(map(dimension, highest)), essential, 1)
 
 
+def graph_batch(
+    edges: ArrayLike, graph: ArrayLike, values: ArrayLike, essential: str = "keep"
+) -> list[list[Diagram]]:
+    """For each graph, its diagrams of H0 and H1, with its vertices numbered from 0.
+
+    Examples
+    --------
+    >>> from pllay_ref import literal
+    >>> [h0.intervals.tolist() for h0, h1 in literal.graph_batch([(1, 2)], [0, 1, 1], [5, 3, 1])]
+    [[[5.0, inf]], [[1.0, inf]]]
+    """
+    f, owner = np.asarray(values, float).tolist(), np.asarray(graph, int).tolist()
+    simplices = [{v} for v in range(len(f))] + [set(e) for e in np.asarray(edges, int).tolist()]
+    found = []
+    for g in range(max(owner, default=-1) + 1):
+        entries: dict[Simplex, Entry] = {
+            tuple(sorted(s)): max((f[v], (v - owner.index(g),)) for v in s)
+            for s in simplices
+            if all(owner[v] == g and f[v] < math.inf for v in s)
+        }
+        found.append(diagrams(entries, dimension, faces, 1, essential, 1))
+    return found
+
+
 def extended(simplices: Sequence[Simplex], values: ArrayLike, part: str) -> list[Diagram]:
     """One part of extended persistence, each bar as (smaller, larger), carried by vertices.
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from pllay_ref import LowerStar, degree_filtration, graph_simplices
 from pllay_ref.cli import main
 from pllay_ref.experiments import graphs
 from pllay_ref.experiments.graphs.tu_format import read_graphs
@@ -13,7 +14,7 @@ FILES = {
     "graph_indicator": "1\n1\n1\n1\n2\n2\n3\n",
     "graph_labels": "1\n-1\n1\n",
 }
-EXPECTED = ([[[0, 1], [0, 2], [1, 2]], [[0, 1]], []], [4, 2, 1], [1, 0, 1])
+EXPECTED = ([[0, 1], [0, 2], [1, 2], [4, 5]], [0, 0, 0, 0, 1, 1, 2], [1, 0, 1])
 
 
 def write(folder, encoding="utf-8", **changed):
@@ -24,8 +25,7 @@ def write(folder, encoding="utf-8", **changed):
 
 
 def contents(folder):
-    _, edges, vertices, labels = read_graphs(folder)
-    return [e.tolist() for e in edges], vertices.tolist(), labels.tolist()
+    return tuple(array.tolist() for array in read_graphs(folder)[1:])
 
 
 @pytest.mark.parametrize(
@@ -97,8 +97,17 @@ def test_finding_the_data_set(tmp_path):
 
 def test_mutag_has_its_published_size(data):
     mutag = read_graphs(data / "graphs" / "MUTAG")
-    assert (mutag.vertices.sum(), sum(map(len, mutag.edges))) == (3371, 3721)
+    assert (len(mutag.graph), len(mutag.edges)) == (3371, 3721)
     assert sorted(np.bincount(mutag.labels)) == [63, 125]
+
+
+def test_the_diagrams_are_those_of_each_graphs_degree_filtration(tmp_path):
+    data = read_graphs(write(tmp_path))
+    diagrams, _ = graphs.prepare(data, (), 0, 0, lambda _: None)
+    each = [([(0, 1), (0, 2), (1, 2)], 4), ([(0, 1)], 2), ([], 1)]
+    for found, graph in zip(diagrams, each, strict=True):
+        alone = LowerStar(graph_simplices(*graph))(degree_filtration(*graph))
+        assert found.bars.tolist() == alone.bars.tolist()
 
 
 def test_folds_share_out_each_class():

@@ -10,13 +10,10 @@ from ... import nn
 from ..._core.types import Array, Index
 from ...compose import Parallel, Sequential
 from ...diagrams import Diagrams
-from ...filtrations.degree import degree_filtration
-from ...graphs import graph_simplices
 from ...layers.landscape import Landscape
 from ...layers.pllay import PLLay, StructureElements
 from ...layers.slay import SLay
-from ...persistence.each import Each
-from ...persistence.simplicial.stage import LowerStar
+from ...persistence.simplicial.graph_batch import GraphBatch
 from ...stage import Stage
 from ..experiment import Experiment, Report, Run
 from ..levelwise import spread_over_levels
@@ -46,9 +43,10 @@ def prepare(
 ) -> tuple[Diagrams, Index]:
     """The diagrams of the degree filtrations, essential bars included, and the labels."""
     report("diagrams")
-    each = list(zip(graphs.edges, graphs.vertices, strict=True))
-    persistence = Each([LowerStar(graph_simplices(*graph)) for graph in each])
-    return persistence([degree_filtration(*graph) for graph in each]), graphs.labels
+    _, edges, graph, labels = graphs
+    degrees, largest = np.bincount(edges.ravel(), minlength=len(graph)), np.ones(len(labels))
+    np.maximum.at(largest, graph, degrees)
+    return GraphBatch(edges, graph)(degrees / largest[graph]), labels
 
 
 def _layers(model: str, rng: np.random.Generator) -> Sequence[SLay | StructureElements]:

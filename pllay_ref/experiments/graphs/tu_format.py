@@ -14,11 +14,11 @@ _EDGES = "_A.txt"
 
 
 class Graphs(NamedTuple):
-    """Simple graphs, each with its vertices numbered from 0, and their classes from 0."""
+    """Simple graphs, as `GraphBatch` takes them, and their classes from 0."""
 
     name: str
-    edges: list[Index]
-    vertices: Index
+    edges: Index
+    graph: Index
     labels: Index
 
 
@@ -42,13 +42,8 @@ def read_graphs(folder: Path) -> Graphs:
             f"{edge_file} joins vertex {i + 1} of graph {owner[i] + 1} to vertex {j + 1} of graph "
             f"{owner[j] + 1}: number the vertices from 1, as the lines of {owner_file.name}"
         )
-    within = np.empty_like(owner)  # each vertex's number in its own graph
-    starts = vertices.cumsum() - vertices
-    within[np.argsort(owner, kind="stable")] = np.arange(len(owner)) - starts.repeat(vertices)
-    graph = owner[edges[:, 0]]
-    cuts = np.bincount(graph, minlength=len(labels)).cumsum()[:-1]
-    parts = np.split(within[edges[np.argsort(graph, kind="stable")]], cuts)
-    return Graphs(name, parts, vertices, labels)
+    order = np.argsort(owner, kind="stable")  # a file may list the graphs' vertices in turns
+    return Graphs(name, read_edges(order.argsort()[edges]), owner[order], labels)
 
 
 def _find(folder: Path) -> Path:

@@ -2,12 +2,23 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ... import BoundaryPenalty, ClassMargins, Extended, LowerStar, Simplicial, Stage, literal
+from ... import (
+    BoundaryPenalty,
+    ClassMargins,
+    Diagrams,
+    Extended,
+    GraphBatch,
+    LowerStar,
+    Simplicial,
+    Stage,
+    literal,
+)
 from ..._core.types import Array
 from ..cases.draw import Draw
 from ..judge.hints import essential_policies
@@ -38,6 +49,32 @@ def _extended(d: Draw) -> Case:
     return _on_vertices(d, lambda simplices: Extended(simplices, part))
 
 
+def _graph_batch(d: Draw) -> Case:
+    (n,) = d.axes(2 * d.length() + 2)
+    graph = (np.arange(n) > n // 2).astype(int)
+    edges = [s for s in d.complex(n) if len(s) == 2 and graph[s[0]] == graph[s[1]]]
+    return Case(GraphBatch(edges, graph, d.essential()), d.batch(lambda: d.levels((n,))))
+
+
+def _graph_batch_twin(stage: GraphBatch, x: Array) -> Diagrams:
+    graphs = literal.graph_batch(stage.edges, stage.graph, x, stage.essential)
+    return Diagrams.stack(Diagrams.from_intervals(h.intervals for h in one) for one in graphs)
+
+
+class _SelectingInGraphs(Selecting):
+    """Values are tied only within one graph."""
+
+    def forward(self) -> float:
+        error = super().forward()
+        ends = np.bincount(self.stage.graph).cumsum()
+        self.cells = [
+            replace(row, values=row.values[first:end], start=row.start + first)
+            for row in self.cells
+            for first, end in itertools.pairwise([0, *ends])
+        ]
+        return error
+
+
 def _boundary_penalty(d: Draw) -> Case:
     (n,) = d.axes(2 * d.length() + 2)
     edges = [(d.between(max(i - 2, 0), i - 1), i) for i in range(1, n)]
@@ -50,7 +87,10 @@ def _without_vertices(key: str, stage: Stage, axis: int, cut: list[int]) -> Stag
     if axis != -1:
         return stage
     kept = [simplex for simplex in getattr(stage, key) if not set(simplex) & set(cut)]
-    return changed(stage, **{key: [tuple(np.subtract(s, np.searchsorted(cut, s))) for s in kept]})
+    changes: dict[str, Any] = {key: [tuple(np.subtract(s, np.searchsorted(cut, s))) for s in kept]}
+    if isinstance(stage, GraphBatch):
+        changes["graph"] = np.delete(stage.graph, cut)
+    return changed(stage, **changes)
 
 
 def _without_simplices(stage: Simplicial, axis: int, cut: list[int]) -> Stage:
@@ -75,6 +115,14 @@ register(
         LowerStar,
         lambda d: _on_vertices(d, lambda simplices: LowerStar(simplices, d.essential())),
         lambda s, x: literal.lower_star(s.simplices, x, s.essential),
+    ),
+    _complex(
+        GraphBatch,
+        _graph_batch,
+        _graph_batch_twin,
+        ties=_SelectingInGraphs,
+        shrinks=("edges",),
+        resized=partial(_without_vertices, "edges"),
     ),
     _complex(Extended, _extended, lambda s, x: literal.extended(s.simplices, x, s.part)),
     Record(
