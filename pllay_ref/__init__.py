@@ -16,6 +16,7 @@ from .distances import (
     wasserstein,
     wasserstein_matching,
 )
+from .filtrations.center import Center
 from .filtrations.degree import degree_filtration
 from .filtrations.delay_embedding import DelayEmbedding
 from .filtrations.dtm import DTM, PointDTM
@@ -60,6 +61,7 @@ __all__ = [
     "BettiMatching",
     "BoundaryComponents",
     "BoundaryPenalty",
+    "Center",
     "ClassMargins",
     "Cubical",
     "DTMRips",

@@ -10,7 +10,10 @@ from ._core.checks import finite_array, integers, number
 from ._core.description import Described
 from ._core.limits import require_memory
 from ._core.outliers import inliers, inlying_rows
-from ._core.types import Array
+from ._core.types import Array, Index, Mask
+
+_FEWEST_STEPS = 8  # a cloud that spans fewer steps of the grid loses most of its loops
+_GAIN = 4  # clouds lie far apart if centring them shrinks their box by this factor
 
 
 class Grid(Described):
@@ -49,7 +52,10 @@ class Grid(Described):
 
     @classmethod
     def around(cls, clouds: Any, shape: Any, margin: float = 0.05) -> "Grid":
-        """The grid on the box of training clouds. A few far points or clouds stay outside.
+        """The grid on the box of training clouds. Wild points or clouds stay outside.
+
+        Clouds that lie so far apart that each would fall between a few nodes are refused: put
+        `Center` first.
 
         Parameters
         ----------
@@ -72,11 +78,10 @@ class Grid(Described):
         points = batch.values.reshape(-1, len(shape))
         if not len(points) or not np.ptp(points, axis=0).any():
             raise ValueError("clouds have no extent: pass at least two distinct points")
-        distances = np.abs(points - np.median(points, axis=0)).max(axis=1)
         sizes = batch.shapes[:, 0]
-        typical = np.array([np.median(own) for own in np.split(distances, sizes.cumsum()[:-1])])
-        points = inlying_rows(points[inliers(typical).repeat(sizes)])
-        low, high = points.min(axis=0), points.max(axis=0)
+        low, high, usual = _box(points, sizes)
+        if len(sizes) > 1:
+            _refuse_scattered(points, sizes, (high - low).max(), usual, max(shape))
         pad = margin * (high - low).max()
         return cls(np.column_stack([low - pad, high + pad]), shape)
 
@@ -116,3 +121,32 @@ class Grid(Described):
 
     def __repr__(self) -> str:
         return f"Grid({list(self.bounds)}, shape={self.shape})"
+
+
+def _medians(values: Array, sizes: Index) -> Array:
+    """The median of each cloud's rows of `values`."""
+    return np.array([np.median(own, axis=0) for own in np.split(values, sizes.cumsum()[:-1])])
+
+
+def _box(points: Array, sizes: Index) -> tuple[Array, Array, Mask]:
+    """The corners of the box of clouds with these `sizes`, and which clouds are not outliers."""
+    usual = inliers(_medians(np.abs(points - np.median(points, axis=0)).max(axis=1), sizes))
+    kept = inlying_rows(points[usual.repeat(sizes)])
+    return kept.min(axis=0), kept.max(axis=0), usual
+
+
+def _refuse_scattered(points: Array, sizes: Index, side: float, usual: Mask, nodes: int) -> None:
+    """Raise an error if the box with this `side` loses clouds that centring them would keep."""
+    low, high, usual_if_centred = _box(
+        points - _medians(points, sizes).repeat(sizes, axis=0), sizes
+    )
+    width = (high - low).max()
+    if 0 < width < side * min(1 / _GAIN, _FEWEST_STEPS / nodes):
+        problem = f"are {width:.3g} wide but spread over {side:.3g}, and fall between the nodes"
+    elif width > 0 and (usual_if_centred & ~usual).mean() > 1 / 3:
+        problem = "lie in places so far apart that over a third would be off the grid"
+    else:
+        return
+    raise ValueError(
+        f"clouds {problem}: put Center() before the DTM, and use Grid.around(Center()(clouds), ...)"
+    )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pllay_ref import Grid
+from pllay_ref import Center, Cubical, Grid, PointDTM, Sequential
 
 
 def test_nodes_include_both_ends_in_c_order():
@@ -35,6 +35,23 @@ def test_a_larger_minority_does_not_either(count):
     far_points[:, :count, 0] = -999
     for wild in far_clouds, far_points:
         assert Grid.around(wild, (8, 8)) == Grid.around(clouds, (8, 8))
+
+
+@pytest.mark.parametrize("places", [np.arange(20) * 30, np.arange(20) % 5 // 3 * 1e4])
+def test_small_clouds_far_apart_are_refused_and_the_remedy_keeps_their_loops(places):
+    angles = np.linspace(0, 2 * np.pi, 40)
+    clouds = np.column_stack([np.cos(angles), np.sin(angles)]) + places[:, None, None]
+    with pytest.raises(ValueError, match="Center"):
+        Grid.around(clouds, (32, 32))
+    grid = Grid.around(Center()(clouds), (32, 32))
+    diagrams = Sequential(Center(), PointDTM(grid, 0.05), Cubical(2))(clouds)
+    assert all(np.diff(diagram.intervals(1)).max() > 0.7 for diagram in diagrams)
+
+
+def test_clouds_that_the_grid_resolves_or_that_share_a_centre_are_taken():
+    cloud = np.random.default_rng(0).random((30, 2)) - 0.5
+    assert Grid.around([cloud + i for i in range(6)], (64, 64)).spacing[0] < 0.12
+    assert Grid.around([cloud * size for size in (1, 1, 1, 8, 9)], (4, 4)).bounds[0][1] > 4
 
 
 def test_a_grid_needs_an_axis():

@@ -25,37 +25,51 @@ class DelayEmbedding(Stage):
     delay : int
         The number $\tau$ of steps between them. A loop is roundest where `dimension * delay` is
         about half a period or a whole one.
+    channels : bool
+        With `True`, a series is `(..., n, c)`: each $x_i$ is a vector, and a point is `dimension`
+        of them end to end, as in GUDHI with `dim=dimension * c`. With `False`, time is the last
+        axis, and each row of a table is a series of its own.
 
     Examples
     --------
     >>> from pllay_ref import DelayEmbedding
     >>> DelayEmbedding(dimension=2, delay=2)([0, 1, 2, 3, 4]).tolist()
     [[0.0, 2.0], [1.0, 3.0], [2.0, 4.0]]
+    >>> DelayEmbedding(2, 1, channels=True)([[0, 10], [1, 11], [2, 12]]).tolist()
+    [[0.0, 10.0, 1.0, 11.0], [1.0, 11.0, 2.0, 12.0]]
     """
 
-    def __init__(self, dimension: int, delay: int) -> None:
+    def __init__(self, dimension: int, delay: int, channels: bool = False) -> None:
         self.dimension = integer(dimension, "dimension")
         self.delay = integer(delay, "delay")
+        if channels not in (False, True):
+            raise ValueError(f"channels must be True or False, not {channels!r}")
+        self.channels = bool(channels)
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
-        if is_sequence_batch(x):
+        axes = 2 if self.channels else 1
+        if is_sequence_batch(x, axes):
             return one_at_a_time(self.vjp, x)
-        batch = Batch.read(x, 1, "series")
-        series = batch.restore(batch.values)
+        batch = Batch.read(x, axes, "series")
+        given = batch.restore(batch.values)
+        series = given if self.channels else given[..., None]
+        length, width = series.shape[-2:]
         span = (self.dimension - 1) * self.delay + 1
-        if (count := series.shape[-1] - span + 1) < 1:
+        if (count := length - span + 1) < 1:
+            layout = "on the last axis, or pass channels=True for a series (n, c) of vectors"
             raise ValueError(
-                f"series has {series.shape[-1]} values, but a window spans {span}: "
-                "lower dimension or delay, and put time on the last axis"
+                f"series has {length} values, but a window spans {span}: lower dimension or delay, "
+                f"and put time {'before the channels' if self.channels else layout}"
             )
-        shape = (*batch.shape, count, self.dimension)
+        shape = (*batch.shape, count, self.dimension * width)
         require_memory(16 * math.prod(shape), f"points of shape {shape}", "pass fewer samples")
-        windows = np.lib.stride_tricks.sliding_window_view(series, span, axis=-1)
+        steps = [slice(start, start + count) for start in range(0, span, self.delay)]
 
         def pullback(dy: Any) -> Gradients:
-            dy, dx = cotangent(dy, shape), np.zeros(series.shape)
-            for axis in range(self.dimension):
-                dx[..., axis * self.delay :][..., :count] += dy[..., axis]
-            return Gradients(dx, {})
+            parts = np.split(cotangent(dy, shape), len(steps), axis=-1)
+            dx = np.zeros(series.shape)
+            for step, part in zip(steps, parts, strict=True):
+                dx[..., step, :] += part
+            return Gradients(dx.reshape(given.shape), {})
 
-        return windows[..., :: self.delay].copy(), pullback
+        return np.concatenate([series[..., step, :] for step in steps], axis=-1), pullback

@@ -7,6 +7,7 @@ their input.
 from .alpha import alpha
 from .betti_matching import betti_matches, betti_matching
 from .boundary_penalty import boundary_components, boundary_penalty, class_margins
+from .center import center
 from .cubical import cubical
 from .degree import degree
 from .delay_embedding import delay_embedding
@@ -34,6 +35,7 @@ __all__ = [
     "bottleneck",
     "boundary_components",
     "boundary_penalty",
+    "center",
     "class_margins",
     "cubical",
     "degree",

@@ -9,6 +9,8 @@ from ._types import Array
 def delay_embedding(series: ArrayLike, dimension: int, delay: int) -> Array:
     """The points `(x[i], x[i + delay], ...)` of `series (n,)`, each of `dimension` coordinates.
 
+    For a series `(n, c)` of vectors, those of a window are laid end to end.
+
     Examples
     --------
     >>> from pllay_ref import literal
@@ -17,4 +19,4 @@ def delay_embedding(series: ArrayLike, dimension: int, delay: int) -> Array:
     """
     x = np.asarray(series, float)
     starts = range(len(x) - (dimension - 1) * delay)
-    return np.array([[x[i + k * delay] for k in range(dimension)] for i in starts])
+    return np.array([np.hstack([x[i + k * delay] for k in range(dimension)]) for i in starts])

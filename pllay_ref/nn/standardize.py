@@ -126,11 +126,17 @@ def _varying_and_inlying(rows: Array) -> tuple[Index, Mask]:
     distances = np.abs(rows - middle)
     distances[distances <= _ROUNDING * np.abs(middle)] = 0
     varying = np.count_nonzero(distances, axis=0)
-    reach = np.where(_spans_magnitudes(rows), all_but_few(distances), bulk_reach(distances))
+    reach = np.where(_spans_magnitudes(rows), all_but_few(distances), _reach(distances))
     near = np.count_nonzero((distances > 0) & (distances < reach / _HEAVY_TAIL), axis=0)
     with np.errstate(over="ignore"):
         distances /= np.where((reach > 0) & (2 * near <= varying), reach, np.inf)
-    return varying, distances <= FENCE * max(1.0, float(bulk_reach(distances.max(axis=1))))
+    return varying, distances <= FENCE * max(1.0, float(_reach(distances.max(axis=1))))
+
+
+def _reach(distances: Array) -> Array:
+    """`bulk_reach` where more than a few are outliers. A merely skewed feature keeps its tail."""
+    bulk, most = bulk_reach(distances), all_but_few(distances)
+    return np.where(most / FENCE > bulk, bulk, most)
 
 
 def _spans_magnitudes(rows: Array) -> Mask:

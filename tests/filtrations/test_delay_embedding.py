@@ -15,6 +15,21 @@ def test_equals_gudhis(dimension, delay):
     assert_array_equal(DelayEmbedding(dimension, delay)(SERIES), theirs)
 
 
+@pytest.mark.parametrize(("dimension", "delay"), [(1, 7), (2, 1), (3, 4), (2, 19)])
+def test_a_series_of_vectors_equals_gudhis(dimension, delay):
+    from gudhi.point_cloud.timedelay import TimeDelayEmbedding
+
+    stage, batch = DelayEmbedding(dimension, delay, channels=True), np.stack([SERIES.T, -SERIES.T])
+    theirs = TimeDelayEmbedding(3 * dimension, delay)  # it counts coordinates, and we count vectors
+    assert_array_equal(stage(batch), theirs.transform(batch))
+    assert check_gradient(stage, [SERIES.T, np.vstack(batch)]).norms["input"] > 0
+
+
+def test_a_series_of_vectors_without_the_setting_is_told_of_it():
+    with pytest.raises(ValueError, match="channels=True"):
+        DelayEmbedding(3, 2)(SERIES.T)
+
+
 def test_series_of_different_lengths_go_on_to_persistence():
     model = Sequential(DelayEmbedding(2, 3), Rips())
     ragged = [SERIES[0], SERIES[1, :11]]
