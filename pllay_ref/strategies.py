@@ -198,7 +198,7 @@ def diagrams(
     <Diagrams of shape (2,): bars 0 in H0, 0 in H1>
     """
     lead = (*_batch(batch), integer(max_dim, "max_dim", least=0) + 1)
-    fates = st.sampled_from(["finite", "finite", "absent", *["essential"] * essential])
+    fates = st.sampled_from(["finite", "finite", "absent", *(["essential"] if essential else [])])
 
     def assemble(ends: Array, fate: Array) -> Diagrams:
         bars = np.sort(ends)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import json
 import sys
 from pathlib import Path
@@ -18,6 +19,12 @@ def add_parsers(commands: Any) -> None:
     add("--timeout", type=float, metavar="SECONDS", help="for one case (default: 60)")
     check.add_argument(
         "--known", type=Path, metavar="FILE", help='known failures, as {"Rips": ["translated"]}'
+    )
+    check.add_argument(
+        "--write-known",
+        type=Path,
+        metavar="FILE",
+        help="write the known failures that would turn the run green",
     )
     vectors = commands.add_parser("vectors", help="write cases for a backend in another language")
     vectors.add_argument("folder", metavar="DIR", help="a new or empty folder")
@@ -61,10 +68,19 @@ def _check(arguments: argparse.Namespace) -> int:
     opened = (
         contextlib.nullcontext(a.backend) if a.command is None else Command(a.command, **options)
     )
+    _print_anything()
+    rows = sys.stderr if a.json else sys.stdout
     # What a backend prints must not spoil the JSON.
     with opened as backend, contextlib.redirect_stdout(sys.stderr):
-        result = check(backend, a.stages, a.cases, a.seed, True, known)
-    return _show(result, a.json)
+        result = check(backend, a.stages, a.cases, a.seed, rows, known)
+    status = _show(result, a.json, result.details())
+    if a.write_known:
+        a.write_known.write_text(json.dumps(result.updated_known(), indent=2) + "\n", "utf-8")
+        text = f"wrote {a.write_known}: pass it as --known"
+        if result.inexcusable:
+            text += f". No entry can excuse the failures of {', '.join(result.inexcusable)}"
+        print(text, file=sys.stderr)
+    return status
 
 
 def _vectors(arguments: argparse.Namespace) -> int:
@@ -80,7 +96,9 @@ def _verify(arguments: argparse.Namespace) -> int:
     from ..oracle import verify
 
     a = arguments
-    return _show(verify(a.folder, a.stages, a.values_only), a.json)
+    _print_anything()
+    result = verify(a.folder, a.stages, a.values_only)
+    return _show(result, a.json, str(result))
 
 
 def _clients(arguments: argparse.Namespace) -> int:
@@ -90,8 +108,12 @@ def _clients(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _show(result: Any, as_json: bool) -> int:
-    text = json.dumps(result.as_dict(), indent=1) if as_json else str(result)
-    encoding = sys.stdout.encoding or "utf-8"  # a Windows pipe has no √
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+def _print_anything() -> None:
+    """A Windows pipe has no √."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _show(result: Any, as_json: bool, text: str) -> int:
+    print(json.dumps(result.as_dict(), indent=1) if as_json else text)
     return 0 if result.ok else 1

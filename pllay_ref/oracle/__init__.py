@@ -26,7 +26,7 @@ from .reports.findings import Finding, Report
 from .reports.table import Failure, Result
 from .suite.backend import chain, load_backend, offer, reference
 from .suite.per_sample import per_sample
-from .suite.run import check
+from .suite.run import as_test, check
 
 __all__ = [
     "RECORDS",
@@ -39,6 +39,7 @@ __all__ = [
     "Report",
     "Result",
     "Unsupported",
+    "as_test",
     "chain",
     "check",
     "check_stage",

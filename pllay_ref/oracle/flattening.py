@@ -15,6 +15,7 @@ from .._nested.tree import leaves, map_parts, parts, rebuild
 from ..diagrams import Diagrams
 from ..distances import bottleneck
 from ..stage import Pullback, Stage
+from .precision import nearest
 from .tolerances import SAME
 
 
@@ -75,8 +76,7 @@ def rounded(x: Any, dtype: Any) -> Any:
         if isinstance(p, Diagrams):
             return replace(Diagrams.from_padded(part(p.padded())), complete=p.complete)
         (exact,) = leaves(p)
-        with np.errstate(over="ignore"):
-            near = exact.astype(dtype).astype(np.float64)
+        near = nearest(exact, dtype)
         if (np.isinf(near) != np.isinf(exact)).any():
             raise ValueError(f"x holds {largest(exact)}, which overflows {dtype}: scale it down")
         return near

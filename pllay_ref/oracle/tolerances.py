@@ -15,10 +15,22 @@ from typing import Any
 
 import numpy as np
 
+from .precision import eps_of, storage_of
+
 
 def rounding_of(dtype: Any) -> float:
     """The relative error allowed to one stage: it may lose a quarter of its digits."""
-    return float(np.finfo(dtype).eps) ** 0.75
+    return float(eps_of(dtype) ** 0.75)
+
+
+def underflow_of(dtype: Any) -> float:
+    """The absolute error that is always allowed: numbers below it may be flushed to 0."""
+    return float(np.finfo(storage_of(dtype)).tiny)
+
+
+def clear_of(dtype: Any) -> float:
+    """The share of its scale above which a bar or a step is clear of rounding. It is empirical."""
+    return min(100 * rounding_of(dtype), 0.1)
 
 
 # A stable method may move each coordinate by `eps` of its size, as centring a cloud does. This
@@ -29,7 +41,6 @@ SOLVER = 1e-6  # ten times the feasibility tolerance of HiGHS, which solves the 
 # Empirical, in units of `rounding_of`.
 NOISE = 10  # a gradient's error below this is never blamed on ill-conditioning
 HINT = 30  # a convention explains a wrong answer that it matches this closely
-CLEAR = 100  # a bar or a step that is longer than this is clear of rounding
 NEAR_TERMS, FAR_TERMS = 1 / 8, 1 / 64  # cancellation in a DTM's slope in a neighbour, or any point
 
 # Empirical, as plain ratios.
@@ -39,10 +50,18 @@ NEARBY = 0.01  # the step to a nearby input, over the input's range
 BETTER = 0.01  # the share of the error that a convention may leave
 UNSEEN = 16  # how far past the largest jump that probes saw another branch may lie
 SAME = 1e-9  # how far a sample's output may depend on its batch
+SLOPE = 10  # an approximation's slope along the input may err by this times its accuracy
+NOISY = 0.1  # rounding noise changes by this share of itself when the input moves by as little
 ENOUGH = 1 / 4  # the share of the generic cases asked for that must be judged, for a pass
 MAJORITY = 0.5  # the share of the probes that must agree on the two sides of a kink
+
+# A DTM that takes more seconds than this on 4,096 pixels is not given 84,100. Comparing all pairs
+# takes several times as long, and the reference a small part of it.
+REHEARSAL = 0.04
 
 # Empirical, as counts.
 FEW_PROBES, MANY_PROBES, MOST_PROBES = 3, 24, 96  # pairs: to notice a kink, to map it, to be sure
 NEARBY_INPUTS = 4  # tried for a sample that could not be judged
+REPEATS = 3  # times that a failing case is run again, to see whether it fails each time
+SEARCHED, SEARCHED_GROWN = 200, 10  # cases that must pass, before a known failure is called mended
 FURTHER = 5  # from the third of them on, each is this many times as far away as the last

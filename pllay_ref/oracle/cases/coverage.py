@@ -7,8 +7,8 @@ option in turn, so that no setting hides what another would show. Only the numbe
 import itertools
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,44 +17,86 @@ from ...compose import Composite
 from ...diagrams import Diagrams
 from ..record import RECORDS, Case, Record
 from .draw import Draw
+from .traits import CALLS, GROWN, IMPOSED, TOGETHER
 
 KINDS = ("generic", "ties", "edge")
-FULL = 40  # from this many `cases` on, every trait meets every option
-# Traits that show more as a pair. `torch.cdist`, for one, cancels only in a large cloud.
-TOGETHER = [
-    ("masks", "ties"),
-    ("thin", "ties"),
-    ("translated", "large"),
-    ("on-query", "one-neighbour"),
-]
-# What is usually wrong with a backend that fails only with a trait.
-CAUSES = {
-    "translated": "cancellation far from the origin, as in x·x + y·y - 2 x·y: subtract first",
-    "near-ties": "float32 inside, or a tolerance: values 1e-9 apart are taken for equal",
-    "torsion": "homology over another field than Z/2, such as GUDHI's default Z/11",
-    "apex": "a sample on a tent's apex: the slopes of its two sides must share the cotangent",
-    "on-query": "a point on a query: the slope of a distance of 0 must be finite",
-    "tiny": "an absolute epsilon or cut-off",
-    "huge": "a large finite number that stands in for inf, or an overflow",
-    "large": "a fixed buffer, or another algorithm past some size",
-    "negative": "0 is taken for the least value, or for filling",
-    "hollow": "the classes of a complex's top dimension are left out, as by default in GUDHI",
-}
+FULL = 40  # from this many `cases` on, every trait meets every option, and the sizes are drawn
 _PATIENCE = 20  # cases drawn for each one wanted, as a backend may decline most
 _USUAL, _BLOCK = 7, 20  # the size of most cases, and how many in a row share a size
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides one case. `chosen` has the options that are not the usual ones."""
+
+    record: Record
+    seed: int = 0
+    dtype: Any = np.float64
+    shape: tuple[int | None, ...] | None = None
+    traits: tuple[str, ...] = ()
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    number: int = 0
+    size: int = _USUAL
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """Those of its `Draw`."""
+        label = f"{self.record.name} {self.traits} {sorted(self.chosen.items())}"
+        seeds = [self.seed, zlib.crc32(label.encode()), self.number]
+        return seeds, self.traits, dict(self.chosen), self.size, self.shape, self.dtype
+
+    def draw(self) -> "Drawn":
+        d, case = Draw(*self.arguments), None
+        try:
+            made = self.record.case(d)
+            if set(self.traits) & set(IMPOSED) & set(d.asked):
+                made.stage(made.x)
+            if set(self.traits) <= {*d.asked, *CALLS, "ties"}:
+                case = made
+        except ValueError:
+            if not set(self.traits) & set(IMPOSED):
+                raise
+        return Drawn(case, self, d)
 
 
 @dataclass
 class Drawn:
     """A case and its description. Whoever cannot use it sets `declined`, and gets another."""
 
-    case: Case
-    kind: str
-    traits: tuple[str, ...]  # its traits, then "name=option" for each of its settings
-    unusual: tuple[str, ...]  # those of them in which it departs from the usual generic case
+    case: Any  # a `Case`, or `None` if the stage has none with these traits and settings
+    recipe: Recipe
     source: Draw
-    smaller: Callable[[], Iterator[Case]]  # draws small cases of the same description
     declined: bool = False
+
+    @property
+    def kind(self) -> str:
+        return {(): "generic", ("ties",): "ties"}.get(self.recipe.traits, "edge")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The option that it has of each setting."""
+        return {name: self.source.setting(name, *own) for name, own in self.source.options.items()}
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        """Its traits, then "name=option" for each of its settings."""
+        return *(self.recipe.traits or ["generic"]), *as_words(self.settings)
+
+    @property
+    def unusual(self) -> tuple[str, ...]:
+        """Those of its `traits` in which it departs from the usual generic case."""
+        other = {k: v for k, v in self.settings.items() if v != self.source.options[k][0]}
+        return *self.recipe.traits, *as_words(other)
+
+    def smaller(self) -> Iterator[Case]:
+        """Small cases of the same description."""
+        kept = tuple(trait for trait in self.recipe.traits if trait not in ("large", *GROWN))
+        recipes = (replace(self.recipe, traits=kept, number=n, size=1 + n // 6) for n in range(24))
+        return filter(None, (recipe.draw().case for recipe in recipes))
+
+
+def as_words(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={option}" for name, option in settings.items()]
 
 
 def read_stages(names: Any) -> list[str]:
@@ -78,44 +120,42 @@ def draw_cases(
     dtype: Any = np.float64,
     shape: tuple[int | None, ...] | None = None,
     ragged: bool = False,
+    in_process: bool = False,
+    grown: bool = True,
 ) -> Iterator[Drawn]:
-    """`cases` generic cases, as many with ties, and the edge cases.
+    """`cases` generic cases, as many with ties, the edge cases, and those with a `grown` axis.
 
-    Below `FULL`, there are at most three times `cases` of the last, with each trait in turn.
-    `shape` is a backend's fixed one, and `ragged` says that it takes lists.
+    Below `FULL`, there are at most three times `cases` edge cases, with each trait in turn, and no
+    grown ones. `shape` is a backend's fixed one, and `ragged` says that it takes lists. Only a
+    backend that is `in_process` can be called in other ways, or be timed before `many-weights`.
     """
-    record = RECORDS[row] if isinstance(row, str) else row
-    asked: dict[str, None] = {}
-
-    def make(traits: tuple[str, ...], chosen: dict[str, Any], number: int, size: int) -> Drawn:
-        label = zlib.crc32(f"{record.name} {traits} {sorted(chosen.items())}".encode())
-        d = Draw([seed, label, number], traits, chosen, size, shape, dtype)
-        case = record.case(d)
-        asked.update(d.asked)
-        taken = {f"{k}={d.setting(k, *v)}": d.setting(k, *v) != v[0] for k, v in d.options.items()}
-        kind = {(): "generic", ("ties",): "ties"}.get(traits, "edge")
-        unusual = (*traits, *(word for word in taken if taken[word]))
-
-        def smaller() -> Iterator[Case]:
-            kept = tuple(trait for trait in traits if trait != "large")
-            return (make(kept, chosen, n, 1 + n // 6).case for n in range(24))
-
-        return Drawn(case, kind, (*(traits or ["generic"]), *taken), unusual, d, smaller)
-
-    if not (yield from _cycle(make, (), cases, seed)):
+    base = Recipe(RECORDS[row] if isinstance(row, str) else row, seed, dtype, shape)
+    if not (taken := (yield from _cycle(base, cases))):
         return
-    yield from _cycle(make, ("ties",), cases, seed)
-    deque(_cover(make, (), 0), 0)  # some traits are asked about only under some settings
-    plan: list[tuple[str, ...]]
-    plan = [(trait,) for trait in asked if trait != "ties" and (ragged or trait != "ragged")]
+    yield from _cycle(replace(base, traits=("ties",)), cases)
+    asked = traits_of(base)
+    left_out = {"ties", *GROWN} if ragged else {"ties", "ragged", *GROWN}
+    plan: list[tuple[str, ...]] = [(trait,) for trait in asked if trait not in left_out]
     plan += [pair for pair in TOGETHER if set(pair) <= set(asked)]
-    covers = [_cover(make, traits, n) for n in range(max(cases // FULL, 1)) for traits in plan]
+    if in_process:
+        plan += [(trait,) for trait in CALLS]
+    rounds = range(max(cases // FULL, 1))
+    covers = [_cover(replace(base, traits=traits, number=n)) for n in rounds for traits in plan]
     yield from itertools.islice(_in_turn(covers), 3 * cases if cases < FULL else None)
+    if grown and cases >= FULL:
+        sizes = [t for t in GROWN if t in asked and (in_process or t != "many-weights")]
+        yield from _grown(base, sizes, taken, "large" in asked)
+
+
+def traits_of(base: Recipe) -> list[str]:
+    """The traits that a record asks about. It asks about some only under some settings."""
+    return list({trait: None for drawn in _cover(base) for trait in drawn.source.asked})
 
 
 def words_of(record: Record) -> list[str]:
     """All the traits and options that the cases of `record` can have."""
-    found = {word for drawn in draw_cases(record, ragged=True) for word in drawn.traits}
+    cases = draw_cases(record, ragged=True, in_process=True, grown=False)
+    found = {word for drawn in cases for word in (*drawn.traits, *drawn.source.asked)}
     return sorted(found, key=lambda word: ("=" in word, word))
 
 
@@ -126,40 +166,58 @@ def _choices(queue: deque[dict[str, Any]], chosen: dict[str, Any], d: Draw) -> N
             queue.extend(c for option in options[1:] if (c := chosen | {name: option}) not in queue)
 
 
-def _cycle(make: Callable[..., Drawn], traits: tuple[str, ...], cases: int, seed: int) -> Any:
+def _cycle(base: Recipe, cases: int) -> Generator[Drawn, None, list[Drawn]]:
     """All choices of settings, the most usual first; then those that were taken, again and again.
 
-    It returns the number of cases that were taken.
+    It returns the cases that were taken.
     """
     queue: deque[dict[str, Any]] = deque([{}])
-    taken: list[dict[str, Any]] = []
+    taken: list[Drawn] = []
     for number in range(_PATIENCE * max(cases, 10)):
         if len(taken) == cases or not (queue or taken or number < _PATIENCE):
             break
         block, new = len(taken) // _BLOCK, bool(queue)
-        chosen = queue.popleft() if new else taken[number % len(taken)] if taken else {}
-        drawn = make(traits, chosen, number, 2 + (seed + 2 * block) % 8 if block else _USUAL)
+        again = dict(taken[number % len(taken)].recipe.chosen) if taken else {}
+        chosen = queue.popleft() if new else again
+        size = 2 + (base.seed + 2 * block) % 8 if block else _USUAL
+        drawn = replace(base, chosen=chosen, number=number, size=size).draw()
         yield drawn
         if not drawn.declined:
-            taken.append(chosen)
+            taken.append(drawn)
         if new:
             _choices(queue, chosen, drawn.source)
-    return len(taken)
+    return taken
 
 
-def _cover(make: Callable[..., Drawn], traits: tuple[str, ...], number: int) -> Iterator[Drawn]:
-    """Cases with `traits`, until each option of each setting was in one that was taken."""
+def _cover(base: Recipe) -> Iterator[Drawn]:
+    """Cases with the traits of `base`, until each option was in one that was taken."""
     queue: deque[dict[str, Any]] = deque([{}])
     covered: set[str] = set()
     while queue:
         chosen = queue.popleft()
-        if chosen and {f"{name}={option}" for name, option in chosen.items()} <= covered:
+        if chosen and set(as_words(chosen)) <= covered:
             continue
-        drawn = make(traits, chosen, number, _USUAL)
-        if set(traits) <= set(drawn.source.asked):
+        drawn = replace(base, chosen=chosen).draw()
+        if chosen and set(drawn.traits) <= covered:  # one option has ruled out another
+            continue
+        if drawn.case is not None:
             yield drawn
             covered.update(() if drawn.declined else drawn.traits)
         _choices(queue, chosen, drawn.source)
+
+
+def _grown(base: Recipe, sizes: list[str], taken: list[Drawn], large: bool) -> Iterator[Drawn]:
+    """Each size with few choices of settings, which have all the options of the `taken` cases."""
+    few, covered = [taken[0]], set(taken[0].traits)
+    while not set((best := max(taken, key=lambda d: len({*d.traits} - covered))).traits) <= covered:
+        few.append(best)
+        covered.update(best.traits)
+    for size, usual in itertools.product(sizes, few):
+        # Deep levels are 0, unless there are many bars.
+        traits = ("large", size) if size == "many-levels" and large else (size,)
+        drawn = replace(base, traits=traits, chosen=usual.recipe.chosen).draw()
+        if drawn.case is not None:
+            yield drawn
 
 
 def _in_turn(sources: list[Iterator[Drawn]]) -> Iterator[Drawn]:

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._core.types import Array
+from ..precision import is_half, read_dtype
+from .traits import GROWN, SIZES
 
 T = TypeVar("T")
 
@@ -27,13 +29,14 @@ class Choices:
         shape: tuple[int | None, ...] | None = None,
         dtype: Any = np.float64,
     ) -> None:
-        self.rng, self.size, self.dtype = np.random.default_rng(rng), size, np.dtype(dtype)
+        self.rng, self.size, self.dtype = np.random.default_rng(rng), size, read_dtype(dtype)
         self._traits, self._chosen = traits, chosen or {}
         self._batch = shape[0] if shape else None
         self.fixed = shape[1:] if shape else None
         self.free = self.fixed is None or None in self.fixed
         self._lengths = itertools.cycle([0, 1, 2])  # axes differ, so that a swap shows
         self._sample = 0  # the number of the sample that `batch` is making
+        self._lengthened = False  # whether `length` has had its turn to grow
         self.asked: dict[str, None] = {}  # the traits, in order
         self.options: dict[str, tuple[Any, ...]] = {}
 
@@ -55,12 +58,31 @@ class Choices:
         """A whole number by chance, which may be `high`. For a shape, use `count`."""
         return int(self.rng.integers(low, high, endpoint=True))
 
+    def grown(self, trait: str, usual: int) -> int:
+        """The length of the axis that `trait` of `SIZES` grows, or else `usual`."""
+        if self.has(trait):
+            return int(self._chosen.get(trait, SIZES[trait].length))
+        return SIZES[trait].paper if SIZES[trait].paper and self.has("paper") else usual
+
+    @property
+    def is_grown(self) -> bool:
+        """Whether a trait grows any axis."""
+        return not set(GROWN).isdisjoint(self._traits)
+
     def count(self, low: int, high: int) -> int:
-        """The length of a short axis, the same in all cases of one size."""
+        """The length of a short axis: from `low` to `high`, but for the trait `many-channels`."""
+        return self.grown("many-channels", self._count(low, high))
+
+    def _count(self, low: int, high: int) -> int:
         return low + self.size % (high - low + 1)
 
     def length(self) -> int:
-        """The length of a long axis."""
+        """The length of a long axis. The first that is asked for grows with `long-axis`."""
+        grows, self._lengthened = self.free and not self._lengthened, True
+        return self.grown("long-axis", self.side()) if grows else self.side()
+
+    def side(self) -> int:
+        """The length of a long axis that no size grows."""
         size = self.size
         if self.free:
             size = _LARGE if self.has("large") else 1 if self.has("small") else size
@@ -79,7 +101,7 @@ class Choices:
 
     @property
     def _near(self) -> float:
-        return _NEAR if self.dtype == np.float64 and self.has("near-ties") else 0.0
+        return _NEAR if str(self.dtype) == "float64" and self.has("near-ties") else 0.0
 
     @property
     def distinct(self) -> bool:
@@ -89,17 +111,21 @@ class Choices:
     @property
     def scale(self) -> float:
         """The unit of all values and lengths."""
+        if str(self.dtype) == "float16":  # its range has no room for the squares of other scales
+            return 1.0
         return 2.0 ** (20 * (self.has("huge") - self.has("tiny")))
 
     @property
     def offset(self) -> float:
         """How far clouds are from the origin: their squares lose most digits, but they do not."""
-        return self.has("translated") * 2.0 ** (20 if self.dtype == np.float64 else 10)
+        if is_half(self.dtype) or not self.has("translated"):
+            return 0.0
+        return 2.0 ** (20 if self.dtype == np.float64 else 10)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The batch axes."""
-        n = self._batch or self.count(1, 3)
+        n = self._batch or self.grown("big-batch", self._count(1, 3))
         others = {} if self.fixed else {"unbatched": (), "channels": (3, n), "empty": (0,)}
         return next((shape for trait, shape in others.items() if self.has(trait)), (n,))
 

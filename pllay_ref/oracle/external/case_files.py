@@ -18,7 +18,7 @@ from ..flattening import flat, largest
 from ..judge import cotangents
 from ..judge.candidate import Fault, NotOffered, Unsupported
 from ..record import RECORDS
-from ..tolerances import CLEAR, rounding_of
+from ..tolerances import clear_of
 from .migration import earlier_class
 
 FORMAT, VERSION = "pllay vectors", 1
@@ -64,7 +64,7 @@ def build(value: Any) -> Any:
 
 def draw_cotangents(x: Any, y: Any, dtype: np.dtype, rng: np.random.Generator) -> np.ndarray:
     """The backend's bars are not known yet, so bars well past rounding length get no cotangent."""
-    shortest = CLEAR * rounding_of(dtype) * (largest(flat(y)) or largest(flat(x)))
+    shortest = clear_of(dtype) * (largest(flat(y)) or largest(flat(x)))
     (drawn,) = cotangents.draw(y, [shortest], dtype, rng)
     return drawn
 

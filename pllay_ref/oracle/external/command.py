@@ -16,7 +16,7 @@ from ..._nested.padded import unpad
 from ..._nested.tree import has_parts
 from ...stage import Stage
 from ..judge.candidate import CannotStart, Fault, NotOffered
-from ..judge.compare import read_dtype
+from ..precision import read_dtype
 from ..record import RECORDS
 from . import case_files
 from .process import Program, split_command

@@ -17,8 +17,9 @@ from ...diagrams import Diagrams
 from ..cases.coverage import KINDS, draw_cases, read_stages
 from ..flattening import rounded
 from ..judge import cotangents
-from ..judge.compare import read_dtype, summarise
+from ..judge.compare import summarise
 from ..judge.trial import Trial
+from ..precision import read_dtype
 from ..record import RECORDS, Case
 from ..reports.findings import Report
 from ..reports.table import Failure, Result

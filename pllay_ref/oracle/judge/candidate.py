@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,8 @@ from ...diagrams import Diagrams
 from ...stage import Gradients, Stage
 
 Candidate: TypeAlias = Callable[[Any], tuple[Any, Callable[[Any], Any] | None]]
+
+_ORACLE, _FRAMES = Path(__file__).parents[1], 8
 
 
 class Fault(Exception):
@@ -53,9 +56,33 @@ def call(function: Callable[..., Any], argument: Any, what: str) -> Any:
     except (Fault, Unsupported, CannotStart):
         raise
     except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"{what} raised {type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
-        raise Fault("exception", message) from error
+        raise Fault("exception", f"{what} raised {type(error).__name__}: {error}") from error
+
+
+def watch(given: Any, what: str) -> Callable[[str], None]:
+    """A function that raises if the arrays of `given` have changed. It takes whom to blame."""
+    before = [array.copy() for array in parts(given)]
+
+    def require_unwritten(who: str) -> None:
+        if not all(map(np.array_equal, before, parts(given))):
+            raise Fault("state", f"{who} wrote into {what}, which the caller may still need")
+
+    return require_unwritten
+
+
+def read_pair(result: Any) -> tuple[Any, Any]:
+    """The output and the pullback, if any, that a candidate returned."""
+    is_pair = isinstance(result, tuple | list) and len(result) == 2
+    if not is_pair or not (result[1] is None or callable(result[1])):
+        raise Fault("shape", "the candidate must return the pair (y, pullback), or (y, None)")
+    return result[0], result[1]
+
+
+def own_frames(error: BaseException | None) -> str:
+    """The last frames of a traceback, without the oracle's own."""
+    frames = traceback.extract_tb(error.__traceback__) if error else []
+    own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_ORACLE)]
+    return "".join(traceback.format_list(own[-_FRAMES:])).rstrip()
 
 
 def _arrays(like: Any, given: Any, what: str) -> list[Array]:

@@ -1,17 +1,22 @@
 """`compare`: a candidate judged at the given input, and at a nearby one without its ties."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..._core.checks import number
 from ..._core.limits import LimitError
 from ..._core.types import Array, Seed
 from ..._nested.tree import map_parts
 from ...stage import Stage
+from ..cases.traits import CALLS
 from ..flattening import flat, largest, moved, per_leaf, random_step, rounded
+from ..precision import read_dtype
 from ..reports.findings import Report, counted, name_samples
-from ..tolerances import CLEAR, FURTHER, NEARBY, NEARBY_INPUTS, rounding_of
+from ..tolerances import FURTHER, NEARBY, NEARBY_INPUTS, clear_of
+from .calls import wrapped
 from .candidate import Candidate, NotOffered
 from .hints import explain
 from .trial import PARAMETERS, Trial
@@ -19,23 +24,24 @@ from .trial import PARAMETERS, Trial
 _RETREATS = 8  # times that a step which leaves the stage's domain is shortened
 
 
-def read_dtype(dtype: Any) -> np.dtype:
-    """A precision in which a backend can be judged."""
-    try:
-        if np.dtype(dtype) in (np.float32, np.float64):
-            return np.dtype(dtype)
-    except TypeError:
-        pass
-    raise ValueError(f"dtype must be np.float32 or np.float64, not {dtype!r}")
+def read_accuracy(value: Any, name: str) -> float:
+    """The relative error of an approximate algorithm. A larger one would let anything pass."""
+    return number(value, name, "[0, 0.5]")
 
 
 def compare(
-    stage: Stage, candidate: Candidate, x: Any, dtype: Any = np.float64, rng: Seed = 0
+    stage: Stage,
+    candidate: Candidate,
+    x: Any,
+    dtype: Any = np.float64,
+    rng: Seed = 0,
+    accuracy: float = 0.0,
 ) -> Report:
     """Judge `candidate` against `stage` at `x`, rounded to `dtype`, the candidate's precision.
 
     Values are compared sample by sample, and gradients under three cotangents. At a tie, every
-    convex combination of the branches passes; a nearby input without the tie is judged too.
+    convex combination of the branches passes; a nearby input without the tie is judged too. The
+    candidate must also be right on strided views, and if a second call comes before the pullback.
 
     Parameters
     ----------
@@ -47,11 +53,14 @@ def compare(
         NumPy arrays, with diagrams padded: `(..., dimensions, rows, 2)`. It may raise
         `Unsupported`; any other exception is a finding.
     x
-        What `stage` takes. The candidate gets its own copy. Input that `stage` refuses raises.
+        What `stage` takes. The candidate gets its own copy, and must not write into it. Input
+        that `stage` refuses raises.
     dtype
-        `np.float64` or `np.float32`.
+        `np.float64`, `np.float32`, `np.float16`, or "bfloat16", whose numbers come in float32.
     rng
         Seeds the cotangents and the nearby input.
+    accuracy
+        The relative error that an approximate algorithm promises.
 
     Returns
     -------
@@ -69,19 +78,54 @@ def compare(
         raise TypeError(f"stage must be the reference Stage, not {type(stage).__name__}")
     if not callable(candidate):
         raise TypeError(f"candidate must be a function from x to (y, pullback), not {candidate!r}")
-    dtype, random = read_dtype(dtype), np.random.default_rng(rng)
-    trials = [Trial(stage, rounded(x, dtype), dtype, reverse=True).run(candidate, random)]
-    pending = {*range(len(trials[0].inputs)), PARAMETERS}
-    if trials[0].declined or not len(flat(trials[0].x)):  # there is nothing to move
-        return summarise(trials, alone=True)
-    nearby = _nearby(trials[0], random)
+    accuracy = read_accuracy(accuracy, "accuracy")
+    return examine(stage, candidate, x, read_dtype(dtype), rng, accuracy, CALLS)
+
+
+def examine(
+    stage: Stage,
+    candidate: Candidate,
+    x: Any,
+    dtype: Any,
+    rng: Seed,
+    accuracy: float,
+    calls: Sequence[str],
+    costly: bool = False,
+) -> Report:
+    """`compare`, with only some `calls`. A `costly` input is moved only where that is needed."""
+    random = np.random.default_rng(rng)
+    given = Trial(stage, rounded(x, dtype), dtype, reverse=True, accuracy=accuracy)
+    given.run(candidate, random)
+    if given.declined or not len(flat(given.x)):  # there is nothing to move
+        return summarise([given], alone=True)
+    pending = {*range(len(given.inputs)), PARAMETERS}
+    if costly and not (pending := {*given.undecided, *given.tied}):
+        return summarise([given], alone=True)
+    report = summarise(_with_nearby(given, candidate, pending, random))
+    if report.findings or given.is_remote:
+        return report
+    for trait in calls:
+        for wrapper, cause in wrapped(trait, candidate, given):
+            if (trial := given.again(wrapper)).findings:
+                hints = () if trial.findings[0].check == "state" else (cause,)
+                return replace(summarise([trial], explained=False), hints=hints)
+            if trial.declined and len(calls) == 1:  # the case was drawn for these calls alone
+                return summarise([trial])
+    return report
+
+
+def _with_nearby(
+    given: Trial, candidate: Candidate, pending: set[int], random: np.random.Generator
+) -> list[Trial]:
+    """`given`, and trials at nearby inputs until each of the `pending` samples is judged."""
+    trials, nearby = [given], _nearby(given, random)
     while pending and not trials[-1].findings and (trial := next(nearby, None)):
         if trial.run(candidate, random, pending).declined:
             continue
         trials.append(trial)
         # Ties that outlast two nearby inputs are part of the input, as are its masks and zeros.
         pending &= set(trial.undecided) | (trial.tied if len(trials) < 3 else set())
-    return summarise(trials)
+    return trials
 
 
 def _keep_sign(given: Any, near: Any) -> Any:
@@ -94,7 +138,7 @@ def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
 
     def size(leaf: Array) -> float:
         spread = np.ptp(leaf[np.isfinite(leaf)]) if np.isfinite(leaf).any() else 0.0
-        least = CLEAR * rounding_of(dtype) * largest(leaf)
+        least = clear_of(dtype) * largest(leaf)
         return max(NEARBY * (spread or largest(leaf) or 1), least)
 
     sizes, made = per_leaf(x, flat(x), size), 0
@@ -102,7 +146,7 @@ def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
         try:
             near = map_parts(_keep_sign, x, moved(x, random_step(stage, x, sizes, rng)))
             near = rounded(near, dtype)
-            trial = Trial(stage, near, dtype, nearby=True)
+            trial = Trial(stage, near, dtype, nearby=True, accuracy=given.accuracy)
         except LimitError:
             raise
         except ValueError:  # the step left the stage's domain
@@ -116,7 +160,7 @@ def _nearby(given: Trial, rng: np.random.Generator) -> Iterator[Trial]:
             sizes = FURTHER * sizes
 
 
-def summarise(trials: list[Trial], alone: bool = False) -> Report:
+def summarise(trials: list[Trial], alone: bool = False, explained: bool = True) -> Report:
     """The report on the given input's trial and the nearby ones, unless it stands `alone`."""
     given, last = trials[0], trials[-1]
     count = len(given.inputs)
@@ -125,7 +169,7 @@ def summarise(trials: list[Trial], alone: bool = False) -> Report:
         offered = not isinstance(refusal, NotOffered)
         return Report(title, declined=str(refusal) or "no reason given", offered=offered)
     if last.findings:
-        hints = tuple(explain(last))
+        hints = tuple(explain(last)) if explained else ()
         return Report(title, tuple(last.findings), hints=hints, values_only=given.values_only)
 
     def name(numbers: Any) -> str:
@@ -148,6 +192,8 @@ def summarise(trials: list[Trial], alone: bool = False) -> Report:
     if not nearby and not alone:
         notes.append("no nearby input was judged: it was declined, or the stage needs a `tangent`")
         unjudged = by_reason(given.undecided, "{}: {}")
+    if any(trial.approximate for trial in trials) and not given.values_only:
+        notes.append("where a value is approximate, only the gradient along the input is judged")
     if given.values_only:
         deferred = len(given.undecided)
         return Report(title, (), tuple(unjudged), tuple(notes), deferred=deferred, values_only=True)

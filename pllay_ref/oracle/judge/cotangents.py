@@ -8,7 +8,8 @@ from ..._core.types import Array
 from ..._nested.tree import parts
 from ...diagrams import Diagrams
 from ..flattening import largest
-from ..tolerances import CLEAR, rounding_of
+from ..precision import nearest
+from ..tolerances import clear_of
 
 NAMES = ("mixed", "positive", "sparse")
 
@@ -24,7 +25,7 @@ def draw(y: Any, shortest: list[Any], dtype: Any, rng: np.random.Generator) -> l
     return [
         _coefficients(part, length, dtype, rng)
         if isinstance(part, Diagrams)
-        else _entries(np.shape(part), rng).astype(dtype).astype(np.float64)
+        else nearest(_entries(np.shape(part), rng), dtype)
         for part, length in zip(parts(y), shortest, strict=True)
     ]
 
@@ -45,7 +46,7 @@ def _coefficients(y: Diagrams, shortest: Any, dtype: Any, rng: np.random.Generat
     table[0, ..., OFFSETS] *= rng.choice([-1, 1], (y.size, dims, 2))
     table[2, ..., OFFSETS.start] = table[2, ..., SLOPES.start] = 0  # deaths alone
     for sample, spans in enumerate(y.spans(tuple(range(dims)))):
-        floor = CLEAR * rounding_of(dtype) * (largest(y.bars[spans[0, 0] : spans[-1, 1]]) or 1.0)
+        floor = clear_of(dtype) * (largest(y.bars[spans[0, 0] : spans[-1, 1]]) or 1.0)
         for dim, span in enumerate(spans):
             births, deaths = y.bars[slice(*span)].T
             lengths = (deaths - births)[(deaths - births > floor) & (deaths < np.inf)]

@@ -9,15 +9,20 @@ from ..._nested.tree import map_parts, parts
 from ...compose import Sequential
 from ...diagrams import Diagrams
 from ...stage import Stage
-from ..flattening import distance, flat, largest
+from ..flattening import distance, flat, largest, moved, rounded
+from ..precision import BFLOAT16, eps_of, nearest
 from ..record import changed, record_of
-from ..tolerances import BETTER, HINT, rounding_of
+from ..tolerances import BETTER, HINT, NOISY, rounding_of
 from .trial import Trial
 
 Variants: TypeAlias = Iterator[tuple[str, Stage]]  # a misreading, and what it would compute
 
-# The hints that begin so describe an error, which varies from case to case, and name no convention.
-GUESSES = ("the error is", "the gradient is")
+# From the finest to the coarsest. TF32 has the 10 bits of float16.
+_COARSER = {
+    np.float16: "float16 inside, or TF32 in the products of matrices, which PyTorch and JAX may "
+    "use for float32 on a GPU: turn it off, or declare float16",
+    BFLOAT16: 'bfloat16 inside, as under autocast: turn it off, or declare "bfloat16"',
+}
 
 
 class _Then(Stage):
@@ -80,12 +85,9 @@ def explain(trial: Trial) -> Iterator[str]:
             if gap <= allowed and text not in seen:
                 seen.add(text)
                 yield text
-        single = rounding_of(np.float32) * largest(flat(trial.y))
-        if trial.dtype == np.float64 and not seen and distance(trial.y, trial.output) <= single:
-            yield (
-                "the error is no more than float32's: is there float32 inside, an epsilon, or "
-                "cancellation? If the backend works in float32, declare that dtype"
-            )
+        if seen:
+            return
+    yield from _too_coarse(trial)
     if trial.gradients is not None and trial.gradients[0].any():
         ours, theirs = trial.gradients
         factor = theirs.flat[np.abs(ours).argmax()] / ours.flat[np.abs(ours).argmax()]
@@ -101,3 +103,49 @@ def explain(trial: Trial) -> Iterator[str]:
             if largest(theirs - turned) <= near * largest(ours) < largest(ours - turned):
                 yield "the gradient has swapped axes: it is in Fortran order, not C order"
                 break
+
+
+def _too_coarse(trial: Trial) -> Iterator[str]:
+    """The precision that the candidate has, if the error is of the size of its rounding."""
+    if trial.findings[0].check == "values" and trial.output is not None:
+        share = distance(trial.y, trial.output) / (largest(flat(trial.y)) or np.inf)
+    elif trial.gradients is not None:
+        ours, theirs = trial.gradients
+        share = largest(theirs - ours) / (largest(ours) or np.inf)
+    else:
+        return
+    if str(trial.dtype) == "float64" and 0 < share <= rounding_of(np.float32):
+        if trial.gradients is None or _is_noise(trial, np.float32):
+            yield (
+                "the error is no more than float32's: is there float32 inside, an epsilon, or "
+                "cancellation? If the backend works in float32, declare that dtype"
+            )
+        return
+    for dtype, text in _COARSER.items():
+        if eps_of(dtype) > eps_of(trial.dtype) and 0 < share <= 2 * eps_of(dtype):
+            if _is_noise(trial, dtype):
+                yield f"the error is the rounding noise of {text}"
+            return
+
+
+def _is_noise(trial: Trial, dtype: Any) -> bool:
+    """Whether the error changes as the input grows by a rounding. A wrong formula's does not."""
+    if trial.is_remote or trial.error is None:
+        return False
+    for factor in 1 + eps_of(dtype) * np.array([0.7, 1.6]):
+        x, source = (
+            moved(trial.x, np.nan_to_num(flat(trial.x), posinf=0) * (factor - 1)),
+            trial.source,
+        )
+        try:
+            other = Trial(trial.stage, rounded(x, trial.dtype), trial.dtype, reverse=trial.reverse)
+        except ValueError:  # a hint is not worth an error
+            return False
+        if isinstance(source, list):
+            source = [nearest(factor * stack, trial.dtype) for stack in source]
+        error = other.run(trial.candidate, source).error
+        if error is None or error.shape != trial.error.shape:
+            continue
+        if largest(error - trial.error) > NOISY * largest(trial.error):
+            return True
+    return False

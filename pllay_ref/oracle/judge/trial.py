@@ -1,5 +1,6 @@
 """A candidate judged at one input: its values, then its gradients, sample by sample."""
 
+import copy
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -22,14 +23,25 @@ from ..flattening import (
     per_leaf,
     pieces,
 )
+from ..precision import nearest, storage_of
 from ..record import enclose
 from ..reports.differences import wrong_gradient, wrong_values
 from ..reports.findings import Finding
 from ..ties.branches import Branches, total
 from ..ties.membership import excess
-from ..tolerances import COARSEST, NOISE, rounding_of
+from ..tolerances import COARSEST, NOISE, SLOPE, rounding_of, underflow_of
 from . import cotangents
-from .candidate import Candidate, Fault, Unsupported, call, read_gradients, read_output
+from .candidate import (
+    Candidate,
+    Fault,
+    Unsupported,
+    call,
+    own_frames,
+    read_gradients,
+    read_output,
+    read_pair,
+    watch,
+)
 
 _ENOUGH = 20  # findings, after which the rest of a batch is not examined
 
@@ -40,57 +52,77 @@ class Trial:
     """`stage` at `x`, which `dtype` holds exactly. `run` fills in the verdicts."""
 
     def __init__(
-        self, stage: Stage, x: Any, dtype: Any, nearby: bool = False, reverse: bool = False
+        self,
+        stage: Stage,
+        x: Any,
+        dtype: Any,
+        nearby: bool = False,
+        reverse: bool = False,
+        accuracy: float = 0.0,
     ) -> None:
         self.reverse = reverse  # the candidate gets diagrams in reverse, with their filling first
         self.stage, self.x, self.dtype, self.nearby = stage, x, dtype, nearby
-        self.rounding = rounding_of(dtype)
+        self.rounding, self.accuracy = rounding_of(dtype), accuracy
         self.y, self._pullback = checked_vjp(stage, x)
         self.depth = batch_depth(stage, x, self.y)
         self.inputs, self.outputs = pieces(x, self.depth), pieces(self.y, self.depth)
         self._enclosures: dict[int, Any] = {}
+        self._right: dict[str, Array] = {}  # a gradient that has passed, under each cotangent
+        self._clear()
+
+    def _clear(self) -> None:
         self.findings: list[Finding] = []
         self.undecided: dict[int, str] = {}  # why a sample could not be judged
         self.tied: set[int] = set()  # samples that are right by another branch than ours
+        self.approximate: set[int] = set()  # samples that are right only to the `accuracy`
         self.nonzero: set[int] = set()  # samples with a gradient that is not 0
         self.offered: set[str] = set()  # parameters
         self.values_only = False
+        self.is_remote = False  # another process has answered, and all cotangents at once
         self.declined: Unsupported | None = None
         self.output: Any = None  # the candidate's, once it could be read
         self.gradients: tuple[Array, Array] | None = None  # ours and theirs, of a wrong sample
+        self.error: Array | None = None  # of the values, or else of the last gradient
 
     def run(
         self, candidate: Candidate, source: Any, only: Collection[int] | None = None
     ) -> "Trial":
         """`source` of the cotangents: a generator, or what `cotangents.draw` gave."""
+        self.candidate, self.source = candidate, source
         chosen = [i for i in range(len(self.inputs)) if only is None or i in only]
         backward = False
         try:
             with np.errstate(all="ignore"):
-                x = pad(self.x, self.dtype)
+                x = pad(self.x, storage_of(self.dtype))
                 x = map_parts(_reversed_rows, self.x, x) if self.reverse else x
-                result = call(candidate, x, "the candidate")
-                is_pair = isinstance(result, tuple | list) and len(result) == 2
-                if not is_pair or not (result[1] is None or callable(result[1])):
-                    raise Fault(
-                        "shape", "the candidate must return the pair (y, pullback), or (y, None)"
-                    )
-                arrays, theirs = read_output(self.y, result[0], self.rounding)
+                require_unwritten = watch(x, "its input")
+                y, pullback = read_pair(call(candidate, x, "the candidate"))
+                require_unwritten("the candidate")
+                arrays, theirs = read_output(self.y, y, self.rounding)
                 self.output = rebuild(self.y, theirs, gradient=True)
                 apart = [gaps(*pair) for pair in zip(parts(self.y), theirs, strict=True)]
+                self.error = flat(apart)
                 self._values(chosen, apart)
-                backward, self.values_only = True, result[1] is None
-                if not self.findings and not self.values_only:
-                    # Another process answers all cotangents at once, so it brings its own.
-                    source = getattr(result[1], "cotangents", source)
+                backward, self.values_only = True, pullback is None
+                if not self.findings and pullback is not None:
+                    self.is_remote = hasattr(pullback, "cotangents")
+                    self.source = getattr(pullback, "cotangents", source)
                     shared = only is None or PARAMETERS in only
-                    self._backward(result[1], arrays, apart, source, chosen, shared)
+                    self._backward(pullback, arrays, apart, chosen, shared)
+                    require_unwritten("the pullback")
         except Unsupported as refusal:
             self.declined = None if self.findings else refusal
         except Fault as fault:
             check, message = fault.args
-            self.findings.append(Finding(check, message, (), self.nearby, backward, self.x))
+            frames = own_frames(fault.__cause__) if check == "exception" else ""
+            self.findings.append(Finding(check, message, (), self.nearby, backward, self.x, frames))
         return self
+
+    def again(self, candidate: Candidate) -> "Trial":
+        """A trial of another candidate, at the same input and under the same cotangents."""
+        other = copy.copy(self)
+        other._clear()
+        return other.run(candidate, self.source)
 
     def _find(self, check: str, i: int, message: str) -> None:
         index = () if i == PARAMETERS else self.inputs[i].index
@@ -106,9 +138,14 @@ class Trial:
         for i in chosen:
             ours, gap = self.outputs[i].value, flat(by_sample[i].value).max(initial=0.0)
             size = largest(flat(ours))
-            if gap <= self.rounding * size or len(self.findings) >= _ENOUGH:
+            exact = self.rounding * size + underflow_of(self.dtype)
+            if gap <= exact or len(self.findings) >= _ENOUGH:
                 continue
-            allowed = max(self._enclosure(i).error, self.rounding * size)
+            if self.accuracy:
+                self.approximate.add(i)
+                if gap <= exact + self.accuracy * size:
+                    continue
+            allowed = max(self._enclosure(i).error, exact) + self.accuracy * size
             if allowed == np.inf:
                 self.undecided[i] = "rounding can make the reference's output jump"
             elif gap > allowed:
@@ -124,28 +161,36 @@ class Trial:
         pullback: Any,
         arrays: list[Array],
         apart: list[Array],
-        source: Any,
         chosen: list[int],
         shared: bool,
     ) -> None:
-        if isinstance(source, np.random.Generator):
+        if isinstance(self.source, np.random.Generator):
             shortest = [2 * np.where(np.isfinite(gap), gap, 0) for gap in apart]
-            source = cotangents.draw(self.y, shortest, self.dtype, source)
+            self.source = cotangents.draw(self.y, shortest, self.dtype, self.source)
         for k, name in enumerate(cotangents.NAMES):
-            each = zip(parts(self.y), arrays, apart, (stack[k] for stack in source), strict=True)
+            drawn = (stack[k] for stack in self.source)
+            each = zip(parts(self.y), arrays, apart, drawn, strict=True)
             table = [_cotangent(*row) for row in each]
-            given = rebuild(self.y, [row[0].astype(self.dtype) for row in table], gradient=True)
+            held = [nearest(row[0], self.dtype).astype(storage_of(self.dtype)) for row in table]
+            given = rebuild(self.y, held, gradient=True)
+            require_unwritten = watch(given, "its cotangent")
             dy = Branches(flat([row[1] for row in table]), flat([row[2] for row in table]))
             ours = self._pullback(as_gradient(self.y, dy.centre))
             theirs, params = read_gradients(
                 self.stage, self.x, call(pullback, given, "the pullback"), self.reverse
             )
+            require_unwritten("the pullback")
             self.offered |= set(params)
+            answer = np.concatenate([theirs, *params.values()], axis=None)
+            if np.array_equal(answer, self._right.get(name, np.nan)):
+                continue
+            self.error = theirs - flat(ours.input)
             self._gradients(name, dy, flat(ours.input), theirs, chosen)
-            if shared and not self.findings:
+            if shared and not self.findings and not self.approximate:
                 self._parameters(name, dy, ours.params, params)
             if self.findings:
                 return
+            self._right[name] = answer
 
     def _branches(
         self, i: int, dy: Branches, thorough: bool
@@ -167,14 +212,29 @@ class Trial:
             pair = ours[columns], theirs[columns]
             if len(self.findings) >= _ENOUGH or self._close(like, *pair):
                 continue
-            for thorough in (False, True):
-                if not (
-                    problem := self._judge(i, like, self._branches(i, dy, thorough)[0], pair[1])
-                ):
-                    break
+            if i in self.approximate:
+                problem = self._along_input(i, dy, *pair)
             else:
+                problem = self._judge(i, like, self._branches(i, dy, False)[0], pair[1])
+                if problem:  # it stands only if it outlasts every probe
+                    problem = self._judge(i, like, self._branches(i, dy, True)[0], pair[1])
+            if problem:
                 self._find("gradient", i, f"under the {name} cotangent, {problem}")
                 self.gradients = self.gradients or (cut(like, pair[0])[0], cut(like, pair[1])[0])
+
+    def _along_input(self, i: int, dy: Branches, ours: Array, theirs: Array) -> str:
+        """An approximation may take another matching, say, whose gradient is far from ours.
+
+        If the input is scaled, though, the two results keep their ratio. So the two gradients must
+        have about the same slope along the input itself.
+        """
+        x, y = (np.nan_to_num(flat(z[i].value), posinf=0) for z in (self.inputs, self.outputs))
+        own = dy.take(self.outputs[i].columns)
+        size = max(abs(ours @ x), np.abs(own.centre) @ np.abs(y))
+        allowed = min(SLOPE * self.accuracy, 0.5) * size + own.tolerance[y != 0] @ np.abs(y[y != 0])
+        if abs((theirs - ours) @ x) <= allowed + self.rounding * np.abs(ours) @ np.abs(x):
+            return ""
+        return f"the slope along the input is {theirs @ x:.4g}, not {ours @ x:.4g}"
 
     def _parameters(
         self, name: str, dy: Branches, ours: dict[str, Array], theirs: dict[str, Array]
@@ -196,7 +256,8 @@ class Trial:
             )
 
     def _close(self, like: Any, ours: Array, theirs: Array) -> bool:
-        return bool((np.abs(theirs - ours) <= self.rounding * per_leaf(like, ours)).all())
+        allowed = (self.rounding + self.accuracy) * per_leaf(like, ours) + underflow_of(self.dtype)
+        return bool((np.abs(theirs - ours) <= allowed).all())
 
     def _judge(self, i: int, like: Any, right: Branches, theirs: Array) -> str:
         """What is wrong with a gradient that differs from the reference's, if anything."""
@@ -204,7 +265,7 @@ class Trial:
             self.undecided[i] = right.undecided or "the reference's gradient is not finite nearby"
             return ""
         size = per_leaf(like, right.extent)
-        allowed = per_leaf(like, right.tolerance) + self.rounding * size
+        allowed = per_leaf(like, right.tolerance) + self.rounding * size + underflow_of(self.dtype)
         off = np.abs(theirs - right.centre)
         # Terms of the size of output over input may cancel to 0, and leave nothing but tolerance.
         y = self.y if i == PARAMETERS else self.outputs[i].value

@@ -12,6 +12,7 @@ from ... import DTM, WeightDTM
 from ..._core.batch import Batch
 from ..._core.types import Array, Mask
 from ..flattening import largest, per_leaf
+from ..precision import eps_of
 from ..ties.branches import Branches, Rows, both_ways, shifted, unit_rows
 from ..ties.probes import Probes
 from ..ties.rules import Rule, Tie
@@ -37,7 +38,7 @@ class Measuring(Rule):
         self._first = 0 if self._points is None else len(self._points.values)  # weight
         self._size = self._first + (0 if self._weights is None else len(self._weights.values))
         self.probes = Probes(self.stage, self.x, self.y, self.incoming, self.rounding)
-        self.nodes = np.finfo(self.dtype).eps * largest(self.queries)  # they are rounded too
+        self.nodes = eps_of(self.dtype) * largest(self.queries)  # they are rounded too
         return self.probes.change + self.rounding * largest(self.y) + 4 * self.nodes
 
     def own(self, dy: Branches, dx: Branches) -> Branches:
@@ -91,7 +92,7 @@ class Measuring(Rule):
         # Automatic differentiation sums over all the points, the farthest too, and divides by a
         # power of d. That is 0 on a grid's own node, but a point may miss a rounded node.
         if d > slack or self._points is not None:
-            least = max(d, float(np.finfo(self.dtype).eps) * unit / 4)
+            least = max(d, eps_of(self.dtype) * unit / 4)
             terms += FAR_TERMS * self.rounding * least * (distances.max() / least) ** r / r
         self.cancelled[start : start + len(w)] += weight * terms / mass
         if d <= slack or (d / farthest) ** r <= 4 * loose / mass:

@@ -15,18 +15,18 @@ from ._measures import Measuring, queries_of
 
 
 def _point_dtm(d: Draw) -> Case:
-    x = d.clouds()
+    x = d.clouds(orbit=True)
     return Case(PointDTM(d.queries(x), d.m0(d.points), d.setting("r", *POWERS)), x)
 
 
 def _dtm(d: Draw) -> Case:
-    points = d.clouds()
+    points = d.clouds(orbit=True)
     x = points, map_parts(lambda p: d.masses(p.shape[:-1], 1), points)
     return Case(DTM(d.queries(points), d.m0(), d.setting("r", *POWERS)), x)
 
 
 def _weight_dtm(d: Draw) -> Case:
-    shape = d.image_shape()
+    shape = d.image_shape(size="many-weights")
     return Case(WeightDTM(d.grid(shape), d.m0(), d.setting("r", *POWERS)), d.weights(shape))
 
 

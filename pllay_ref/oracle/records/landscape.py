@@ -19,7 +19,7 @@ from ..ties.rules import Rule, Tie
 def landscape(d: Draw) -> Case:
     """A case of `Landscape`, on which the layers that hold one build theirs."""
     x = d.diagrams(apex=d.has("apex"))
-    return Case(Landscape(d.t(x), d.count(1, 5), d.dims(x)), x)
+    return Case(Landscape(d.t(x), d.k_max(), d.dims(x)), x)
 
 
 def _silhouette(d: Draw) -> Case:

@@ -30,7 +30,8 @@ def _standardize(d: Draw) -> Case:
 
 
 def _conv(d: Draw) -> Case:
-    shape, size = d.axes(d.count(1, 3), d.length(), d.length()), d.setting("size", 3, 2, 1)
+    sides = d.image_shape(2) if d.fixed is None else (d.length(), d.length())
+    shape, size = d.axes(d.count(1, 3), *sides), d.setting("size", 3, 2, 1)
     return Case(d.trained(nn.Conv2D(shape[0], d.setting("filters", 3, 1), size)), d.arrays(*shape))
 
 

@@ -39,11 +39,12 @@ def _filtration(d: Draw, way: str, choose: Callable[..., Any]) -> tuple[list[Sta
         return [Rips(1, metric="euclidean", essential=essential)], d.clouds()
     construction = choose("construction", "T", "V")
     if way == "points":
-        x = d.clouds()
-        grid = d.grid([min(d.length(), 4 if d.width > 2 else 12) + 1 for _ in range(d.width)], x)
+        x = d.clouds(2, 1, 3, orbit=True)
+        most = 4 if d.width > 2 else 40 if d.has("many-levels") else 12
+        grid = d.grid(d.query_shape([min(d.side(), most) + 1 for _ in range(d.width)]), x)
         dtm = PointDTM(grid, d.m0(d.points), choose("r", *POWERS))
         return [dtm, Cubical(d.width, 1, construction, essential)], x
-    shape = d.image_shape()
+    shape = d.image_shape(size="many-weights" if way == "weights" else "many-pixels")
     cubical = Cubical(len(shape), 1, construction, essential)
     if way == "weights":
         return [WeightDTM(d.grid(shape), d.m0(), choose("r", *POWERS)), cubical], d.weights(shape)
@@ -62,22 +63,34 @@ def _any_filtration(d: Draw) -> tuple[list[Stage], Any]:
 def _fused(way: str, d: Draw) -> Case:
     """A filtration, its persistence and its landscapes, for a backend that has only the whole."""
     stages, x = _filtration(d, way, d.setting)
-    return Case(Sequential(*stages, Landscape(d.t(), d.count(1, 5), (0, 1))), x)
+    return Case(Sequential(*stages, _tents(d, stages, x)), x)
 
 
-def _layer(d: Draw, g: str) -> PLLay:
-    tents = Landscape(d.t(), d.count(1, 5), (0, 1))
+def _tents(d: Draw, stages: list[Stage], x: Any) -> Landscape:
+    """In a grown case the bars can be far shorter than 1, so there the samples follow them."""
+    t = d.t()
+    if d.is_grown:
+        bars = Sequential(*stages)(x).bars
+        if len(middles := bars[bars[:, 1] < np.inf].mean(axis=1)):
+            t = 2 * t * np.median(middles)
+    return Landscape(t, d.k_max(), (0, 1))
+
+
+def _layer(d: Draw, tents: Landscape, g: str) -> PLLay:
     return d.trained(PLLay(tents, d.units(), g, 0, d.pick(1, 3.5) / d.scale))
 
 
 def _sequential(d: Draw) -> Case:
     stages, x = _any_filtration(d)
-    return Case(Sequential(*stages, _layer(d, d.setting("g", "affine", "log"))), x)
+    return Case(
+        Sequential(*stages, _layer(d, _tents(d, stages, x), d.setting("g", "affine", "log"))), x
+    )
 
 
 def _parallel(d: Draw) -> Case:
     stages, x = _any_filtration(d)
-    return Case(Parallel(*(Sequential(*stages, _layer(d, g)) for g in ("affine", "log"))), x)
+    layers = (_layer(d, _tents(d, stages, x), g) for g in ("affine", "log"))
+    return Case(Parallel(*(Sequential(*stages, layer) for layer in layers)), x)
 
 
 def _each(d: Draw) -> Case:

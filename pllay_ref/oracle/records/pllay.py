@@ -14,7 +14,7 @@ from .pipelines import Enclosure
 
 
 def _elements(d: Draw) -> Case:
-    shape = d.axes(d.count(1, 2), d.count(1, 5), d.length())
+    shape = d.axes(d.count(1, 2), d.k_max(), d.length())
     g = d.setting("g", "affine", "log")
     return Case(d.trained(StructureElements(shape, d.units(), g, 0, 2 / d.scale)), d.arrays(*shape))
 

@@ -14,6 +14,7 @@ from ..._nested.tree import leaves
 from ..cases.draw import Draw
 from ..flattening import flat, largest
 from ..judge.hints import Variants, essential_policies, then
+from ..precision import nearest
 from ..record import Case, Record, register
 from ..ties.branches import Branches
 from ..ties.cells import Cells, Selecting, entry_cells
@@ -62,7 +63,7 @@ class _Edges(Selecting):
         else:
             batch = Batch.read(self.x, 2, "points")
             self.cells = [self._edges(batch, i) for i in range(len(batch))]
-        exact = not self.incoming and np.array(threshold, self.dtype).item() == threshold
+        exact = not self.incoming and nearest(threshold, self.dtype).item() == threshold
         if any(_on_threshold(cells, threshold, exact) for cells in self.cells):
             return np.inf
         return max((cells.slack for cells in self.cells), default=0.0)

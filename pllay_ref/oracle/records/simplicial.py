@@ -29,7 +29,8 @@ from ..ties.cells import Selecting
 
 def _simplicial(d: Draw) -> Case:
     simplices = d.complex(simplices=(d.fixed or [None])[0])
-    inside = np.array([[set(a) <= set(b) for a in simplices] for b in simplices])
+    sets = [set(simplex) for simplex in simplices]
+    inside = np.array([[a <= b for a in sets] for b in sets])
     sizes = np.array([len(simplex) for simplex in simplices])
 
     def values() -> Array:

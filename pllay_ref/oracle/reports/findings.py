@@ -1,11 +1,16 @@
 """What a comparison found, and what it could not judge."""
 
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
 _SHOWN = 4
+# What a known failure may say of how a case goes wrong.
+SYMPTOMS = ("values", "gradients", "exception", "timeout")
+# The hints that begin so describe an error, which varies from case to case, and name no convention.
+_GUESSES = ("the error is", "the gradient is")
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,7 @@ class Finding:
     Attributes
     ----------
     check
-        "exception", "timeout", "shape", "finite", "values", "gradient" or "parameters".
+        "exception", "timeout", "state", "shape", "finite", "values", "gradient" or "parameters".
     message
         What differs, where, and by how much.
     sample
@@ -26,6 +31,8 @@ class Finding:
         Whether it showed in the pullback.
     input
         The batch on which it showed.
+    traceback
+        For an exception, the backend's own frames.
 
     Examples
     --------
@@ -40,6 +47,7 @@ class Finding:
     nearby: bool = False
     backward: bool = False
     input: Any = field(default=None, repr=False, compare=False)
+    traceback: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
         places = [name_samples([self.sample])] if self.sample else []
@@ -124,6 +132,30 @@ class Report(Verdict):
         forward = self.values_only or not all(finding.backward for finding in self.findings)
         return "values" if forward else "gradients"
 
+    @property
+    def check(self) -> str:
+        """That of the first finding, if there is one."""
+        return self.findings[0].check if self.findings else ""
+
+    @property
+    def symptoms(self) -> tuple[str, ...]:
+        """Those of `SYMPTOMS` that it has, if it is not `ok`."""
+        return (self.aspect, self.check) if self.check in SYMPTOMS[2:] else (self.aspect,)
+
+    @property
+    def kind(self) -> tuple[str, ...]:
+        """What two reports share if they fail alike. An exception keeps its type and its line."""
+        if self.check != "exception":
+            return (self.check,)
+        message, frames = self.findings[0].message, self.findings[0].traceback
+        wording = " ".join(re.findall("[A-Za-z]+", message.partition("\n")[0])[:10])
+        return self.check, wording, frames.rpartition("File ")[2]
+
+    @property
+    def conventions(self) -> set[str]:
+        """The hints that name a definite misreading."""
+        return {hint for hint in self.hints if not hint.startswith(_GUESSES)}
+
     def _head(self) -> str:
         if self.declined:
             return f"{self.title}: DECLINED ({self.declined})"
@@ -147,7 +179,10 @@ class Report(Verdict):
             100, "  ", "    ", break_long_words=False, break_on_hyphens=False
         )
         # A program's own error text keeps its lines.
-        return "\n".join([self._head(), *map(wrap.fill, "\n".join(lines).splitlines())])
+        lines = [self._head(), *map(wrap.fill, "\n".join(lines).splitlines())]
+        if self.findings and (frames := self.findings[0].traceback):
+            lines += ["  traceback, the most recent call last:", textwrap.indent(frames, "  ")]
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         # pytest shows one line of a repr, so that line holds the first finding.

@@ -11,30 +11,47 @@ import numpy as np
 from ..._core.description import fold
 from ...diagrams import Diagrams
 from ...stage import public_name
+from ..cases.coverage import Recipe
+from ..precision import source_of
 from ..record import Case
 
 
-def snippet(case: Case, dtype: np.dtype, loader: str | None, row: str = "") -> str:
+def snippet(
+    case: Case, dtype: Any, loader: str | None, row: str = "", accuracy: float = 0.0
+) -> str:
     """A script that fails as `case` did. `loader` is an expression for the backend, if any."""
     names = {("pllay_ref", "oracle")}
     lines = [f"stage = {_source(case.stage, names)}"]
     lines += [f"stage.params[{k!r}] = {_source(a, names)}" for k, a in case.stage.params.items()]
     lines.append(f"x = {_source(case.x, names)}")
-    loading = f"backend = {loader}"
-    named = "" if row in ("", type(case.stage).__name__) else f", {row!r}"
-    imports = ["import numpy as np"]
+    imports = _imports(names)
     if any("inf" in line for line in lines):
-        imports.append("from numpy import inf")
-    return "\n".join(
-        [
-            *imports,
-            *_imports(names),
-            "",
-            loading if loader else "# Your backend has no importable name: bind it to `backend`.",
-            *lines,
-            f"oracle.compare(stage, oracle.offer(backend, stage{named}), x, np.{dtype}).require()",
-        ]
-    )
+        imports.insert(0, "from numpy import inf")
+    row = "" if row == type(case.stage).__name__ else row
+    return _script(imports, loader, lines, row, dtype, accuracy)
+
+
+def redrawing(recipe: Recipe, loader: str | None, accuracy: float) -> str:
+    """The same for a case that is too large to print: the script draws it again."""
+    *arguments, dtype = recipe.arguments
+    lines = [
+        f"d = {_call('oracle.Draw(', [*map(repr, arguments), source_of(dtype)], ')')}",
+        f"stage, x = oracle.RECORDS[{recipe.record.name!r}].case(d)",
+    ]
+    imports = ["from pllay_ref import oracle"]
+    return _script(imports, loader, lines, recipe.record.name, dtype, accuracy)
+
+
+def _script(
+    imports: list[str], loader: str | None, lines: list[str], row: str, dtype: Any, accuracy: float
+) -> str:
+    loading = "# Your backend has no importable name: bind it to `backend`."
+    if loader:
+        loading = f"backend = {loader}"
+    offer = f"oracle.offer(backend, stage, {row!r})" if row else "oracle.offer(backend, stage)"
+    options = f"{source_of(dtype)}, accuracy={accuracy}" if accuracy else source_of(dtype)
+    last = f"oracle.compare(stage, {offer}, x, {options}).require()"
+    return "\n".join(["import numpy as np", *imports, "", loading, *lines, last])
 
 
 def _imports(names: set[tuple[str, str]]) -> list[str]:

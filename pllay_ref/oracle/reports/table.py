@@ -38,6 +38,8 @@ class Failure:
         What usually lies behind a failure with these traits.
     cases
         All the traits and settings of each failing case that it stands for.
+    unsteady
+        If the failure does not repeat, how that showed.
 
     Examples
     --------
@@ -58,6 +60,7 @@ class Failure:
     case: Case | None = field(default=None, repr=False, compare=False)
     cause: str = ""
     cases: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
+    unsteady: str = ""
 
     def __str__(self) -> str:
         head = f"--- {self.row}, {self.column}"
@@ -66,8 +69,9 @@ class Failure:
         if self.stage != self.row:
             head += f": the first stage that goes wrong is {self.stage}"
         lines = [head, str(self.report)]
-        if self.cause:
-            lines.append(f"  likely cause: {self.cause}")
+        for label, text in (("likely cause", self.cause), ("it does not repeat", self.unsteady)):
+            if text:
+                lines.append(_wrapped(f"  {label}: {text}"))
         if self.reproduce:
             lines += ["", self.reproduce]
         return "\n".join(lines) + "\n"
@@ -95,6 +99,16 @@ class Result(Verdict):
         By stage, the number of cases in which a candidate gave no pullback.
     mended
         The known failures that did not occur, as pairs of a stage and an entry.
+    known_failures
+        The entries with which the backend was judged, by stage.
+    suggested
+        By stage, the entries that would excuse its other failures. A fault gets none if it does
+        not repeat, or if it shows on ordinary input with all settings.
+    accuracy
+        By stage, the relative error that the backend declares.
+    skipped, words
+        By stage, the traits and settings of each case for which the backend gave
+        `NotImplemented`, and all those of the other cases.
 
     Examples
     --------
@@ -112,6 +126,11 @@ class Result(Verdict):
     declined: dict[str, Counter[str]] = field(default_factory=dict)
     values_only: Counter[str] = field(default_factory=Counter)
     mended: list[tuple[str, str]] = field(default_factory=list)
+    known_failures: dict[str, list[str]] = field(default_factory=dict)
+    suggested: dict[str, list[str]] = field(default_factory=dict)
+    accuracy: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, list[tuple[str, ...]]] = field(default_factory=dict)
+    words: dict[str, set[str]] = field(default_factory=dict)
 
     def record(self, row: str, kind: str, report: Report) -> str | None:
         """Count a case. If it was judged and did not pass, return the column that it fails."""
@@ -156,6 +175,30 @@ class Result(Verdict):
     def ok(self) -> bool:
         return bool(self.offered) and not self.mended and all(f.known for f in self.failures)
 
+    def updated_known(self) -> dict[str, list[str]]:
+        """`known_failures`, without the `mended` entries and with the `suggested` ones."""
+        kept = {
+            row: [entry for entry in own if (row, entry) not in self.mended]
+            for row, own in self.known_failures.items()
+        }
+        for row, own in self.suggested.items():
+            kept[row] = [*kept.get(row, []), *own]
+        return {row: own for row, own in kept.items() if own}
+
+    @property
+    def inexcusable(self) -> list[str]:
+        """The rows that `updated_known` would leave red."""
+        left = (
+            failure.row
+            for failure in self.failures
+            if not failure.known
+            and not any(
+                set(entry.split()) <= set(failure.traits)
+                for entry in self.suggested.get(failure.row, [])
+            )
+        )
+        return list(dict.fromkeys(left))
+
     def verdict(self) -> str:
         """The last line of the text."""
         if not self.offered:
@@ -176,15 +219,28 @@ class Result(Verdict):
                 "passed": self.passed[row],
                 "values_only": self.values_only[row],
                 "declined": dict(self.declined.get(row, {})),
+                "skipped": len(self.skipped.get(row, [])),
+                "accuracy": self.accuracy.get(row, 0.0),
             }
             for row in self.passed
         }
-        plain = ("row", "column", "stage", "traits", "known", "cause", "cases", "reproduce")
+        plain = [
+            "row",
+            "column",
+            "stage",
+            "traits",
+            "known",
+            "cause",
+            "unsteady",
+            "cases",
+            "reproduce",
+        ]
         failures = [
             {key: getattr(failure, key) for key in plain}
             | {
                 "findings": [
-                    {"check": f.check, "message": str(f)} for f in failure.report.findings
+                    {"check": f.check, "message": str(f), "traceback": f.traceback}
+                    for f in failure.report.findings
                 ],
                 "hints": failure.report.hints,
                 "unjudged": failure.report.unjudged,
@@ -192,7 +248,8 @@ class Result(Verdict):
             for failure in self.failures
         ]
         head = {"title": self.title, "ok": self.ok, "verdict": self.verdict(), "stages": stages}
-        return head | {"failures": failures, "mended": self.mended, "notes": self.notes}
+        tail = {"mended": self.mended, "suggested": self.suggested, "notes": self.notes}
+        return head | {"failures": failures} | tail
 
     def _footer(self) -> list[str]:
         lines = [
@@ -205,27 +262,48 @@ class Result(Verdict):
             for row in self.offered
             if self.values_only[row] and self.passed[row].get("gradients")
         ]
+        for row in (row for row in self.offered if row in self.skipped):
+            words = dict.fromkeys(word for case in self.skipped[row] for word in case)
+            lacking = [word for word in words if word not in self.words.get(row, ())]
+            text = f"skipped: {row}, {counted(len(self.skipped[row]), 'case')} with other settings"
+            lines.append(_wrapped(f"{text}: {', '.join(lacking)}" if lacking else text))
         if absent := [row for row in self.passed if row not in self.offered]:
-            lines.append(
-                textwrap.fill(f"not offered: {', '.join(absent)}", 100, subsequent_indent="  ")
-            )
-        entries: dict[str, dict[str, None]] = {}
-        for failure in self.failures:
-            if failure.traits and not failure.known:
-                entries.setdefault(failure.row, {})[" ".join(failure.traits)] = None
-        if entries:
-            listed = json.dumps({row: list(own) for row, own in entries.items()})
+            names = ", ".join(absent)
+            lines.append(f"not offered: {names if len(names) < 88 else f'{len(absent)} stages'}")
+        if self.suggested:
+            listed = json.dumps(self.suggested)
             lines.append(f"to accept these failures, add to known_failures: {listed}")
         return lines + [f"note: {note}" for note in self.notes]
 
-    def __str__(self) -> str:
-        rows: list[tuple[str, ...]] = [("stage", *COLUMNS)]
-        rows += [(row, *(self.cell(row, column) for column in COLUMNS)) for row in self.offered]
-        widths = [max(10, *map(len, column)) + 2 for column in zip(*rows, strict=True)]
-        table = ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    def _label(self, row: str) -> str:
+        return f"{row} ±{100 * self.accuracy[row]:g}%" if row in self.accuracy else row
+
+    def _aligned(self, cells: list[str], rows: list[str]) -> str:
+        """A line of the table of `rows`. Its widths are known before any of them has run."""
+        widths = [max([10, *(len(self._label(row)) for row in rows)]), *[11] * len(COLUMNS)]
+        return "  ".join(map(str.ljust, cells, widths)).rstrip()
+
+    def heading(self, rows: list[str]) -> str:
+        """The title, and the head of the table of `rows`."""
+        return f"{self.title}\n{self._aligned(['stage', *COLUMNS], rows)}"
+
+    def line(self, row: str, rows: list[str]) -> str:
+        """The line of one of `rows`."""
+        return self._aligned([self._label(row), *(self.cell(row, c) for c in COLUMNS)], rows)
+
+    def details(self) -> str:
+        """All that follows the table: the new failures, the limits of a pass, and the verdict."""
         new = [str(failure) for failure in self.failures if not failure.known]
-        return "\n".join([*new, self.title, *table, *self._footer(), self.verdict()])
+        return "\n".join([*(["", *new] if new else []), *self._footer(), self.verdict()])
+
+    def __str__(self) -> str:
+        rows = self.offered
+        return "\n".join([self.heading(rows), *(self.line(r, rows) for r in rows), self.details()])
 
     def __repr__(self) -> str:
         first = [f"; {failure.report!r}" for failure in self.failures if not failure.known][:1]
         return f"<{self.title}: {self.verdict()}{''.join(first)}>"
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, subsequent_indent="    ", break_on_hyphens=False)

@@ -17,7 +17,8 @@ from ...compose import Sequential, pull_through
 from ...diagrams import Diagrams
 from ...stage import Gradients, Stage
 from ..judge.candidate import Candidate, as_gradients
-from ..judge.compare import read_dtype
+from ..judge.compare import read_accuracy
+from ..precision import read_dtype
 from ..record import RECORDS
 
 
@@ -112,9 +113,19 @@ def _name_of(backend: Any) -> str | None:
     return None
 
 
-def dtype_of(backend: Any) -> np.dtype:
+def dtype_of(backend: Any) -> Any:
     """The precision that `backend` declares."""
     return read_dtype(getattr(backend, "dtype", np.float64))
+
+
+def accuracy_of(backend: Any, name: str) -> float:
+    """The relative error that `backend` declares for a stage, or 0."""
+    declared = getattr(backend, "accuracy", {})
+    if not hasattr(declared, "keys") or set(declared) - set(RECORDS):
+        raise ValueError(
+            f'backend.accuracy is {declared!r}: write it as {{"WassersteinLoss": 0.01}}'
+        )
+    return read_accuracy(declared.get(name, 0), f"backend.accuracy[{name!r}]")
 
 
 def shape_of(backend: Any, name: str) -> tuple[int | None, ...] | None:

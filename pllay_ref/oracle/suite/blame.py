@@ -1,53 +1,73 @@
 """From a failing case to the first stage in it that goes wrong, and a small input for that."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
+
+from ..._nested.padded import pad
+from ..._nested.tree import parts
 from ..cases.coverage import Drawn
-from ..judge.compare import compare
+from ..cases.traits import CALLS, SIZES
 from ..record import Case, record_of
 from ..reports.findings import Report
-from .backend import dtype_of, offer, shape_of
+from .row import Row
 from .shrink import shrink
+
+_HALVINGS = 9  # of the range in which a grown axis begins to fail
 
 
 class Narrowed(NamedTuple):
     blamed: str  # the first stage that goes wrong
-    row: str  # the backend's attribute that takes `case`
+    row: Row  # the one that takes `case`
     case: Case
     report: Report
 
 
-def judge(backend: Any, row: str, case: Case) -> Report:
-    """The report on the backend's candidate for `case`."""
-    if (candidate := offer(backend, case.stage, row)) is None:
-        return Report(row, declined="not offered", offered=False)
-    return compare(case.stage, candidate, case.x, dtype_of(backend))
-
-
-def narrow(backend: Any, row: str, drawn: Drawn, report: Report) -> Narrowed:
-    """A small case that fails as `drawn` did."""
-    found = Narrowed(row, row, Case(drawn.case.stage, report.findings[0].input), report)
+def narrow(row: Row, drawn: Drawn, report: Report) -> Narrowed:
+    """A small case that fails as `drawn` did, and if that raised, with the same exception."""
+    found = Narrowed(row.name, row, Case(drawn.case.stage, report.findings[0].input), report)
+    calls = tuple(trait for trait in drawn.recipe.traits if trait in CALLS)
 
     def fails(case: Case) -> Narrowed | None:
-        other = judge(backend, found.row, case)
+        other = found.row.judge(case, calls)
         if not other.findings or other.findings[0].nearby:
             return None
         # A smaller case fits more conventions by chance, so the hints must stay as they are.
-        same = [(r.findings[0].check, r.hints) for r in (other, found.report)]
-        return found._replace(case=case, report=other) if same[0] == same[1] else None
+        same = (other.kind, other.hints) == (found.report.kind, found.report.hints)
+        return found._replace(case=case, report=other) if same else None
 
-    if shape_of(backend, row) is None:  # cutting a case down can stall, where a new one is smaller
+    if row.shape is None:  # cutting a case down can stall, where a new one is smaller
         found = next(filter(None, map(fails, drawn.smaller())), found)
-    found = _first_wrong(backend, found)
-    resize = shape_of(backend, found.row) is None
+    found = first_wrong(found, calls)
+    resize = found.row.shape is None
     return fails(shrink(found.case, lambda case: fails(case) is not None, resize)) or found
 
 
-def _first_wrong(backend: Any, whole: Narrowed) -> Narrowed:
+def first_wrong(whole: Narrowed, traits: tuple[str, ...]) -> Narrowed:
+    """The case of the first part of a pipeline that fails alone, or else `whole`."""
     for blamed, part in record_of(whole.case.stage).parts(whole.case):
-        row = type(part.stage).__name__
-        if shape_of(backend, row) is None and (report := judge(backend, row, part)).findings:
+        row = whole.row.inner(type(part.stage).__name__)
+        if row.shape is None and (report := row.judge(part, traits)).findings:
             found = Narrowed(blamed, row, Case(part.stage, report.findings[0].input), report)
             # A beginning of a pipeline goes wrong at its last stage, as the shorter ones passed.
-            return _first_wrong(backend, found) if blamed == row else found
+            return first_wrong(found, traits) if blamed == row.name else found
     return whole
+
+
+def least_size(row: Row, drawn: Drawn, report: Report, trait: str) -> tuple[Drawn, Report, str]:
+    """The case with the axis of `trait` about as short as still fails, and that limit in words."""
+    passes, fails = 1, SIZES[trait].length
+    for _ in range(_HALVINGS):
+        if (middle := (passes + fails) // 2) == passes:
+            break
+        shorter = replace(drawn.recipe, chosen={**drawn.recipe.chosen, trait: middle}).draw()
+        other = None if shorter.case is None else row.judge_drawn(shorter)
+        if other is not None and other.findings and other.kind == report.kind:
+            drawn, report, fails = shorter, other, middle
+        else:
+            passes = middle
+    shapes = " and ".join(str(np.shape(part)) for part in parts(pad(drawn.case.x))[:2])
+    limit = f"it fails with {fails:,} {SIZES[trait].of}, on an input of shape {shapes}, and not "
+    limit += f"with {passes:,}: a fixed buffer, a partial tile, or an index that wraps"
+    return drawn, report, limit

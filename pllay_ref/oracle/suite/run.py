@@ -1,24 +1,25 @@
 """The conformance suite: every stage that a backend offers, on generated cases."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
-
-from tqdm import tqdm
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TextIO
 
 from ..._core.checks import integer
-from ..._core.limits import LimitError
-from ..cases.coverage import CAUSES, FULL, Drawn, draw_cases, read_stages, words_of
-from ..judge.hints import GUESSES
-from ..record import RECORDS
-from ..reports.findings import Report
-from ..reports.script import snippet
+from ..cases.coverage import FULL, Recipe, read_stages
+from ..precision import is_half
+from ..reports.findings import SYMPTOMS, Report, counted
 from ..reports.table import Failure, Result
 from ..tolerances import ENOUGH
-from .backend import dtype_of, load_backend, loader_of, refuse_misspellings, shape_of
-from .blame import Narrowed, judge, narrow
+from .backend import dtype_of, load_backend, loader_of, refuse_misspellings
+from .failures import failures_of, faults_of
+from .known import covering, fewest, is_narrow, on_other_seeds, read_known, still_fails
+from .row import Miss, Row
 
-_SHRUNK = 6  # failures of one stage that get a small input and a script
+_HALF = (
+    "in {} a lost or scaled gradient shows, but an error of a few percent, a wrong share at a tie "
+    "and cancellation may not: check the same code in float32 too"
+)
 
 
 def check(
@@ -26,7 +27,7 @@ def check(
     stages: Iterable[str] | None = None,
     cases: int = FULL,
     seed: int = 0,
-    progress: bool = False,
+    progress: bool | TextIO = False,
     known_failures: Mapping[str, Iterable[str]] | None = None,
 ) -> Result:
     """Judge each stage that `backend` offers on generated cases, and shrink what fails.
@@ -36,16 +37,18 @@ def check(
     backend
         An object, a class or "module:attribute". It has an attribute for each of its stages, which
         takes the reference stage and returns a candidate or `NotImplemented`. It may declare
-        `dtype`, `shapes`, `ragged` and `known_failures`.
+        `dtype`, `accuracy`, `shapes`, `ragged` and `known_failures`.
     stages
         The names of the rows to run; by default all of `RECORDS`.
     cases
         The number of generic cases for each stage, and of those with ties. From 40 on, the edge
-        cases have every trait with every setting; below that they are a sample.
+        cases have every trait with every setting, and each axis is grown; below that they are a
+        sample of small ones.
     seed
         Chooses the numbers in the cases.
     progress
-        Whether to show a progress bar, if the standard error is a terminal.
+        True, or a stream, to have each row of the table printed as it finishes. With True, the
+        rows go to the standard error.
     known_failures
         In place of the backend's own: for each stage, a list of entries such as
         "masks essential=drop". A failing case is known if it has all the words of an entry.
@@ -64,158 +67,142 @@ def check(
     """
     cases, seed = integer(cases, "cases"), integer(seed, "seed", 0)
     source = backend if isinstance(backend, str) else None
-    backend = (
-        load_backend(source) if source else backend() if isinstance(backend, type) else backend
-    )
+    backend = _loaded(backend)
     names, dtype = read_stages(stages), dtype_of(backend)  # loading may register records
-    refuse_misspellings(backend)
     listed = getattr(backend, "known_failures", {}) if known_failures is None else known_failures
-    known = _read_known(listed)
     title = source or getattr(backend, "command", "the backend")
     result = Result(f"{title} in {dtype}", {name: {} for name in names})
-    offered = [name for name in names if getattr(backend, name, None) is not None]
-    for name in tqdm(offered, unit="stage", leave=False, disable=None if progress else True):
-        misses = _run(backend, name, cases, seed, known.get(name, []), result)
-        for number, (traits, group) in enumerate(_groups(misses)):
-            result.failures.append(_failure(backend, source, name, traits, group, number))
+    result.known_failures = read_known(listed)
+    loader = loader_of(backend, source)
+    rows = [Row(backend, name, loader) for name in _offered(backend, names)]
+    result.accuracy = {row.name: row.accuracy for row in rows if row.accuracy}
+    if is_half(dtype):
+        result.notes.append(_HALF.format(dtype))
+    stream, shown = sys.stderr if progress is True else progress, [row.name for row in rows]
+    if stream:
+        print(result.heading(shown), file=stream, flush=True)
+    for row in rows:
+        _run(row, cases, seed, result)
+        if stream and row.name in result.offered:
+            print(result.line(row.name, shown), file=stream, flush=True)
     return result
 
 
-class _Miss(NamedTuple):
-    """A case that did not pass."""
+def as_test(
+    backend: Any,
+    stages: Iterable[str] | None = None,
+    cases: int = FULL,
+    seed: int = 0,
+    known_failures: Mapping[str, Iterable[str]] | None = None,
+) -> Callable[[str], None]:
+    """A pytest test for each stage that `backend` offers, with the stage's name as its ID.
 
-    drawn: Drawn
-    report: Report
-    column: str
-    entry: str | None  # the known failure that it matches
+    Bind it to a name that begins with `test_`. A stage for which the backend gives only
+    `NotImplemented` is skipped.
 
-    @property
-    def check(self) -> str:
-        return self.report.findings[0].check if self.report.findings else "not judged"
+    Parameters
+    ----------
+    backend, stages, cases, seed, known_failures
+        As for `check`.
 
-    @property
-    def traits(self) -> tuple[str, ...]:
-        return *self.drawn.unusual, self.report.aspect
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> from pllay_ref import oracle
+    >>> test_backend = oracle.as_test(SimpleNamespace(Negate=oracle.reference), cases=2)
+    >>> test_backend("Negate")
+    """
+    import pytest
 
-    def explains(self, other: "_Miss") -> bool:
-        """Whether `other` may show the same fault. It does not if a convention fits only this."""
-        mine, its = (
-            {h for h in m.report.hints if not h.startswith(GUESSES)} for m in (self, other)
-        )
-        alike = self.check == other.check and (not mine or bool(mine & its))
-        return alike and set(self.traits) <= set(other.traits)
+    loaded = _loaded(backend)
+    if not (names := _offered(loaded, read_stages(stages))):
+        raise ValueError("the backend offers no stage, so there would be no test")
+    skipped: set[str] = set()
 
+    def test(stage: str) -> None:
+        __tracebackhide__ = True
+        named = backend if isinstance(backend, str) else loaded
+        result = check(named, [stage], cases, seed, False, known_failures)
+        if not result.offered:
+            skipped.add(stage)
+            if len(skipped) < len(names):  # a backend that has nothing at all must not be green
+                pytest.skip(f"the backend offers {stage} with none of its settings")
+        result.require()
 
-def _read_known(listed: Any) -> dict[str, list[str]]:
-    if not isinstance(listed, Mapping) or not all(
-        isinstance(own, list | tuple | set) and all(isinstance(e, str) and e.split() for e in own)
-        for own in listed.values()
-    ):
-        raise ValueError(f'known_failures is {listed!r}: write it as {{"Rips": ["translated"]}}')
-    for row in read_stages(listed) if listed else []:
-        words = [*words_of(RECORDS[row]), "values", "gradients"]
-        if strange := set(" ".join(listed[row]).split()) - set(words):
-            raise ValueError(
-                f"known_failures[{row!r}] has {sorted(strange)}: choose among {', '.join(words)}"
-            )
-    return {row: list(own) for row, own in listed.items()}
-
-
-def _drawn(backend: Any, name: str, cases: int, seed: int) -> Iterator[Drawn]:
-    shape, ragged = shape_of(backend, name), bool(getattr(backend, "ragged", False))
-    try:
-        for drawn in draw_cases(name, cases, seed, dtype_of(backend), shape, ragged):
-            if shape is not None:
-                drawn.case.stage(drawn.case.x)
-            yield drawn
-    except ValueError as error:
-        if shape is None or isinstance(error, LimitError):
-            raise
-        raise ValueError(f"backend.shapes[{name!r}] is {shape}, but {error}") from error
+    return pytest.mark.parametrize("stage", names)(test)
 
 
-def _run(
-    backend: Any, name: str, cases: int, seed: int, known: list[str], result: Result
-) -> list[_Miss]:
-    """Judge one row, and count its cases in `result`."""
-    misses: list[_Miss] = []
-    tried, generic, unjudged = set(), 0, 0
-    for drawn in _drawn(backend, name, cases, seed):
-        report = judge(backend, name, drawn.case)
+def _loaded(backend: Any) -> Any:
+    if isinstance(backend, str):
+        backend = load_backend(backend)
+    elif isinstance(backend, type):
+        backend = backend()
+    refuse_misspellings(backend)
+    return backend
+
+
+def _offered(backend: Any, names: list[str]) -> list[str]:
+    return [name for name in names if getattr(backend, name, None) is not None]
+
+
+def _run(row: Row, cases: int, seed: int, result: Result) -> None:
+    """Judge one row, and enter its cases, its failures and their entries in `result`."""
+    name, known = row.name, result.known_failures.get(row.name, [])
+    misses: list[Miss] = []
+    tried: dict[str, list[Recipe]] = {entry: [] for entry in known}
+    generic: list[bool] = []  # whether each generic case that was judged passed
+    unjudged, hung = 0, False
+    for drawn in row.cases(cases, seed):
+        report = row.judge_drawn(drawn)
         drawn.declined = bool(report.declined)
         if not report.offered:
+            result.skipped.setdefault(name, []).append(drawn.traits)
             continue
-        if drawn.kind == "edge" and report.unjudged:  # the input is past the precision's reach
+        if row.is_out_of_reach(drawn, report):
             unjudged += 1
             continue
         column = result.record(name, drawn.kind, report)
+        result.words.setdefault(name, set()).update(drawn.traits)
         if drawn.declined:
             continue
-        generic += drawn.kind == "generic"
-        tried |= {e for e in known if set(e.split()) <= {*drawn.traits, "values", "gradients"}}
+        if drawn.kind == "generic":
+            generic.append(report.ok)
+        for entry in covering(known, [*drawn.traits, *SYMPTOMS]):
+            tried[entry].append(drawn.recipe)
         if column:
-            entries = [e for e in known if set(e.split()) <= {*drawn.traits, report.aspect}]
-            misses += [_Miss(drawn, report, column, entry) for entry in entries or [None]]  # type: ignore[list-item]
-            if misses[-1].check == "timeout" and not entries:
+            miss = Miss(drawn, report, column)
+            entries = covering(known, miss.words)
+            misses += [miss._replace(entry=entry) for entry in entries] or [miss]
+            if hung := report.check == "timeout" and not entries:
                 result.notes.append(f"{name} hung, so its other cases were not run")
-                return misses
-    met = {miss.entry for miss in misses}
-    result.mended += [(name, e) for e in known if e not in met and (e in tried or cases >= FULL)]
+                break
     if unjudged:
         result.notes.append(
-            f"{unjudged} edge cases of {name} could not be judged, and do not count"
+            f"{name} has {counted(unjudged, 'case')} beyond {row.dtype}: not counted"
         )
-    if generic < (least := math.ceil(ENOUGH * cases)) and (generic or name in result.declined):
-        why = f"only {generic} generic cases were not declined, and a pass needs {least}"
+    faults = faults_of(row, misses)
+    result.failures += failures_of(row, faults, began_well=generic[:1] == [True])
+    if hung:
+        return
+    mended = [
+        entry
+        for entry in known
+        if all(miss.entry != entry for miss in misses)
+        and (tried[entry] or cases >= FULL)
+        and not still_fails(row, entry, tried[entry])
+    ]
+    result.mended += [(name, entry) for entry in mended]
+    new = [fault for fault in faults if not fault.first.entry]
+    if sum(generic) >= (least := math.ceil(ENOUGH * cases)):
+        entries = [" ".join(fault.words) for fault in new if is_narrow(fault.words)]
+        by_chance = any(fault.study and not fault.study.always for fault in new)
+        if len(entries) == len(new) and by_chance and cases >= FULL:
+            entries += on_other_seeds(row, cases, [*known, *entries])
+        if entries:
+            result.suggested[name] = fewest(entries)
+    elif (generic or unjudged or name in result.declined) and not any(
+        miss.drawn.kind == "generic" for fault in new for miss in fault.misses
+    ):
+        why = f"only {counted(sum(generic), 'generic case')} passed, and a pass needs {least}: "
+        why += "those that are declined, or known to fail, do not count"
         result.failures.append(Failure(name, "values", name, Report(name, (), (why,)), ""))
-    return misses
-
-
-def _groups(misses: list[_Miss]) -> list[tuple[tuple[str, ...], list[_Miss]]]:
-    """The failing cases by what sets them apart, so that one fault is told once in each column.
-
-    A case is like an earlier one that fails in the same way, and has no trait that this one lacks.
-    """
-    firsts: list[_Miss] = []
-    groups: dict[tuple[Any, ...], tuple[tuple[str, ...], list[_Miss]]] = {}
-    for miss in sorted(misses, key=lambda miss: (bool(miss.entry), len(miss.drawn.unusual))):
-        if miss.entry:
-            key, traits = miss.entry, tuple(miss.entry.split())
-        else:
-            firsts.append(miss)
-            first = next(first for first in firsts if first.explains(miss))
-            if first is not miss:
-                firsts.pop()
-            key, traits = str(id(first)), first.traits
-        groups.setdefault((key, miss.column), (traits, []))[1].append(miss)
-    return list(groups.values())
-
-
-def _failure(
-    backend: Any, source: str | None, row: str, traits: tuple[str, ...], group: list[_Miss], n: int
-) -> Failure:
-    """Failure number `n` of its row."""
-    # Several conventions can fit one case: take one that tells them apart.
-    miss = min(group, key=lambda miss: len(miss.report.hints) or math.inf)
-    found, script = Narrowed(row, row, miss.drawn.case, miss.report), ""
-    if n < _SHRUNK and not miss.entry:
-        if miss.check not in ("timeout", "not judged"):
-            found = narrow(backend, row, miss.drawn, miss.report)
-        script = snippet(found.case, dtype_of(backend), loader_of(backend, source), found.row)
-    seen = {trait for member in group for trait in member.drawn.unusual}
-    causes = [text for trait, text in CAUSES.items() if trait in seen]
-    cause = "; or ".join(causes) if set(traits) & set(CAUSES) else ""
-    cases = tuple(member.drawn.traits for member in group)
-    known = miss.entry is not None
-    return Failure(
-        row,
-        miss.column,
-        found.blamed,
-        found.report,
-        script,
-        traits,
-        known,
-        found.case,
-        cause,
-        cases,
-    )
