@@ -7,12 +7,13 @@ import numpy as np
 
 from .._core.extras import require
 from .._core.types import Array
-from .._nested.tree import leaves, map_parts, parts, rebuild
+from .._nested.tree import map_parts, parts, rebuild
 from ..diagrams import Diagrams
 from ..stage import Gradients, Pullback, Stage
 from ._host import Candidate, bars_table, host_vjp, private_copy, stage_input, with_params
 from ._settings import Settings
 from ._torch_autograd import Call, stack_padded, tensors_in, to_numpy
+from ._torch_mirror import Mirror
 
 __all__ = ["StageModule", "candidate", "pad_bars"]
 
@@ -243,20 +244,22 @@ def candidate(
     True
     """
 
-    def source(array: Any, dtype: Any = None) -> Any:
-        return torch.tensor(np.array(array), dtype=dtype, device=device, requires_grad=True)
+    mirror = Mirror(device)
 
     def run(x: Any) -> tuple[Any, Pullback]:
-        inputs = [source(part) for part in parts(x)]
+        inputs = [mirror.tensor(part).requires_grad_() for part in parts(x)]
         dtype = inputs[0].dtype if inputs else torch.float64
-        own = {name: source(array, dtype) for name, array in (params or {}).items()}
+        own = {
+            name: torch.tensor(np.array(array), dtype=dtype, device=device, requires_grad=True)
+            for name, array in (params or {}).items()
+        }
         with torch.enable_grad():
             given = rebuild(x, inputs)
             y = function(given) if params is None else function(given, own)
         outputs, sources = tensors_in(y), [*inputs, *own.values()]
 
         def pullback(dy: Any) -> Gradients:
-            pairs = [(o, torch.tensor(d).to(o)) for o, d in zip(outputs, leaves(dy), strict=True)]
+            pairs = [(o, mirror.tensor(d, o)) for o, d in zip(outputs, parts(dy), strict=True)]
             found = [torch.zeros_like(source) for source in sources]
             # An output that is cut off from the graph has the gradient 0, rightly or not.
             if linked := [(o, d) for o, d in pairs if o.requires_grad]:
@@ -264,10 +267,13 @@ def candidate(
                 found = torch.autograd.grad(
                     ends, sources, cotangents, retain_graph=True, materialize_grads=True
                 )
-            grads = [to_numpy(tensor) for tensor in found]
+            grads = [mirror.array(tensor) for tensor in found]
+            mirror.refresh()
             return Gradients(rebuild(x, grads), dict(zip(own, grads[len(inputs) :], strict=True)))
 
-        return map_parts(to_numpy, y), pullback
+        output = map_parts(mirror.array, y)
+        mirror.refresh()
+        return output, pullback
 
     return run
 

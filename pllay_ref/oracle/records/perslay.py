@@ -8,6 +8,8 @@ from ... import PersLay, literal
 from ..._core.types import Array
 from ..cases.draw import Draw
 from ..record import Case, Record, register
+from ..ties.branches import Branches
+from ..ties.rules import Probed
 
 
 def _case(d: Draw) -> Case:
@@ -30,4 +32,14 @@ def _twin(s: PersLay, x: Any) -> Array:
     return literal.perslay(bars, s.params, s.box, s.phi, s.pool, s.k, s.sigma, s.reach)
 
 
-register(Record(PersLay, _case, _twin, shrinks=("units", "k")))
+class _Pools(Probed):
+    """Of two equal bars, each unit may pool either. No probe shows all the ways to choose."""
+
+    def own(self, dy: Branches, dx: Branches) -> Branches:
+        rows = np.column_stack([self.x.sample, self.x.dim, self.x.bars])
+        if self.stage.pool != "sum" and len(np.unique(rows, axis=0)) < len(rows):
+            return dx.unbounded("each unit of PersLay may pool either of two equal bars")
+        return super().own(dy, dx)
+
+
+register(Record(PersLay, _case, _twin, ties=_Pools, shrinks=("units", "k")))
