@@ -1,5 +1,6 @@
 """What differs between two answers, in words, and with enough digits to show it."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,9 @@ def wrong_values(ours: Any, theirs: Any) -> str:
 
 def _unmatched(bars: Array, others: Array, verb: str, n: int) -> list[str]:
     """A clause with the longest of `bars` that are not among `others`, to `n` digits, if any."""
-    rest = [f"({b + 0:.{n}g}, {d + 0:.{n}g})" for b, d in bars[np.argsort(np.subtract(*bars.T))]]
-    for name in (f"({b + 0:.{n}g}, {d + 0:.{n}g})" for b, d in others):
-        if name in rest:
-            rest.remove(name)
+    names = [f"({b + 0:.{n}g}, {d + 0:.{n}g})" for b, d in bars[np.argsort(np.subtract(*bars.T))]]
+    matched = Counter(f"({b + 0:.{n}g}, {d + 0:.{n}g})" for b, d in others)
+    rest = list((Counter(names) - matched).elements())
     more = f" and {len(rest) - 3} more" if len(rest) > 3 else ""
     return [f"{verb} {', '.join(rest[:3])}{more}"] if rest else []
 

@@ -188,16 +188,13 @@ class Result(Verdict):
     @property
     def inexcusable(self) -> list[str]:
         """The rows that `updated_known` would leave red."""
-        left = (
-            failure.row
-            for failure in self.failures
-            if not failure.known
-            and not any(
-                set(entry.split()) <= set(failure.traits)
-                for entry in self.suggested.get(failure.row, [])
-            )
-        )
-        return list(dict.fromkeys(left))
+
+        def is_excused(failure: Failure) -> bool:
+            entries = [set(entry.split()) for entry in self.suggested.get(failure.row, [])]
+            cases = [{*case, *failure.report.symptoms} for case in failure.cases]
+            return bool(cases) and all(any(e <= case for e in entries) for case in cases)
+
+        return list({f.row: None for f in self.failures if not (f.known or is_excused(f))})
 
     def verdict(self) -> str:
         """The last line of the text."""
@@ -264,7 +261,9 @@ class Result(Verdict):
         ]
         for row in (row for row in self.offered if row in self.skipped):
             words = dict.fromkeys(word for case in self.skipped[row] for word in case)
-            lacking = [word for word in words if word not in self.words.get(row, ())]
+            lacking = [
+                word for word in words if "=" in word and word not in self.words.get(row, ())
+            ]
             text = f"skipped: {row}, {counted(len(self.skipped[row]), 'case')} with other settings"
             lines.append(_wrapped(f"{text}: {', '.join(lacking)}" if lacking else text))
         if absent := [row for row in self.passed if row not in self.offered]:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
-from ..cases.traits import GROWN, SIZES
+from ..cases.traits import SIZES
 from ..record import Case
 from ..reports.script import redrawing, snippet
 from ..reports.table import Failure
@@ -54,7 +54,7 @@ def _new_fault(row: Row, miss: Miss) -> Fault:
         return Fault(tuple(miss.entry.split()), miss)
     if miss.report.check == "timeout":  # each further case could take as long
         return Fault((*miss.drawn.unusual, *miss.report.symptoms), miss)
-    repeats = 1 if set(GROWN) & set(miss.drawn.recipe.traits) else REPEATS
+    repeats = 1 if miss.drawn.source.is_grown else REPEATS
     if any(row.judge_drawn(miss.drawn).ok for _ in range(repeats)):
         text = "the same case passed when it was run again: a race, memory that was never set, "
         return Fault(miss.report.symptoms, miss, None, text + "or state left by earlier calls")
@@ -69,7 +69,9 @@ def failures_of(row: Row, faults: list[Fault], began_well: bool) -> list[Failure
         for column in dict.fromkeys(miss.column for miss in fault.misses):
             misses = [miss for miss in fault.misses if miss.column == column]
             # Several conventions can fit one case: take a small one that tells them apart.
-            miss = min(misses, key=lambda m: (_is_grown(m), len(m.report.hints) or math.inf))
+            miss = min(
+                misses, key=lambda m: (m.drawn.source.is_grown, len(m.report.hints) or math.inf)
+            )
             found, script, cause = _shown(row, fault, miss, len(failures) < _SHRUNK)
             unsteady = fault.unsteady
             suspect = began_well and not failures and fault.study and len(fault.words) == 1
@@ -94,10 +96,6 @@ def failures_of(row: Row, faults: list[Fault], began_well: bool) -> list[Failure
     return failures
 
 
-def _is_grown(miss: Miss) -> bool:
-    return not set(GROWN).isdisjoint(miss.drawn.recipe.traits)
-
-
 def _shown(row: Row, fault: Fault, miss: Miss, in_full: bool) -> tuple[Narrowed, str, str]:
     """The case to show, its script and its cause."""
     drawn, report = miss.drawn, miss.report
@@ -106,7 +104,7 @@ def _shown(row: Row, fault: Fault, miss: Miss, in_full: bool) -> tuple[Narrowed,
     if miss.entry or not in_full:
         return found, "", cause
     shrinks = fault.study is not None and bool(report.findings)
-    if _is_grown(miss):
+    if drawn.source.is_grown:
         for size in [word for word in fault.words if word in SIZES] if shrinks else []:
             drawn, report, cause = least_size(row, drawn, report, size)
         found = Narrowed(row.name, row, Case(*drawn.case), report)

@@ -7,9 +7,10 @@ if new cases without it pass. These cases are the same on every seed.
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from ..cases.coverage import Drawn, Recipe, as_words, read_stages, words_of
+from ..cases.coverage import FULL, Recipe, as_words, read_stages, words_of
 from ..cases.traits import GROWN
 from ..record import RECORDS
 from ..reports.findings import SYMPTOMS
@@ -41,19 +42,15 @@ def covering(entries: Iterable[str], words: Iterable[str]) -> list[str]:
     return [entry for entry in entries if set(entry.split()).issubset(words)]
 
 
-def is_narrow(words: Iterable[str]) -> bool:
-    """Whether an entry says where a failure is, and does not excuse a whole stage."""
-    return not set(words) <= set(SYMPTOMS)
-
-
 class Study:
-    """What a failure depends on: `words`, and whether it shows `often` in cases that have them."""
+    """What a failure needs: the `words` in which its cases depart from the usual generic one."""
 
     def __init__(self, row: Row, miss: Miss) -> None:
-        self._row, self._aspect = row, miss.report.aspect
+        self._row, self._miss, self._aspect = row, miss, miss.report.aspect
         recipe = miss.drawn.recipe
-        few = 1 if set(GROWN) & set(recipe.traits) else _STEADY
-        self._tries = few if self._failures(recipe, few) == few else 2 if few == 1 else _BY_CHANCE
+        steady, by_chance = (1, 2) if miss.drawn.source.is_grown else (_STEADY, _BY_CHANCE)
+        self.always = sum(self._verdicts(recipe, steady)) == steady
+        self._tries = steady if self.always else by_chance
         for trait in recipe.traits:
             fewer = replace(recipe, traits=tuple(t for t in recipe.traits if t != trait))
             if self._can_fail(fewer, _STEADY):
@@ -62,14 +59,28 @@ class Study:
             fewer = replace(recipe, chosen={k: v for k, v in recipe.chosen.items() if k != name})
             if self._can_fail(fewer, self._tries):
                 recipe = fewer
-        failures = self._failures(recipe, self._tries)
-        self.often, self.always = 2 * failures >= self._tries, failures == self._tries
-        # The run's own case stands, if the numbers of another lead to no such case.
-        drawn = recipe.draw()
-        drawn = drawn if drawn.case is not None else miss.drawn
-        self.recipe = drawn.recipe
-        usual = self._needed(drawn) if self.often else []
-        self.words = (*drawn.unusual, *usual, *miss.report.symptoms)
+        self._drawn, self.recipe = recipe.draw(), recipe
+        self.words = (*self._drawn.unusual, *miss.report.symptoms)
+
+    @cached_property
+    def often(self) -> bool:
+        """Whether most such cases fail. Only then do a few that pass clear a word."""
+        return 2 * sum(self._verdicts(self.recipe, self._tries)) >= self._tries
+
+    def entry(self) -> str:
+        """`words`, and the case's option of each setting that has another which passes."""
+
+        def passes(name: str, option: Any) -> bool:
+            other = replace(self.recipe, chosen={**self.recipe.chosen, name: option})
+            return any(not v for v in self._verdicts(other, 1)) and not self._can_fail(
+                other, self._tries
+            )
+
+        own, options = self._miss.drawn.settings, self._drawn.source.options
+        names = [name for name in options if name in own] if self.often else []
+        needed = {n: own[n] for n in names if any(passes(n, o) for o in options[n] if o != own[n])}
+        words = [word for word in self.words if word not in SYMPTOMS and word in self._miss.words]
+        return " ".join(dict.fromkeys([*words, *as_words(needed), *self._miss.report.symptoms]))
 
     def _verdicts(self, recipe: Recipe, tries: int) -> Iterable[bool]:
         """Whether each new case fails as this one does. A wrong value hides the gradient."""
@@ -80,27 +91,8 @@ class Study:
             if report is not None and (report.ok or self._aspect in ("values", report.aspect)):
                 yield not report.ok and report.aspect == self._aspect
 
-    def _failures(self, recipe: Recipe, tries: int) -> int:
-        return sum(self._verdicts(recipe, tries))
-
     def _can_fail(self, recipe: Recipe, tries: int) -> bool:
         return any(self._verdicts(recipe, tries))
-
-    def _needed(self, drawn: Drawn) -> list[str]:
-        """The usual options without which the failure goes away."""
-
-        def passes(name: str, option: Any) -> bool:
-            other = replace(drawn.recipe, chosen={**drawn.recipe.chosen, name: option})
-            judged = list(itertools.islice(self._verdicts(other, self._tries), 1))
-            return bool(judged) and not self._can_fail(other, self._tries)
-
-        return as_words(
-            {
-                name: usual
-                for name, (usual, *others) in drawn.source.options.items()
-                if drawn.settings[name] == usual and any(passes(name, o) for o in others)
-            }
-        )
 
     def passes_without(self, word: str, instead: str = "") -> bool:
         """Whether cases pass that lack a trait or an option, and may have another `instead`."""
@@ -115,26 +107,43 @@ class Study:
         return not self._can_fail(other, self._tries)
 
 
-def on_other_seeds(row: Row, cases: int, known: list[str]) -> list[str]:
-    """More entries, for a fault that shows by chance, and so under other traits on other seeds."""
+def suggest(row: Row, faults: list[list[Miss]], known: list[str], cases: int) -> list[str]:
+    """The entries that would excuse the cases of each of `faults`, on this seed and on others.
+
+    A fault that shows only by chance has other traits on other seeds, so then those are run too.
+    """
     found: list[str] = []
-    quiet = 0
-    for seed in range(1000, 1000 + _MOST_SEEDS):
-        quiet += 1
-        for drawn in row.cases(cases, seed, grown=False):
-            if covering([*known, *found], [*drawn.traits, "values"]):
-                continue
-            report = row.judge_drawn(drawn)
-            drawn.declined = bool(report.declined)
-            miss = Miss(drawn, report)
-            if not report.findings or covering([*known, *found], miss.words):
-                continue
-            if is_narrow(words := Study(row, miss).words):
-                found.append(" ".join(words))
-                quiet = 0
-        if quiet == _QUIET:
-            break
-    return found
+    by_chance, all_excused = False, True
+    for misses in faults:
+        for miss in misses:
+            if study := _add_entry(row, miss, known, found):
+                by_chance |= not study.always
+            if not covering(found, miss.words):
+                all_excused = False
+                break
+    if by_chance and all_excused and cases >= FULL:
+        quiet = 0
+        for seed in range(1000, 1000 + _MOST_SEEDS):
+            count = len(found)
+            for drawn in row.cases(cases, seed, grown=False):
+                if not covering([*known, *found], [*drawn.traits, "values"]):
+                    report = row.judge_drawn(drawn)
+                    drawn.declined = bool(report.declined)
+                    if report.findings:
+                        _add_entry(row, Miss(drawn, report), known, found)
+            if (quiet := quiet + 1 if len(found) == count else 0) == _QUIET:
+                break
+    return [entry for entry in found if covering(found, entry.split()) == [entry]]
+
+
+def _add_entry(row: Row, miss: Miss, known: list[str], found: list[str]) -> Study | None:
+    """Add the entry for `miss` to `found`, unless it has one or it would excuse the whole stage."""
+    if covering([*known, *found], miss.words):
+        return None
+    study = Study(row, miss)
+    if not set((entry := study.entry()).split()) <= set(SYMPTOMS):
+        found.append(entry)
+    return study
 
 
 def still_fails(row: Row, entry: str, recipes: list[Recipe]) -> bool:
@@ -147,9 +156,3 @@ def still_fails(row: Row, entry: str, recipes: list[Recipe]) -> bool:
         if report is not None and not report.ok and symptoms <= set(report.symptoms):
             return True
     return False
-
-
-def fewest(entries: Iterable[str]) -> list[str]:
-    """`entries`, less each one that another covers."""
-    own = list({frozenset(entry.split()): entry for entry in entries}.values())
-    return [entry for entry in own if covering(own, entry.split()) == [entry]]

@@ -13,7 +13,7 @@ from ..reports.table import Failure, Result
 from ..tolerances import ENOUGH
 from .backend import dtype_of, load_backend, loader_of, refuse_misspellings
 from .failures import failures_of, faults_of
-from .known import covering, fewest, is_narrow, on_other_seeds, read_known, still_fails
+from .known import covering, read_known, still_fails, suggest
 from .row import Miss, Row
 
 _HALF = (
@@ -152,7 +152,10 @@ def _run(row: Row, cases: int, seed: int, result: Result) -> None:
     tried: dict[str, list[Recipe]] = {entry: [] for entry in known}
     generic: list[bool] = []  # whether each generic case that was judged passed
     unjudged, hung = 0, False
+    least = math.ceil(ENOUGH * cases)
     for drawn in row.cases(cases, seed):
+        if drawn.source.is_grown and sum(generic) < least:  # it has failed, and these are slow
+            break
         report = row.judge_drawn(drawn)
         drawn.declined = bool(report.declined)
         if not report.offered:
@@ -193,13 +196,10 @@ def _run(row: Row, cases: int, seed: int, result: Result) -> None:
     ]
     result.mended += [(name, entry) for entry in mended]
     new = [fault for fault in faults if not fault.first.entry]
-    if sum(generic) >= (least := math.ceil(ENOUGH * cases)):
-        entries = [" ".join(fault.words) for fault in new if is_narrow(fault.words)]
-        by_chance = any(fault.study and not fault.study.always for fault in new)
-        if len(entries) == len(new) and by_chance and cases >= FULL:
-            entries += on_other_seeds(row, cases, [*known, *entries])
-        if entries:
-            result.suggested[name] = fewest(entries)
+    if sum(generic) >= least:
+        steady = [fault.misses for fault in new if fault.study]
+        if entries := suggest(row, steady, known, cases):
+            result.suggested[name] = entries
     elif (generic or unjudged or name in result.declined) and not any(
         miss.drawn.kind == "generic" for fault in new for miss in fault.misses
     ):

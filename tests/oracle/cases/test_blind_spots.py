@@ -42,7 +42,7 @@ def room_for_32_bars(stage):
     ],
 )
 def test_the_suite_finds(name, fault, column):
-    assert oracle.check(SimpleNamespace(**{name: fault}), [name]).cell(name, column) == "FAIL"
+    assert oracle.check(SimpleNamespace(**{name: fault}), [name], 4).cell(name, column) == "FAIL"
 
 
 def test_vectors_do_not_pass_on_edge_cases_alone(tmp_path):

@@ -8,8 +8,10 @@ import pytest
 
 from pllay_ref import Diagrams, bottleneck, oracle
 from pllay_ref.oracle import RECORDS
-from pllay_ref.oracle.cases.coverage import CAUSES, TOGETHER, draw_cases, words_of
+from pllay_ref.oracle.cases.coverage import draw_cases, words_of
+from pllay_ref.oracle.cases.traits import TOGETHER
 from pllay_ref.oracle.record import changed
+from pllay_ref.oracle.suite.causes import CAUSES
 from tests.oracle.backends import Shaken
 
 
@@ -109,7 +111,7 @@ def test_a_fault_fails_on_every_seed(name, fault, dtype, traits, cause):
         drawn = next(d for d in draw_cases(name, 40, seed, dtype) if set(d.unusual) == traits)
         stage, x = drawn.case
         assert oracle.compare(stage, values_only(fault)(stage), x, dtype).findings
-    assert cause in "".join(CAUSES.get(trait, "") for trait in traits)
+    assert cause in "".join(CAUSES[trait].text for trait in traits if trait in CAUSES)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -159,22 +161,28 @@ def test_a_finite_threshold_leaves_a_loop_open():
 @pytest.mark.parametrize("offered", ["construction=T", "construction=V"])
 def test_each_trait_meets_each_option_that_is_offered(offered):
     met = set()
-    for drawn in draw_cases("Cubical", seed=5):
+    for drawn in draw_cases("Cubical", seed=5, in_process=True):
         drawn.declined = offered not in drawn.traits
         met |= {(a, b) for a in drawn.traits for b in drawn.traits if not drawn.declined}
     options = [offered, "essential=keep", "essential=drop", "essential=max", "max_dim=fewer"]
     options += ["dimension=1", "dimension=2", "dimension=3"]
     traits = {word for word in words_of(RECORDS["Cubical"]) if "=" not in word}
-    lacking = {(a, b) for a in traits - {"ragged"} for b in options} - met
-    assert len(traits) > 12 and lacking == {("torsion", "dimension=1"), ("torsion", "dimension=2")}
+    lacking = {(a, b) for a in traits - {"ragged", "paper"} for b in options} - met
+    others = {("four-axes", f"dimension={n}") for n in (1, 2, 3)}
+    assert len(traits) > 12
+    assert lacking == {("torsion", "dimension=1"), ("torsion", "dimension=2"), *others}
 
 
 def test_every_pair_and_cause_is_of_traits_that_exist():
-    known = {word for name in ("PointDTM", "Rips", "Landscape") for word in words_of(RECORDS[name])}
+    known = {
+        word for name in ("PointDTM", "Rips", "PLLay", "Negate") for word in words_of(RECORDS[name])
+    }
     assert {*CAUSES, *(trait for pair in TOGETHER for trait in pair)} <= known
 
 
 def test_cases_have_few_shapes():
-    drawn = [d for d in draw_cases("PLLay", shape=(2, 2, 16, 2)) if "dims=0,1" in d.traits]
+    drawn = [
+        d for d in draw_cases("PLLay", shape=(2, 2, 16, 2), grown=False) if "dims=0,1" in d.traits
+    ]
     assert len(drawn) > 50
     assert len({(d.case.stage.shape, d.case.stage.units) for d in drawn}) == 2

@@ -148,13 +148,13 @@ def test_parameters_are_checked_as_far_as_they_are_offered():
 def test_the_candidate_gets_its_own_copy_in_its_precision():
     x, seen = IMAGES.copy(), set()
 
-    def careless(given):
+    def watching(given):
         y, back = oracle.reference(Cubical(2))(given)
         seen.add(given.dtype)
-        given[...] = 0
+        assert not np.shares_memory(given, x)
         return y, lambda dy: (seen.add(dy.dtype), back(dy))[1]
 
-    assert oracle.compare(Cubical(2), careless, x, "float32").ok
+    assert oracle.compare(Cubical(2), watching, x, "float32").ok
     assert np.array_equal(x, IMAGES) and seen == {np.dtype(np.float32)}
 
 

@@ -192,7 +192,7 @@ def test_vectors_that_cannot_be_judged_count_only_if_they_are_generic(tmp_path, 
 
 
 def test_bad_arguments():
-    with pytest.raises(ValueError, match=r"np\.float32 or np\.float64"):
+    with pytest.raises(ValueError, match=r"np\.float64, np\.float32"):
         oracle.compare(Negate(), oracle.reference(Negate()), [1.0], "single precision")
     with pytest.raises(TypeError, match="subclass of Stage"):
         oracle.Record(nn.ReLU(), lambda d: None)

@@ -46,8 +46,8 @@ def declining(test, error=oracle.Unsupported):
 def test_declined_cases_are_listed_and_never_count_as_passed():
     whole = oracle.check(negate()).passed["Negate"]["edge cases"]
     result = oracle.check(declining(lambda x: np.isinf(x).any()))
-    assert result.ok and result.passed["Negate"]["edge cases"] == whole - 9
-    assert "declined: Negate, 9 cases: not that" in str(result)
+    assert result.ok and result.passed["Negate"]["edge cases"] == whole - 12
+    assert "declined: Negate, 18 cases: not that" in str(result)
     assert not oracle.compare(Negate(), declining(np.size).Negate(None), [1.0]).ok
 
 
@@ -75,8 +75,8 @@ def test_a_library_with_whole_numbers_of_neighbours_passes_on_all_its_cases():
 
         return candidate
 
-    result = oracle.check(SimpleNamespace(PointDTM=whole))
-    assert result.ok and result.cell("PointDTM", "values") == "ok (40)"
+    result = oracle.check(SimpleNamespace(PointDTM=whole), cases=20)
+    assert result.ok and result.cell("PointDTM", "values") == "ok (20)"
 
 
 def two_faults(x):

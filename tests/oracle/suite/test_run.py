@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -84,7 +85,10 @@ def test_missing_stages_are_not_offered_and_nothing_at_all_fails():
     assert (
         result.ok and result.offered == ["Cubical"] and result.cell("Cubical", "ties") == "ok (3)"
     )
-    assert "Rips" in str(result).partition("not offered:")[2]
+    assert f"\nnot offered: {len(oracle.RECORDS) - 1} stages\n" in str(result)
+    assert re.search(
+        r"skipped: Cubical, \d+ cases with other settings: construction=T", str(result)
+    )
     with pytest.raises(AssertionError, match="no stage is offered"):
         oracle.check(object()).require()
 
