@@ -19,7 +19,8 @@ from ..ties.rules import Rule, Tie
 def landscape(d: Draw) -> Case:
     """A case of `Landscape`, on which the layers that hold one build theirs."""
     x = d.diagrams(apex=d.has("apex"))
-    return Case(Landscape(d.t(x), d.k_max(), d.dims(x)), x)
+    dims = d.dims(x)
+    return Case(Landscape(d.t(x), d.k_max(), dims), x)
 
 
 def _silhouette(d: Draw) -> Case:

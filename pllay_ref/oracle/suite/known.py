@@ -126,7 +126,7 @@ def suggest(row: Row, faults: list[list[Miss]], known: list[str], cases: int) ->
         for seed in range(1000, 1000 + _MOST_SEEDS):
             count = len(found)
             for drawn in row.cases(cases, seed, grown=False):
-                if not covering([*known, *found], [*drawn.traits, "values"]):
+                if not covering([*known, *found], [*drawn.traits, "values", "gradients"]):
                     report = row.judge_drawn(drawn)
                     drawn.declined = bool(report.declined)
                     if report.findings:

@@ -79,11 +79,11 @@ def check(
     if is_half(dtype):
         result.notes.append(_HALF.format(dtype))
     stream, shown = sys.stderr if progress is True else progress, [row.name for row in rows]
-    if stream:
-        print(result.heading(shown), file=stream, flush=True)
     for row in rows:
         _run(row, cases, seed, result)
         if stream and row.name in result.offered:
+            if result.offered == [row.name]:
+                print(result.heading(shown), file=stream)
             print(result.line(row.name, shown), file=stream, flush=True)
     return result
 
