@@ -16,6 +16,7 @@ from ...stage import Pullback
 from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
 from ..cycles import WithLoops
 from ..selection import last_entry, scatter
+from .line import line_pairs
 from .loops import pixel_loops
 from .matching import count_cells
 from .plane import LINKS, Scratch, plane_pairs, plane_scratch
@@ -108,9 +109,15 @@ class Cubical(WithLoops):
         links = LINKS[self.construction]
         if self.ndim <= 2:
             bars = np.empty(batch.starts[stop] - batch.starts[start], BAR)
-            samples = batch.values, batch.starts, batch.shapes, start, stop
-            scratch = plane_scratch(batch.shapes[start:stop])
-            return [bars[: _planes(*samples, links, max_dim, essential, scratch, bars)]]
+            shapes, samples = batch.shapes[start:stop], (batch.values, batch.starts, start, stop)
+            if self.ndim == 1:
+                turns = np.empty(shapes.max(initial=0) + 1, np.uint32)
+                keys = np.empty((len(turns) // 2, 5), np.int64)
+                return [bars[: _lines(*samples, essential, turns, keys, bars)]]
+            scratch = plane_scratch(shapes)
+            return [
+                bars[: _planes(*samples, batch.shapes, links, max_dim, essential, scratch, bars)]
+            ]
         tables = []
         for i in range(start, stop):
             image, values = np.atleast_2d(batch[i].squeeze()), batch[i].ravel()
@@ -125,12 +132,33 @@ class Cubical(WithLoops):
 
 
 @kernel
+def _lines(
+    values: Array,
+    starts: Index,
+    start: int,
+    stop: int,
+    essential: int,
+    turns: np.ndarray,
+    keys: Index,
+    bars: Bars,
+) -> int:
+    """Write the settled bars of some signals, with no call from Python for each; count them."""
+    rows = 0
+    for i in range(start, stop):
+        signal = values[starts[i] : starts[i + 1]]
+        found = line_pairs(signal, turns, bars[rows:])
+        last, sample = last_entry(signal) if essential == MAX else (np.inf, NO_CELL)
+        rows += settle(bars[rows : rows + found], i, essential, last, sample, keys)
+    return rows
+
+
+@kernel
 def _planes(
     values: Array,
     starts: Index,
-    shapes: Index,
     start: int,
     stop: int,
+    shapes: Index,
     links: np.ndarray,
     max_dim: int,
     essential: int,
