@@ -19,6 +19,7 @@ options `_nrt` and `no_cfunc_wrapper`, a dispatcher's `_cache`, and `CompileResu
 """
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -42,7 +43,23 @@ def _compile(function: F, **options: Any) -> F:
     compiled = numba.njit(**_options(function, nogil=True, **options))(function)
     if compiled is not function:  # the JIT is on
         compiled._cache = KernelCache(function)  # what `cache=True` does, with a class of our own
+        compiled.compile = _without_collector(compiled.compile)
     return compiled
+
+
+def _without_collector(build: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The compiler makes so many objects that Python's collector would take a tenth of its time."""
+
+    def paused(signature: Any) -> Any:
+        if not gc.isenabled():
+            return build(signature)
+        gc.disable()
+        try:
+            return build(signature)
+        finally:
+            gc.enable()
+
+    return paused
 
 
 def kernel(function: F) -> F:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cripser
 import gudhi
 import numpy as np
+import perseus
 import redzed_tda
 import ripser
 from gudhi.point_cloud.dtm import DistanceToMeasure
@@ -28,6 +29,13 @@ class Peer(NamedTuple):
 def gudhi_cubical(images):
     route = CubicalPersistence(list(range(images.ndim - 1)), homology_coeff_field=2)
     return Peer("GUDHI", [lambda: route.fit_transform(images)])
+
+
+def perseus_cubical(images):
+    def read(answers):
+        return [answer["barcode"][: images.ndim - 1] for answer in answers]
+
+    return Peer("Perseus", [lambda: [perseus.cubical(x, coeff=2, threads=1) for x in images]], read)
 
 
 def _cripser_routes(top):

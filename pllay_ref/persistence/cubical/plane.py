@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.jit import inner_kernel, kernel, subroutine
+from ..._core.jit import inner_kernel, subroutine
 from ..._core.types import Array, Index
 from ..bars import NO_CELL, Bars, record
 from ..order import key_value, lexsort, sort_key
@@ -62,11 +62,13 @@ class Scratch(NamedTuple):
     """The large arrays. NumPy, unlike Numba, asks for huge pages, which are quicker."""
 
     keys: Index  # the `sort_key` of each pixel
+    masks: np.ndarray  # its earlier neighbours; in the frame, anything
     parent: np.ndarray  # for each pixel, one that is nearer to its extremum
     number: np.ndarray  # for an extremum, its row in `extrema`
     extrema: np.ndarray  # of `_PIXEL`, in C order, so the outside is the first
     saddles: np.ndarray  # of `_PIXEL`, in the order in which they enter
     basins: np.ndarray  # for each of `saddles`, the extremum of each piece of its link
+    steps: Index  # from a pixel to each of `_RING`, and to itself
     bar_keys: Index  # for `settle`
 
 
@@ -76,28 +78,32 @@ def plane_scratch(shapes: Index) -> Scratch:
     framed = pixels + 2 * int(shapes.sum(axis=1).max(initial=1)) + 6
     return Scratch(
         np.empty(framed, np.int64),
+        np.zeros(framed, np.uint8),
         np.empty(framed, np.uint32),
         np.empty(framed, np.uint32),
         np.empty(pixels // 2 + 3, _PIXEL),
         np.empty(pixels, _PIXEL),
         np.empty((pixels, 4), np.uint32),
+        np.empty(len(_RING) + 1, np.int64),
         np.empty((pixels, 5), np.int64),
     )
 
 
-@kernel
+@inner_kernel
 def plane_pairs(
     values: Array, width: int, links: np.ndarray, max_dim: int, scratch: Scratch, bars: Bars
 ) -> int:
     """Write the pairs of a flattened image, at most one a pixel, and return their number."""
     height, row = len(values) // width, width + 2
     keys = scratch.keys[: (height + 2) * row]
-    keys.fill(_OUTSIDE)
+    for p in range(len(keys)):
+        keys[p] = _OUTSIDE
     for i in range(height):
         source, target = values[i * width :], keys[(i + 1) * row + 1 :]
         for j in range(width):
             target[j] = sort_key(source[j])
-    masks = _masks(keys, row)
+    masks = scratch.masks[: len(keys)]
+    _find_masks(keys, row, masks)
 
     # Around a pixel the pieces of the two links alternate, so both sweeps have the same saddles.
     pixels, count = np.empty(height * width + 1, np.uint32), 0
@@ -114,13 +120,13 @@ def plane_pairs(
         saddles[i]["key"], saddles[i]["pixel"] = saddle_keys[order[i], 0], pixels[order[i]]
 
     found = 0
-    for dim in range(min(max_dim, 1) + 1):
-        extrema = _descend(keys, masks, row, links[dim], pixels, ranks, scratch)
-        found += _sweep(saddles, scratch.basins, extrema, dim, row, bars[found:])
+    for dim in range(max_dim + 1):
+        extrema = scratch.extrema[: _descend(keys, masks, row, links[dim], pixels, ranks, scratch)]
+        found += _sweep(saddles, scratch.basins, extrema, scratch.parent, dim, row, bars[found:])
     return found
 
 
-@inner_kernel
+@subroutine
 def _descend(
     keys: Index,
     masks: np.ndarray,
@@ -129,12 +135,14 @@ def _descend(
     saddles: np.ndarray,
     ranks: np.ndarray,
     scratch: Scratch,
-) -> np.ndarray:
-    """Fill `scratch.basins`, and return the extrema.
+) -> int:
+    """Fill `scratch.basins` and `scratch.extrema`, and return the number of extrema.
 
     `saddles` are pixels in C order, which suits the cache, and `ranks` their places in the sweep.
     """
-    steps = np.array([-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0])
+    steps = scratch.steps
+    for i, step in enumerate((-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0)):
+        steps[i] = step
     parent, number, extrema = scratch.parent, scratch.number, scratch.extrema
     basins, count = scratch.basins, 0
     for p in range(len(keys)):  # the whole frame points at pixel 0
@@ -152,18 +160,25 @@ def _descend(
                 basins[ranks[i], piece] = _END
                 break
             basins[ranks[i], piece] = number[_root(parent, np.uint32(p + steps[neighbour]))]
-    return extrema[:count]
+    return count
 
 
-@inner_kernel
+@subroutine
 def _sweep(
-    saddles: np.ndarray, basins: np.ndarray, extrema: np.ndarray, dim: int, row: int, bars: Bars
+    saddles: np.ndarray,
+    basins: np.ndarray,
+    extrema: np.ndarray,
+    parent: np.ndarray,
+    dim: int,
+    row: int,
+    bars: Bars,
 ) -> int:
     """The elder rule, upward for H0 and downward for H1. Returns the number of pairs written.
 
     The root of each tree in `parent` is the eldest extremum of a component.
     """
-    parent = np.arange(len(extrema), dtype=np.uint32)
+    for i in range(len(extrema)):
+        parent[i] = i
     found = 0
     for step in range(len(saddles)):
         i = len(saddles) - 1 - step if dim else step
@@ -197,10 +212,9 @@ def _sweep(
     return found
 
 
-@inner_kernel
-def _masks(keys: Index, row: int) -> np.ndarray:
+@subroutine
+def _find_masks(keys: Index, row: int, masks: np.ndarray) -> None:
     """Each pixel's earlier neighbours. Of equal values, the first in C order is the earlier."""
-    masks = np.zeros(len(keys), np.uint8)
     above, level, below, inner = keys, keys[row:], keys[2 * row :], masks[row + 1 :]
     for p in range(len(keys) - 2 * row - 2):
         key = level[p + 1]
@@ -214,7 +228,6 @@ def _masks(keys: Index, row: int) -> np.ndarray:
             | (below[p + 1] < key) << 6
             | (below[p + 2] < key) << 7
         )
-    return masks
 
 
 @subroutine

@@ -105,30 +105,29 @@ class Cubical(WithLoops):
         return memory, kept
 
     def _reduce(self, batch: Batch, start: int, stop: int) -> list[Bars]:
-        essential, max_dim = ESSENTIAL.index(self.essential), min(self.max_dim, self.ndim)
-        links = LINKS[self.construction]
         if self.ndim <= 2:
-            bars = np.empty(batch.starts[stop] - batch.starts[start], BAR)
-            shapes, samples = batch.shapes[start:stop], (batch.values, batch.starts, start, stop)
-            if self.ndim == 1:
-                turns = np.empty(shapes.max(initial=0) + 1, np.uint32)
-                keys = np.empty((len(turns) // 2, 5), np.int64)
-                return [bars[: _lines(*samples, essential, turns, keys, bars)]]
-            scratch = plane_scratch(shapes)
-            return [
-                bars[: _planes(*samples, batch.shapes, links, max_dim, essential, scratch, bars)]
-            ]
-        tables = []
+            return [self._flat(batch, batch.shapes[start:stop], start)]
+        essential, tables = ESSENTIAL.index(self.essential), []
         for i in range(start, stop):
-            image, values = np.atleast_2d(batch[i].squeeze()), batch[i].ravel()
-            if image.ndim == 2:
-                bars, scratch = np.empty(image.size, BAR), plane_scratch(np.array([image.shape]))
-                bars = bars[: plane_pairs(values, image.shape[1], links, max_dim, scratch, bars)]
+            image = np.atleast_1d(batch[i].squeeze())
+            if image.ndim <= 2:
+                bars = self._flat(batch, np.array([image.shape]), i)
             else:
-                bars = volume_pairs(image, self.construction, max_dim)
-            last = last_entry(values) if essential == MAX else (np.inf, NO_CELL)
-            tables.append(bars[: settle(bars, i, essential, *last)].copy())  # frees the other pairs
+                bars = volume_pairs(image, self.construction, min(self.max_dim, self.ndim))
+                last = last_entry(image.ravel()) if essential == MAX else (np.inf, NO_CELL)
+                bars = bars[: settle(bars, i, essential, *last)]
+            tables.append(bars.copy())  # frees the other pairs
         return tables
+
+    def _flat(self, batch: Batch, shapes: Index, start: int) -> Bars:
+        """The settled bars of the samples from `start` on, which have `shapes` of 1 or 2 axes."""
+        bars = np.empty(batch.starts[start + len(shapes)] - batch.starts[start], BAR)
+        samples = batch.values, batch.starts, start, shapes, ESSENTIAL.index(self.essential)
+        if shapes.shape[1] == 1:
+            turns = np.empty(shapes.max(initial=0) + 1, np.uint32)
+            return bars[: _lines(*samples, turns, np.empty((len(turns) // 2, 5), np.int64), bars)]
+        links, max_dim = LINKS[self.construction], min(self.max_dim, 1)
+        return bars[: _planes(*samples, links, max_dim, plane_scratch(shapes), bars)]
 
 
 @kernel
@@ -136,7 +135,7 @@ def _lines(
     values: Array,
     starts: Index,
     start: int,
-    stop: int,
+    shapes: Index,
     essential: int,
     turns: np.ndarray,
     keys: Index,
@@ -144,7 +143,7 @@ def _lines(
 ) -> int:
     """Write the settled bars of some signals, with no call from Python for each; count them."""
     rows = 0
-    for i in range(start, stop):
+    for i in range(start, start + len(shapes)):
         signal = values[starts[i] : starts[i + 1]]
         found = line_pairs(signal, turns, bars[rows:])
         last, sample = last_entry(signal) if essential == MAX else (np.inf, NO_CELL)
@@ -157,19 +156,18 @@ def _planes(
     values: Array,
     starts: Index,
     start: int,
-    stop: int,
     shapes: Index,
+    essential: int,
     links: np.ndarray,
     max_dim: int,
-    essential: int,
     scratch: Scratch,
     bars: Bars,
 ) -> int:
     """Write the settled bars of some images, with no call from Python for each; count them."""
     rows = 0
-    for i in range(start, stop):
+    for i in range(start, start + len(shapes)):
         image = values[starts[i] : starts[i + 1]]
-        found = plane_pairs(image, shapes[i, -1], links, max_dim, scratch, bars[rows:])
+        found = plane_pairs(image, shapes[i - start, 1], links, max_dim, scratch, bars[rows:])
         last, pixel = last_entry(image) if essential == MAX else (np.inf, NO_CELL)
         rows += settle(bars[rows : rows + found], i, essential, last, pixel, scratch.bar_keys)
     return rows
