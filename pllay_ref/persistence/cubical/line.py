@@ -16,9 +16,9 @@ from ..bars import NO_CELL, Bars, record
 def line_pairs(values: Array, turns: np.ndarray, bars: Bars) -> int:
     """Write the pairs, one for each valley, and return their number.
 
-    `turns` is room for one index more than there are values. It first gets the valleys and the peaks
-    between them. The part that has been read then holds the stack: each waiting peak, and before it
-    the lowest valley of the component to its left.
+    `turns` is room for one index more than there are values. It first gets the valleys and the
+    peaks between them. The part that has been read then holds the stack: each waiting peak, and
+    before it the lowest valley of the component to its left.
     """
     count, rising = 0, False
     for i in range(len(values) - 1):
