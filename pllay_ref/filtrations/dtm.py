@@ -14,8 +14,8 @@ from .._core.types import Array
 from .._nested.tree import leaves, rebuild
 from ..grid import Grid
 from ..stage import Gradients, Pullback, Stage
-from .dtm_kernels import distance_to_measure, pull_back
-from .dtm_search import tree_order
+from .dtm_kernels import visit_queries
+from .dtm_search import tree_order, workspace
 
 
 def read_weights(x: Any, ndim: int) -> tuple[Batch, Array]:
@@ -68,6 +68,7 @@ class _CloudDTM(Stage):
         self._shape = at.shape if isinstance(at, Grid) else (len(queries),)
         self._order = interruptibly(lambda: tree_order(queries), seconds=2e-6 * len(queries))
         self._queries = queries[self._order]
+        self._peak = float(np.abs(queries).max())
 
     def _vjp(
         self, clouds: Batch, weights: list[Array] | None
@@ -87,11 +88,16 @@ class _CloudDTM(Stage):
         points = len(clouds.values) // d
         seconds = 2e-8 * (points * (m0 * q + 8) + 8 * q * len(clouds))
         at_worst = 1e-9 * points * q * d  # in many dimensions the tree prunes nothing
+        settings = queries, self._peak, m0, r
+
+        def visit(i: int, *arrays: np.ndarray) -> None:
+            visit_queries(clouds[i], masses[i], *settings, values[i], reach[i], *arrays)
+            checkpoint()
 
         def forward(start: int, stop: int) -> None:
+            no_gradients, room = (ones[:0], queries[:0], ones[:0]), workspace(largest, queries)
             for i in range(start, stop):
-                distance_to_measure(clouds[i], masses[i], queries, m0, r, values[i], reach[i])
-                checkpoint()
+                visit(i, *no_gradients, *room)
             y[start:stop, order] = values[start:stop]
 
         interruptibly(lambda: map_chunks(forward, len(clouds), seconds, scratch), at_worst)
@@ -101,11 +107,10 @@ class _CloudDTM(Stage):
             d_points, d_weights = np.zeros((points, d)), np.zeros(points if weights else 0)
 
             def chunk(start: int, stop: int) -> None:
+                room = workspace(largest, queries)
                 for i in range(start, stop):
                     own = slice(clouds.starts[i] // d, clouds.starts[i + 1] // d)
-                    saved = clouds[i], masses[i], queries, m0, r, values[i], reach[i]
-                    pull_back(*saved, rows[i, order], bool(weights), d_points[own], d_weights[own])
-                    checkpoint()
+                    visit(i, rows[i, order], d_points[own], d_weights[own], *room)
 
             interruptibly(lambda: map_chunks(chunk, len(clouds), seconds / 4, scratch), at_worst)
             return refuse_overflow(d_points.ravel(), "the gradient"), d_weights

@@ -12,65 +12,125 @@ import math
 
 import numpy as np
 
-from .._core.jit import inline, kernel
+from .._core.jit import in_place, subroutine
 from .._core.switches import Switch
 from .._core.threads import abandoned
 from .._core.types import Array
 from .dtm_search import (
     LEAF,
-    Node,
+    ROWS,
     gather,
     measure_box,
     prune,
-    push_children,
     quantile,
+    scale_of,
+    split,
     squared_distances,
-    start_search,
 )
 
 _EPS = float(np.finfo(np.float64).eps)
 _LOOSE = Switch(1.25, low=0.0, high=1e9)  # a box's bound may hold so many times the mass
 
 
-@kernel
-def distance_to_measure(
-    points: Array, weights: Array, queries: Array, m0: float, r: float, values: Array, reach: Array
+@in_place
+def visit_queries(
+    points: Array,
+    weights: Array,
+    queries: Array,
+    peak: float,
+    m0: float,
+    r: float,
+    values: Array,
+    reach: Array,
+    dy: Array,
+    d_points: Array,
+    d_weights: Array,
+    pending: np.ndarray,
+    lists: np.ndarray,
+    table: Array,
 ) -> None:
-    """Fill `values` with each query's `d`, and `reach` with its `R^2` in scaled coordinates."""
-    search = start_search(points, weights, queries)
-    coordinates, w, squares, scale = search.coordinates, search.w, search.squares, search.scale
-    mass, slack = _mass(weights, m0)
-    pending = [Node(0, len(queries), 0, len(points), 0.0)]
-    while pending and not abandoned():
-        node = pending.pop()
-        # Points that hold the mass within some distance of the box's farthest corner hold it within
-        # that distance of every query in the box. So that distance bounds each `R`.
-        filled = measure_box(search, node)
-        bound = quantile(
-            search.farthest, w, filled, mass * (1 + slack), node.bound / 2, _LOOSE.value * mass
-        )
-        count = prune(search, node, bound)
-        if node.stop - node.start > LEAF.value:
-            push_children(pending, node, count, bound)
+    """Either pass, in one walk down the tree. The last three arrays are a `workspace`.
+
+    If `dy` is empty, fill `values` with each query's `d`, and `reach` with its `R^2` in scaled
+    coordinates. Otherwise read them, and add the pullback of `dy` to `d_points` and, unless that is
+    empty, to `d_weights`. Subtrees with no cotangent are skipped.
+    """
+    forward, weighted = len(dy) == 0, len(d_weights) > 0
+    whole = weighted and m0 == 1  # even a weightless point beyond R then has a gradient
+    w, nearest, farthest, squares = table[0], table[1], table[2], table[3]
+    shares, slopes, inverses = table[4], table[5], table[6]  # of each neighbour
+    coordinates, neighbours = table[ROWS:], lists[-1]
+    scale = scale_of(points, peak)  # `peak` is the largest coordinate of a query
+    total = common = 0.0  # `common` is the part of the gradient that is the same for every weight
+    for i in range(len(points)):
+        lists[0, i] = i
+        total += weights[i]
+    mass, slack = max(m0, 1e-300) * total, len(points) * _EPS  # that share of `M` counts as none
+    top, root = 0, pending[0]
+    root["start"], root["stop"], root["level"] = 0, len(queries), 0
+    root["candidates"], root["bound"] = len(points), 0.0
+    while top >= 0 and not abandoned():
+        node = pending[top]
+        start, stop, level, count = node["start"], node["stop"], node["level"], node["candidates"]
+        top -= 1
+        bound = 0.0 if forward else _needed(dy, values, reach, start, stop, whole)
+        if bound < 0:
             continue
-        filled = gather(search, node.level + 1, count)
-        for q in range(node.start, node.stop):
-            squared_distances(coordinates, filled, queries, q, scale, squares)
-            guess = reach[q - 1] if q > node.start else bound / 2
-            reach[q] = quantile(squares, w, filled, mass * (1 - slack), guess, 0.0)
-            values[q] = _power_mean(squares, w, count, reach[q], mass, r) / scale
+        filled = gather(points, weights, scale, lists[level], count, coordinates, w)
+        measure_box(coordinates, filled, queries[start:stop], scale, nearest, farthest)
+        if forward:
+            # Points that hold the mass within some distance of the box's farthest corner hold it
+            # within that distance of every query in the box. So that distance bounds each `R`.
+            most = _LOOSE.value * mass
+            bound = quantile(farthest, w, filled, mass * (1 + slack), node["bound"] / 2, most)
+        count = prune(lists, level, count, nearest, bound)
+        if stop - start > LEAF.value:
+            top = split(pending, top + 1, count, bound)
+            continue
+        listed = lists[level + 1]
+        filled = gather(points, weights, scale, listed, count, coordinates, w)
+        for q in range(start, stop):
+            if not forward and (dy[q] == 0 or values[q] == 0):
+                continue
+            squared_distances(coordinates, filled, queries[q], scale, squares)
+            if forward:
+                guess = reach[q - 1] if q > start else bound / 2
+                reach[q] = quantile(squares, w, filled, mass * (1 - slack), guess, 0.0)
+                values[q] = _power_mean(squares, w, count, reach[q], mass, r) / scale
+                continue
+            limit, d = np.inf if whole else reach[q], values[q] * scale
+            found = _shares(squares, w, count, limit, reach[q], mass, slack, neighbours, shares)
+            # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
+            for j in range(found):
+                slopes[j], inverses[j] = _slope(dy[q] * shares[j], squares[neighbours[j]], d, r)
+            for axis in range(len(coordinates)):
+                x = queries[q, axis] * scale
+                for j in range(found):
+                    direction = (coordinates[axis, neighbours[j]] - x) * inverses[j]
+                    d_points[listed[neighbours[j]], axis] += slopes[j] * direction
+            # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
+            if weighted:
+                factor = dy[q] * values[q] / (r * mass)
+                edge = 1.0 if whole else _power(reach[q] / d / d, r)
+                common += factor * m0 * (edge - 1)
+                for j in range(found):
+                    k = neighbours[j]
+                    d_weights[listed[k]] += factor * (_power(squares[k] / d / d, r) - edge)
+    for i in range(len(d_weights)):
+        d_weights[i] += common
 
 
-@inline
-def _mass(weights: Array, m0: float) -> tuple[float, float]:
-    """`M`, and the share of it that is rounding and counts as none."""
-    total = 0.0
-    for weight in weights:
-        total += weight
-    return max(m0, 1e-300) * total, len(weights) * _EPS
+@subroutine
+def _needed(dy: Array, values: Array, reach: Array, start: int, stop: int, whole: bool) -> float:
+    """The squared distance from these queries within which points get a gradient, or -1."""
+    bound = -1.0
+    for q in range(start, stop):
+        if dy[q] != 0 and values[q] > 0:
+            bound = np.inf if whole else max(bound, reach[q])
+    return bound
 
 
-@inline
+@subroutine
 def _power_mean(squares: Array, w: Array, count: int, reach: float, mass: float, r: float) -> float:
     """The DTM. Points nearer than `R` count whole, and the mass that remains lies at `R`."""
     if reach == 0:
@@ -86,77 +146,7 @@ def _power_mean(squares: Array, w: Array, count: int, reach: float, mass: float,
     return math.sqrt(reach) * (moment / mass + remainder) ** (1 / r)
 
 
-@kernel
-def pull_back(
-    points: Array,
-    weights: Array,
-    queries: Array,
-    m0: float,
-    r: float,
-    values: Array,
-    reach: Array,
-    dy: Array,
-    weighted: bool,
-    d_points: Array,
-    d_weights: Array,
-) -> None:
-    """Add the pullback of `dy` to `d_points` and, if the weights are an input, to `d_weights`.
-
-    `values` and `reach` are the forward pass's. Subtrees with no cotangent are skipped.
-    """
-    search = start_search(points, weights, queries)
-    coordinates, w, squares, scale = search.coordinates, search.w, search.squares, search.scale
-    mass, slack = _mass(weights, m0)
-    lists = search.lists
-    whole = weighted and m0 == 1  # even a weightless point beyond R then has a gradient
-    neighbours = np.empty(len(points), np.uint32)  # places among the leaf's candidates
-    shares = np.empty(len(points))  # each neighbour's w' / M
-    slopes, inverses = np.empty(len(points)), np.empty(len(points))  # its `_slope`, times `dy`
-    common = 0.0  # the part of the gradient that is the same for every weight
-    pending = [Node(0, len(queries), 0, len(points), 0.0)]
-    while pending and not abandoned():
-        node = pending.pop()
-        bound = -1.0
-        for q in range(node.start, node.stop):
-            if dy[q] != 0 and values[q] > 0:
-                bound = np.inf if whole else max(bound, reach[q])
-        if bound < 0:
-            continue
-        measure_box(search, node)
-        count = prune(search, node, bound)
-        if node.stop - node.start > LEAF.value:
-            push_children(pending, node, count, bound)
-            continue
-        level = node.level + 1
-        filled = gather(search, level, count)
-        for q in range(node.start, node.stop):
-            if dy[q] == 0 or values[q] == 0:
-                continue
-            squared_distances(coordinates, filled, queries, q, scale, squares)
-            limit, d = np.inf if whole else reach[q], values[q] * scale
-            found = _shares(squares, w, count, limit, reach[q], mass, slack, neighbours, shares)
-            # dd/dY = (w' / M) (D / d)^(r - 1) (Y - x) / D
-            for j in range(found):
-                slopes[j], inverses[j] = _slope(dy[q] * shares[j], squares[neighbours[j]], d, r)
-            for axis in range(len(coordinates)):
-                x = queries[q, axis] * scale
-                for j in range(found):
-                    direction = (coordinates[axis, neighbours[j]] - x) * inverses[j]
-                    d_points[lists[level, neighbours[j]], axis] += slopes[j] * direction
-            # dd/dw = d / (r M) ([D < R] ((D / d)^r - (R / d)^r) + m0 ((R / d)^r - 1))
-            if weighted:
-                factor = dy[q] * values[q] / (r * mass)
-                edge = 1.0 if whole else _power(reach[q] / d / d, r)
-                common += factor * m0 * (edge - 1)
-                for j in range(found):
-                    i = neighbours[j]
-                    d_weights[lists[level, i]] += factor * (_power(squares[i] / d / d, r) - edge)
-    if weighted:
-        for i in range(len(points)):
-            d_weights[i] += common
-
-
-@inline
+@subroutine
 def _slope(share: float, square: float, d: float, r: float) -> tuple[float, float]:
     """`(w' / M) (D / d)^(r - 1)` and `1 / D`. Where `r = 2` the two `D` cancel, and `d` stands in.
 
@@ -168,12 +158,12 @@ def _slope(share: float, square: float, d: float, r: float) -> tuple[float, floa
     return share * (distance / d) ** (r - 1), 1 / distance
 
 
-@inline
+@subroutine
 def _power(square: float, r: float) -> float:
     return square if r == 2 else square ** (r / 2)
 
 
-@inline
+@subroutine
 def _shares(
     squares: Array,
     w: Array,

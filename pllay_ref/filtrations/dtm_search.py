@@ -9,11 +9,10 @@ Coordinates are scaled by a power of two, which is exact, so that no square over
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import in_place, inline, inner_kernel, reordering, subroutine
+from .._core.jit import reordering, subroutine
 from .._core.switches import Switch
 from .._core.threads import checkpoint
 from .._core.types import Array, Index
@@ -24,30 +23,12 @@ _VECTOR = Switch(16, low=1, high=256)
 _GUESSES = Switch(4, low=-1, high=2**30)  # after this pass of `quantile`, every other one bisects
 _INFINITY = 0x7FF0 << 48  # the bits of +inf
 
-
-class Node(NamedTuple):
-    """The queries `start` to `stop`, and the first `candidates` points of their level's list."""
-
-    start: int
-    stop: int
-    level: int
-    candidates: int
-    bound: float  # the parent's bound on `R^2`
-
-
-class Search(NamedTuple):
-    """One cloud's search. The last five arrays are about the candidates of the present node."""
-
-    points: Array  # (n, d)
-    weights: Array  # (n,)
-    queries: Array  # (q, d), in tree order
-    scale: float
-    lists: np.ndarray  # (levels, n): the candidates' numbers, for each level above the node
-    coordinates: Array  # (d, n), scaled
-    w: Array  # the candidates' weights
-    nearest: Array  # squared distances to the nearest point of the node's box
-    farthest: Array  # and to its farthest corner
-    squares: Array  # squared distances to one query
+# The queries `start` to `stop`, the first `candidates` points of their level's list, and the
+# parent's bound on `R^2`.
+_NODE = np.dtype(
+    [*((name, np.int64) for name in ("start", "stop", "level", "candidates")), ("bound", float)]
+)
+ROWS = 7  # of `table`, before the coordinates
 
 
 def tree_order(queries: Array) -> Index:
@@ -63,106 +44,111 @@ def tree_order(queries: Array) -> Index:
     return order
 
 
-@inner_kernel
-def start_search(points: Array, weights: Array, queries: Array) -> Search:
-    """A search whose root has every point as a candidate."""
-    n, d = points.shape
-    peak = 0.0
-    for array in (points, queries):
-        for i in range(array.shape[0]):
-            for axis in range(d):
-                peak = max(peak, abs(array[i, axis]))
-    scale = math.ldexp(1.0, min(480 - math.frexp(peak)[1], 1000))  # the peak becomes about 2^480
-    room = n + _VECTOR.value
-    lists = np.empty((int(math.log2(len(queries))) + 2, room), np.uint32)
-    for i in range(n):
-        lists[0, i] = i
-    coordinates, w = np.empty((d, room)), np.empty(room)
-    nearest, farthest, squares = np.empty(room), np.empty(room), np.empty(room)
-    return Search(
-        points, weights, queries, scale, lists, coordinates, w, nearest, farthest, squares
-    )
+def workspace(points: int, queries: Array) -> tuple[np.ndarray, np.ndarray, Array]:
+    """Room for the search in any cloud of at most so many `points`.
+
+    `pending` is a stack of nodes. `lists` has the candidates' numbers for each level above the
+    present node, and a spare row. `table` has a column for each of that node's candidates.
+    """
+    levels = len(queries).bit_length() + 1
+    room = (points + _VECTOR.value + 7) // 8 * 8  # all rows are aligned alike
+    pending, lists = np.empty(3 * levels, _NODE), np.empty((levels + 1, room), np.uint32)
+    return pending, lists, np.empty((ROWS + queries.shape[1], room))
 
 
-@in_place
-def gather(search: Search, level: int, count: int) -> int:
-    """Fill `coordinates` and `w` from a level's list. Returns their length, with the filling."""
-    points, weights, lists = search.points, search.weights, search.lists
-    coordinates, w = search.coordinates, search.w
+@subroutine
+def scale_of(points: Array, peak: float) -> float:
+    """The power of two that brings the largest coordinate, or `peak`, to about 2^480."""
+    for i in range(len(points)):
+        for axis in range(points.shape[1]):
+            peak = max(peak, abs(points[i, axis]))
+    return math.ldexp(1.0, min(480 - math.frexp(peak)[1], 1000))
+
+
+@subroutine
+def gather(
+    points: Array,
+    weights: Array,
+    scale: float,
+    listed: np.ndarray,
+    count: int,
+    coordinates: Array,
+    w: Array,
+) -> int:
+    """Fill `coordinates` and `w` from `count` `listed` points. Returns that with the filling."""
     filled = count + -count % _VECTOR.value
     for i in range(count, filled):
-        lists[level, i] = lists[level, 0]
-    for axis in range(points.shape[1]):
+        listed[i] = listed[0]
+    for axis in range(len(coordinates)):
         for i in range(filled):
-            coordinates[axis, i] = points[lists[level, i], axis] * search.scale
+            coordinates[axis, i] = points[listed[i], axis] * scale
     for i in range(filled):
-        w[i] = weights[lists[level, i]] * (i < count)
+        w[i] = weights[listed[i]] * (i < count)
     return filled
 
 
 @subroutine
-def measure_box(search: Search, node: Node) -> int:
-    """Gather a node's candidates, and fill `nearest` and `farthest`. Returns their length.
+def measure_box(
+    coordinates: Array, count: int, box: Array, scale: float, nearest: Array, farthest: Array
+) -> None:
+    """Fill in the squared distances to the box around the queries `box`, and to its far corner.
 
     Rounding is monotone, so these bound the computed distances to the queries with no slack.
     """
-    filled = gather(search, node.level, node.candidates)
-    queries, scale, coordinates = search.queries, search.scale, search.coordinates
-    nearest, farthest = search.nearest, search.farthest
     for axis in range(len(coordinates)):
-        low = high = queries[node.start, axis] * scale
-        for q in range(node.start, node.stop):
-            low, high = min(low, queries[q, axis] * scale), max(high, queries[q, axis] * scale)
-        for i in range(filled):
+        low = high = box[0, axis] * scale
+        for q in range(len(box)):
+            low, high = min(low, box[q, axis] * scale), max(high, box[q, axis] * scale)
+        for i in range(count):
             below, above = low - coordinates[axis, i], coordinates[axis, i] - high
             gap = max(max(below, above), 0.0)
             span = max(abs(below), abs(above))
             nearest[i] = gap * gap + (nearest[i] if axis else 0.0)
             farthest[i] = span * span + (farthest[i] if axis else 0.0)
-    return filled
 
 
 @subroutine
-def prune(search: Search, node: Node, bound: float) -> int:
+def prune(lists: np.ndarray, level: int, count: int, nearest: Array, bound: float) -> int:
     """List the candidates within `bound` of the box on the next level. Returns their number.
 
     `bound` is at least `R^2` for each query in the box. A point that is farther than that from the
     whole box is beyond `R` for all of them, so leaving it out keeps the invariant.
     """
-    lists, nearest = search.lists, search.nearest
     passed = np.uint64(0)
-    for i in range(node.candidates):
-        lists[node.level + 1, passed] = lists[node.level, i]
+    for i in range(count):
+        lists[level + 1, passed] = lists[level, i]
         passed += np.uint64(nearest[i] <= bound)
-    return int(np.int64(passed))  # a bare `int` would leave it unsigned in a kernel
+    return np.int64(passed)  # type: ignore[return-value]
 
 
-@inner_kernel
-def push_children(pending: list[Node], node: Node, count: int, bound: float) -> None:
-    """Add a node's halves to the stack, or its quarters, which saves one round of pruning."""
-    start, stop = node.start, node.stop
+@subroutine
+def split(pending: np.ndarray, top: int, count: int, bound: float) -> int:
+    """Replace node `top` by its halves, or its quarters, which saves one round of pruning.
+
+    Returns the new top of the stack. No child is empty.
+    """
+    start, stop, level = pending[top]["start"], pending[top]["stop"], pending[top]["level"]
     middle = (start + stop) // 2
     cuts = (start, (start + middle) // 2, middle, (middle + stop) // 2, stop)
     step = 1 if stop - start > 2 * LEAF.value else 2
     for i in range(0, 4, step):
-        pending.append(Node(cuts[i], cuts[i + step], node.level + 1, count, bound))
+        child = pending[top]
+        child["start"], child["stop"], child["level"] = cuts[i], cuts[i + step], level + 1
+        child["candidates"], child["bound"] = count, bound
+        top += cuts[i] < cuts[i + step]
+    return top - 1
 
 
-@inline
+@subroutine
 def squared_distances(
-    coordinates: Array, count: int, queries: Array, q: int, scale: float, squares: Array
+    coordinates: Array, count: int, query: Array, scale: float, squares: Array
 ) -> None:
-    """Fill `squares` with the squared distances from the candidates to query `q`."""
+    """Fill `squares` with the squared distances from the candidates to one query."""
     for axis in range(len(coordinates)):
-        x = queries[q, axis] * scale
+        x = query[axis] * scale
         for i in range(count):
             offset = coordinates[axis, i] - x
             squares[i] = offset * offset + (squares[i] if axis else 0.0)
-
-
-@inline
-def _bits(square: float) -> int:
-    return int(np.float64(square).view(np.int64))
 
 
 @reordering
@@ -176,12 +162,12 @@ def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, mo
     short, over = 0.0, np.inf  # the mass below `low`, and within `high`
     passes = 0
     while low < high:
-        pivot = min(max(_bits(guess), low), high - 1)
+        pivot = min(max(np.float64(guess).view(np.int64), low), high - 1)
         if passes > _GUESSES.value and passes % 2:  # bisection bounds the passes, whatever the data
             pivot = low + (high - low) // 2
         within, below, above = 0.0, 0, _INFINITY
         for i in range(count):
-            bits, weight = _bits(squares[i]), w[i]
+            bits, weight = np.float64(squares[i]).view(np.int64), w[i]
             within += weight if bits <= pivot else 0.0
             below = max(below, bits if bits <= pivot else 0)
             above = min(above, _INFINITY if bits <= pivot else bits)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import cotangent, number
-from .._core.jit import inline, kernel
+from .._core.jit import inline, kernel, subroutine
 from .._core.limits import require_memory
 from .._core.switches import Switch
 from .._core.threads import abandoned, checkpoint, interruptibly, map_chunks
@@ -93,7 +93,7 @@ class WeightDTM(Stage):
         # The strip depends on the grid alone, so the batch never changes the order of a sum.
         strip = min(max(self.grid.shape[-1] // 8, _SHORTEST_STRIP.value), _WIDTH.value)
         lanes = -(-_WIDTH.value // strip)
-        table = self._offsets, self._powers, np.array(self.grid.shape), strip
+        table = self._offsets, self._powers, np.array(self.grid.shape), self.grid.size, strip
         seconds = 2e-10 * weights.size * (20 + self.grid.size * max(m0, 0.2))
         at_worst = 1e-9 * weights.size * self.grid.size  # with all the mass in a corner
         y, totals = np.empty(weights.shape), np.empty(len(weights))
@@ -149,7 +149,7 @@ def _offset_table(grid: Grid, unit: float, m0: float, r: float) -> tuple[Index, 
     return offsets, squares[order] ** (r / 2)
 
 
-@inline
+@subroutine
 def _strip(index: int, shape: Index, strip: int, corner: Index) -> tuple[int, int]:
     """A strip's first node and its length. `corner` gets that node's coordinates."""
     per_row = (shape[-1] + strip - 1) // strip
@@ -182,23 +182,24 @@ def _moments(
     offsets: Index,
     powers: Array,
     shape: Index,
+    nodes: int,
     strip: int,
     moment: Array,
     reach: Array,
 ) -> None:
     """Fill in `d^r` and `R^r`, from the weights over `M`. All are `(nodes, samples)`, flat."""
-    nodes = shape.prod()
     lanes, none = len(shares) // nodes, nodes * _EPS
-    left = np.ones(len(shares))
-    moment.fill(0.0)
-    reach.fill(0.0)
+    left = np.empty(len(shares))
+    for j in range(len(shares)):  # `np.ones` and `fill` are slow to compile
+        left[j], moment[j], reach[j] = 1.0, 0.0, 0.0
     corner = np.empty(len(shape), np.int64)
     for index in range(nodes // shape[-1] * ((shape[-1] + strip - 1) // strip)):
         if abandoned():
             break
         node, length = _strip(index, shape, strip, corner)
         waiting, end = node * lanes, (node + length) * lanes  # all before `waiting` have their mass
-        for k, power in enumerate(powers):
+        for k in range(len(powers)):
+            power = powers[k]
             skip, image, count = _overlap(offsets, k, shape, corner, length)
             if count > 0:
                 # Unsigned indices need no test for wrapping around, which would stop vectorisation.
@@ -226,13 +227,13 @@ def _pull(
     offsets: Index,
     powers: Array,
     shape: Index,
+    nodes: int,
     strip: int,
 ) -> Array:
     """The sum over nodes of `dy d^(1 - r) ([D < R] (D^r - R^r) + m0 (R^r - d^r))`, for each weight.
 
     At `m0 = 1` the bracket is `D^r - d^r`, however far away the weight is.
     """
-    nodes = shape.prod()
     lanes = len(dy) // nodes
     edge, cap = (moment, np.inf) if m0 == 1 else (reach, 0.0)
     sums, factor, dense = np.zeros(len(dy)), np.zeros(len(dy)), np.zeros(lanes)
@@ -247,7 +248,8 @@ def _pull(
                 factor[j] = dy[j] * root[j] / moment[j]
                 dense[j % lanes] += factor[j] * m0 * (edge[j] - moment[j])
                 farthest = max(farthest, edge[j] + cap)
-        for k, power in enumerate(powers):
+        for k in range(len(powers)):
+            power = powers[k]
             if power >= farthest:
                 break
             skip, image, count = _overlap(offsets, k, shape, corner, length)
