@@ -5,9 +5,13 @@ diagonal has a partner. Such bars get theirs one at a time, and `delta` rises on
 alternating path exists below it. A path never unmatches a bar of the other diagram, so one pass
 over each diagram is enough (Mendelsohn and Dulmage, 1958). As in Efrat, Itai and Katz (2001),
 neighbours come from a search tree, and no edge is stored.
+
+That can take a search of all bars for each bar. So after a while `delta` is guessed, by bisection,
+and `relabelling.py` tests the guess for all bars at once.
 """
 
 import heapq
+import math
 
 import numpy as np
 
@@ -15,10 +19,11 @@ from .._core.jit import inner_kernel, kernel, subroutine
 from .._core.switches import Switch
 from .._core.threads import checkpoint
 from .._core.types import Array, Index
-from .boxes import DEEPEST, bounding_boxes, gaps, kd_order, put
-from .ground import norm, to_diagonal
+from .boxes import DEEPEST, bounding_boxes, kd_order, nearest, put
+from .ground import pairs_and_costs, to_diagonal, whole
+from .relabelling import cover_within
 
-_VISITS_A_CALL = Switch(2**15, low=0, high=2**62)  # between calls, Ctrl-C takes effect
+_VISITS_A_BAR = Switch(1.0, low=0.0, high=1e9)  # what augmenting paths may take between two guesses
 _LINE = Switch(0, low=0, high=2**62)  # the fewest bars that are sorted if they lie on a line
 
 
@@ -56,11 +61,8 @@ def few_bottleneck_partners(a: Array, b: Array, ground: float, partners: Index) 
     """As `bottleneck_partners`, for bars too few to repay sorting. `partners` holds -1 at first."""
     in_b, in_a, delta = partners, np.full(len(b), -1), 0.0
     for _ in range(2):
-        reach, roots = to_diagonal(a, ground), np.arange(len(a))
-        free, taken = bounding_boxes(b, in_a < 0), bounding_boxes(b, in_a >= 0)
-        while len(roots):
-            done, delta = _augment(roots, a, reach, in_b, b, in_a, free, taken, ground, delta)
-            roots = roots[done:]
+        roots, reach = np.arange(len(a)), to_diagonal(a, ground)
+        delta = _augment(roots, a, reach, in_b, b, in_a, ground, delta, np.inf)[1]
         a, in_b, b, in_a = b, in_a, a, in_b
 
 
@@ -70,12 +72,23 @@ def _cover(a: Array, in_b: Index, b: Array, in_a: Index, ground: float, delta: f
     `in_b` and `in_a` hold the partners of the bars of `a` and of `b`, or -1.
     """
     reach = to_diagonal(a, ground)
-    roots = (-reach).argsort(kind="stable")
-    free, taken = bounding_boxes(b, in_a < 0), bounding_boxes(b, in_a >= 0)
-    while len(roots):
+    roots, allowance = (-reach).argsort(kind="stable"), _VISITS_A_BAR.value * len(a)
+    # `delta` never rises above what is needed, and the partners in `best` cost `upper`.
+    upper, best, sufficed = np.inf, (in_b, in_a), False
+    while delta < upper:
         checkpoint()
-        done, delta = _augment(roots, a, reach, in_b, b, in_a, free, taken, ground, delta)
-        roots = roots[done:]
+        done, delta = _augment(roots, a, reach, in_b, b, in_a, ground, delta, allowance)
+        if done:
+            return delta
+        # After a guess that sufficed, `delta` itself is tried: it is often the answer already.
+        middle = math.sqrt(delta) * math.sqrt(min(upper, reach[in_b < 0].max(initial=0.0)))
+        guess, trial = delta if sufficed else max(delta, middle), (in_b.copy(), in_a.copy())
+        if sufficed := cover_within(a, reach, trial[0], b, trial[1], ground, guess):
+            costs = pairs_and_costs(a, b, whole(a, b), trial[0], ground)[1]
+            upper, best = float(costs[: len(a)].max()), trial
+        else:
+            in_b[:], in_a[:], delta = *trial, guess
+    in_b[:], in_a[:] = best
     return delta
 
 
@@ -87,12 +100,13 @@ def _augment(
     in_b: Index,
     b: Array,
     in_a: Index,
-    free: Array,
-    taken: Array,
     ground: float,
     delta: float,
-) -> tuple[int, float]:
-    """Settle some of `roots`, which are bars of `a`. Return how many, and the new `delta`.
+    allowance: float,
+) -> tuple[bool, float]:
+    """Settle the bars of `a` in the order of `roots`, until `allowance` bars have been visited.
+
+    Return whether all are settled, and the new `delta`.
 
     From a root grows a tree of alternating paths. Its k-th bar is `rows[k]` of `a`, whose partner
     is within `delta` of the bar at `parents[k]`. `free` holds the bars of `b` without a partner,
@@ -101,27 +115,27 @@ def _augment(
     far costs `cost`, at the tree's bar `last`, with the partner `end` or -1.
     """
     rows, parents, stack = np.empty_like(in_b), np.empty_like(in_b), np.empty(DEEPEST, np.int64)
-    visits = 0
-    for done, root in enumerate(roots):
-        if visits > _VISITS_A_CALL.value:
-            return done, delta
+    free, taken, visits = bounding_boxes(b, in_a < 0), bounding_boxes(b, in_a >= 0), 0
+    for root in roots:
         if reach[root] <= delta or in_b[root] >= 0:
             continue
-        cost, end = _nearest(free, stack, a[root, 0], a[root, 1], ground, reach[root], 0.0)
+        if visits > allowance:
+            return False, delta
+        cost, end = nearest(free, stack, a[root, 0], a[root, 1], ground, reach[root], 0.0)
         rows[0], count, last = root, 1, 0
         heap = [(delta, 0)]  # for each bar of the tree, a lower bound on the cost of its next step
         while cost > delta:
             bound, k = heapq.heappop(heap)
             delta = max(delta, min(bound, cost))
             while cost > delta:
-                apart, j = _nearest(taken, stack, a[rows[k], 0], a[rows[k], 1], ground, cost, delta)
+                apart, j = nearest(taken, stack, a[rows[k], 0], a[rows[k], 1], ground, cost, delta)
                 if apart > delta:
                     heapq.heappush(heap, (apart, k))
                     break
                 put(taken, j, np.inf, np.inf)
                 i = in_a[j]
                 rows[count], parents[count] = i, k
-                apart, j = _nearest(free, stack, a[i, 0], a[i, 1], ground, min(cost, reach[i]), 0.0)
+                apart, j = nearest(free, stack, a[i, 0], a[i, 1], ground, min(cost, reach[i]), 0.0)
                 if apart < cost:
                     cost, end, last = apart, j, count
                 heapq.heappush(heap, (delta, count))
@@ -133,7 +147,7 @@ def _augment(
             put(taken, end, b[end, 0], b[end, 1])
         _flip(rows, parents, last, end, in_b, in_a)
         visits += count
-    return len(roots), delta
+    return True, delta
 
 
 @subroutine
@@ -146,43 +160,3 @@ def _flip(rows: Index, parents: Index, k: int, partner: int, in_b: Index, in_a: 
         if k == 0:
             break
         k = parents[k]
-
-
-@subroutine
-def _nearest(
-    boxes: Array,
-    stack: Index,
-    birth: float,
-    death: float,
-    ground: float,
-    limit: float,
-    enough: float,
-) -> tuple[float, int]:
-    """The distance and the row of the nearest bar, or of any within `enough`.
-
-    If no bar is nearer than `limit`, they are `limit` and -1. No bar is nearer than its box, so a
-    box that is as far as the best bar so far is passed over.
-    """
-    leaves = len(boxes) // 2
-    row, stack[0], top = -1, 1, 1
-    while top and limit > enough:
-        top -= 1
-        node = stack[top]
-        apart = _distance(boxes, node, birth, death, ground)
-        if apart >= limit:
-            continue
-        if node >= leaves:
-            limit, row = apart, node - leaves
-        else:
-            left = _distance(boxes, 2 * node, birth, death, ground)
-            right_first = _distance(boxes, 2 * node + 1, birth, death, ground) < left
-            stack[top], stack[top + 1] = 2 * node + 1 - right_first, 2 * node + right_first
-            top += 2
-    return limit, row
-
-
-@subroutine
-def _distance(boxes: Array, node: int, birth: float, death: float, ground: float) -> float:
-    """The distance from a bar to a box. It is not positive inside."""
-    x, y = gaps(boxes, node, birth, death)
-    return norm(x, y, ground)

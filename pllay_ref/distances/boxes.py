@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.jit import kernel, subroutine
 from .._core.types import Array, Index, Mask
+from .ground import norm
 
 _LOW, _HIGH = 0, 1
 DEEPEST = 64  # no tree has more levels, and a search holds one node for each
@@ -96,3 +97,43 @@ def gaps(boxes: Array, node: int, birth: float, death: float) -> tuple[float, fl
         max(boxes[node, _LOW, 0] - birth, birth - boxes[node, _HIGH, 0]),
         max(boxes[node, _LOW, 1] - death, death - boxes[node, _HIGH, 1]),
     )
+
+
+@subroutine
+def nearest(
+    boxes: Array,
+    stack: Index,
+    birth: float,
+    death: float,
+    ground: float,
+    limit: float,
+    enough: float,
+) -> tuple[float, int]:
+    """The distance and the row of the nearest bar, or of any within `enough`.
+
+    If no bar is nearer than `limit`, they are `limit` and -1. No bar is nearer than its box, so a
+    box that is as far as the best bar so far is passed over.
+    """
+    leaves = len(boxes) // 2
+    row, stack[0], top = -1, 1, 1
+    while top and limit > enough:
+        top -= 1
+        node = stack[top]
+        apart = distance_to_box(boxes, node, birth, death, ground)
+        if apart >= limit:
+            continue
+        if node >= leaves:
+            limit, row = apart, node - leaves
+        else:
+            left = distance_to_box(boxes, 2 * node, birth, death, ground)
+            right_first = distance_to_box(boxes, 2 * node + 1, birth, death, ground) < left
+            stack[top], stack[top + 1] = 2 * node + 1 - right_first, 2 * node + right_first
+            top += 2
+    return limit, row
+
+
+@subroutine
+def distance_to_box(boxes: Array, node: int, birth: float, death: float, ground: float) -> float:
+    """The distance from a bar to a box. It is not positive inside."""
+    x, y = gaps(boxes, node, birth, death)
+    return norm(x, y, ground)

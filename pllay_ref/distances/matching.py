@@ -1,6 +1,7 @@
 """The distances, and the matchings that attain them."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from .._core.checks import number
 from .._core.intervals import read_bars
 from .._core.limits import require_memory
+from .._core.threads import interruptibly
 from .._core.types import Array, Index
 from ..diagrams import Diagrams
 from .ground import q_norms, read_ground, whole
-from .problems import bytes_a_bar, essential_last, match
+from .problems import bytes_a_bar, essential_last, match, seconds_to_match
 
 
 class Matching(NamedTuple):
@@ -45,7 +47,7 @@ def bottleneck(a: Any, b: Any) -> float:
     A matching pairs some bars of `a` with bars of `b`, and sends the rest to the diagonal. A pair
     costs $\max(|b - b'|, |d - d'|)$, and a bar on its own $(d - b) / 2$. The result is exact, and
     memory is linear. Time is close to linear for diagrams that nearly agree or lie on a line, as in
-    H0 of `Rips`, and about quadratic for dense ones that do not.
+    H0 of `Rips`, and about $n^{1.5}$ for dense ones that do not.
 
     Parameters
     ----------
@@ -153,7 +155,8 @@ def _solve(a: Any, b: Any, q: float, ground: float) -> tuple[float, Index, Array
     size = bytes_a_bar(q) * (len(a) + len(b))
     require_memory(size, f"matching {len(a)} and {len(b)} bars", "drop the shortest bars")
     rows_a, rows_b = essential_last(a), essential_last(b)
-    pairs, costs, ends = match(a.take(rows_a, 0), b.take(rows_b, 0), whole(a, b), q, ground)
+    work = partial(match, a.take(rows_a, 0), b.take(rows_b, 0), whole(a, b), q, ground)
+    pairs, costs, ends = interruptibly(work, seconds_to_match(1, len(a) + len(b), len(a) * len(b)))
     return q_norms(costs, ends, q).item(), pairs, costs, rows_a, rows_b
 
 

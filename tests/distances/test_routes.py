@@ -10,13 +10,20 @@ from hypothesis import strategies as st
 
 from pllay_ref import bottleneck, literal, wasserstein
 from pllay_ref._core.switches import Switch
-from pllay_ref.distances import bottleneck_search, pricing, problems, simplex, transport
+from pllay_ref.distances import (
+    bottleneck_search,
+    pricing,
+    problems,
+    relabelling,
+    simplex,
+    transport,
+)
 
 from .samples import INF, KINDS, by_assignment, grounds, random_bars, tiny
 
 SWITCHES = {
     f"{module.__name__}.{name}": switch
-    for module in (bottleneck_search, pricing, simplex, transport)
+    for module in (bottleneck_search, pricing, relabelling, simplex, transport)
     for name, switch in vars(module).items()
     if isinstance(switch, Switch)
 }
@@ -30,6 +37,7 @@ def as_if_large():
             stack.enter_context(switch.forced(switch.low))
         stack.enter_context(transport._AT_ONCE.forced(1))
         stack.enter_context(transport._KEPT.forced(1))
+        stack.enter_context(bottleneck_search._VISITS_A_BAR.forced(0.2))
         yield
 
 
@@ -50,7 +58,11 @@ def test_the_large_route_against_the_enumeration(a, b, q, ground, shared):
     a, b = a.copy(), b.copy()
     if shared is not None:  # the bars share their birth or their death
         a[:, shared] = b[:, shared] = (-3, 12)[shared]
-    with problems._FEW_FOR_BOTTLENECK.forced(0), problems._FEW_FOR_WASSERSTEIN.forced(0):
+    with (
+        problems._FEW_FOR_BOTTLENECK.forced(0),
+        problems._FEW_FOR_WASSERSTEIN.forced(0),
+        bottleneck_search._VISITS_A_BAR.forced(0.0),
+    ):
         found = wasserstein(a, b, q, ground)
     assert found == pytest.approx(literal.wasserstein(a, b, q, ground), rel=1e-13, abs=0)
 
@@ -67,6 +79,20 @@ def test_bottleneck_on_a_line_against_the_search_and_gudhi(seed):
     assert found[0] == pytest.approx(gudhi.bottleneck_distance(a, b, 0), rel=1e-14)
     with bottleneck_search._LINE.forced(bottleneck_search._LINE.high):
         assert found == (bottleneck(a, b), wasserstein(a, b, INF, 2))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_guesses_change_no_bottleneck_distance_at_a_size_that_needs_them(kind):
+    a, b = KINDS[kind](random_bars(1500, 0), 1.1 * random_bars(1400, 1))
+    found = bottleneck(a, b), wasserstein(a, b, INF, 2)
+    with bottleneck_search._VISITS_A_BAR.forced(1e9):
+        assert found == (bottleneck(a, b), wasserstein(a, b, INF, 2))
+
+
+def test_bottleneck_of_many_scattered_bars_that_all_must_move():
+    """The latest death must move by the shift, and no bar need move further."""
+    a = np.round(2**30 * random_bars(5000, 0)) / 2**30 + (0, 3)
+    assert bottleneck(a, np.add(a[::-1], (0, 0.125))) == 0.125
 
 
 def test_bottleneck_of_many_bars_that_are_born_together():
