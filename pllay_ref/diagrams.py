@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ._core.batch import sample_name
-from ._core.checks import cotangent, frozen, integer, real_array
-from ._core.intervals import first_invalid, invalid_bar, read_bars, with_infinities
-from ._core.limits import require_memory
+from ._core.checks import cotangent, frozen, integer
+from ._core.intervals import read_bars
+from ._core.padding import read_padded, spread, used_rows
 from ._core.types import Array, Index
 
 
@@ -84,8 +83,11 @@ class Diagrams:
         parts = [read_bars(bars, f"intervals[{dim}]") for dim, bars in enumerate(intervals)]
         if not parts:
             raise ValueError("intervals is empty: give an array for each dimension, such as [[]]")
+        bars = np.concatenate(parts)
         dim = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        return cls._sorted(np.concatenate(parts), np.zeros_like(dim), dim, (), len(parts) - 1)
+        order = np.lexsort((bars[:, 1], bars[:, 0], dim))
+        order = order[bars[order, 0] < bars[order, 1]]
+        return cls(bars[order], np.zeros_like(order), dim[order], (), len(parts) - 1)
 
     @classmethod
     def from_padded(cls, array: Any) -> "Diagrams":
@@ -103,25 +105,7 @@ class Diagrams:
         >>> Diagrams.from_padded([[[2, 3], [0, 0], [0, 1]]]).bars.tolist()
         [[0.0, 1.0], [2.0, 3.0]]
         """
-        padded = real_array(array, "array")
-        if padded.ndim < 3 or padded.shape[-1] != 2 or not padded.shape[-3]:
-            raise ValueError(f"array has shape {padded.shape}: it must be (..., dims, rows, 2)")
-        *shape, dims, rows, _ = padded.shape
-        bars = with_infinities(padded.reshape(-1, 2))
-        kept = np.flatnonzero(~np.isnan(bars).all(axis=1) & (bars[:, 0] != bars[:, 1]))
-        sample, dim = np.divmod(kept // max(rows, 1), dims)
-        if (row := first_invalid(bars[kept])) is not None:
-            where = f"array: {sample_name(sample[row], tuple(shape))}, dimension {dim[row]},"
-            raise invalid_bar(where, bars[kept[row]])
-        return cls._sorted(bars[kept], sample, dim, tuple(shape), dims - 1)
-
-    @classmethod
-    def _sorted(
-        cls, bars: Array, sample: Index, dim: Index, shape: tuple[int, ...], max_dim: int
-    ) -> "Diagrams":
-        order = np.lexsort((bars[:, 1], bars[:, 0], dim, sample))
-        order = order[bars[order, 0] < bars[order, 1]]
-        return cls(bars[order], sample[order], dim[order], shape, max_dim)
+        return cls(*read_padded(array)[0])
 
     @classmethod
     def stack(cls, diagrams: Iterable["Diagrams"]) -> "Diagrams":
@@ -282,12 +266,8 @@ class Diagrams:
         >>> Diagrams.from_intervals([[(1, 2)], []]).padded().tolist()
         [[[1.0, 2.0]], [[0.0, 0.0]]]
         """
-        slots = self.slots()
-        shape = (self.max_dim + 1, int(slots[2].max(initial=-1)) + 1, 2)
-        require_memory(8 * self.size * math.prod(shape), "the padded form", "pad fewer samples")
-        padded = np.zeros((self.size, *shape))
-        padded[slots] = self.bars
-        return padded.reshape(*self.shape, *shape)
+        used = used_rows(bar_counts(self))
+        return spread(self.bars, used.reshape(-1), (*used.shape, 2))
 
     def __repr__(self) -> str:
         counts = np.bincount(self.dim, minlength=self.max_dim + 1)
@@ -365,6 +345,12 @@ def one_sample(x: Any) -> Diagrams:
     if read_diagrams(x, ()).shape:
         raise ValueError(f"diagrams is a batch of shape {x.shape}: pick a sample first, as d[0]")
     return x
+
+
+def bar_counts(diagrams: Diagrams) -> Index:
+    """How many bars each sample has in each dimension, `(..., dimensions)`."""
+    dims = tuple(range(diagrams.max_dim + 1))
+    return np.diff(diagrams.spans(dims)).reshape(*diagrams.shape, len(dims))
 
 
 def longest(bars: Array, top: int | None = None) -> Index:

@@ -1,11 +1,14 @@
-"""The bridges' quick way through the padded form, against that of `Diagrams` itself."""
+"""The padded form, against reading one sample's bars at a time."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from pllay_ref import Diagrams, Sequential
-from pllay_ref._nested.padded import padded_vjp, unpad
+from pllay_ref._nested.padded import padded_vjp, rows_of, unpad
 
 LARGEST = [float(np.finfo(kind).max) for kind in (np.float32, np.float64)]
 
@@ -18,14 +21,17 @@ def test_rows_in_any_order_are_read_and_get_their_own_gradients(shape, odd):
     rng = np.random.default_rng(0)
     padded = np.sort(rng.choice([-2, -0.0, 0, 1, 3, np.inf], (*shape, 2)))  # many ties
     padded[rng.random(shape) < 0.2] = odd
-    expected = Diagrams.from_padded(padded)
+    samples = padded.reshape(math.prod(shape[:-2]), *shape[-2:], 2)
+    parts = [Diagrams.from_intervals(x[x[:, 0] < x[:, 1]] for x in sample) for sample in samples]
+    expected = replace(Diagrams.stack(parts), shape=shape[:-2], max_dim=shape[-2] - 1)
     for given in (padded, np.asfortranarray(padded), padded[..., ::-1].copy()[..., ::-1]):
         read = unpad(Diagrams, given)
         assert (read.shape, read.max_dim) == (expected.shape, expected.max_dim)
         for column in ("bars", "sample", "dim"):
             assert_array_equal(getattr(read, column), getattr(expected, column), strict=True)
         y, pullback = padded_vjp(Sequential(), given, Diagrams)
-        assert_array_equal(y, expected.padded(), strict=True)
+        assert_array_equal(rows_of(expected, y), expected.bars, strict=True)
+        assert np.count_nonzero(y) == np.count_nonzero(expected.bars)
         # With each bar as its own cotangent, the gradient is the input less its filling.
         bars = np.where(padded >= LARGEST[0], np.inf, padded)
         assert_array_equal(pullback(y).input, np.where(bars[..., :1] < bars[..., 1:], bars, 0))
