@@ -52,7 +52,7 @@ def _halve(bars: Array, by: Index) -> Index:
 @kernel
 def bounding_boxes(bars: Array, present: Mask) -> Array:
     """The tree of those of `bars` that are `present`. Searches are quick in `kd_order`."""
-    leaves = 1
+    leaves = 2  # a search may enter the root unexamined, so it is never a leaf
     while leaves < len(bars):
         leaves *= 2
     boxes = np.empty((2 * leaves, 2, 2))

@@ -53,6 +53,12 @@ def test_each_switch_of_the_large_route(name, end, as_if_large):
                 assert wasserstein(a, b, q, ground) == pytest.approx(expected, rel=1e-13)
 
 
+def test_the_search_for_pairs_ends_beside_a_single_bar(as_if_large):
+    a, b = random_bars(4, 0) * (0, 0.1), np.array([[0.2, 0.4]])
+    with transport._KEPT.forced(0):
+        assert wasserstein(a, b) == pytest.approx(by_assignment(a, b, 1, INF), rel=1e-13)
+
+
 @given(tiny, tiny, st.sampled_from([1, 2, 40, INF]), grounds, st.sampled_from([None, 0, 1]))
 def test_the_large_route_against_the_enumeration(a, b, q, ground, shared):
     a, b = a.copy(), b.copy()
