@@ -49,8 +49,9 @@ def pairwise_distances(
     -------
     ndarray of shape (len(a), len(b), len(dims))
         A distance is `inf` where the numbers of essential bars differ. For `"landscape"` with a
-        finite `q`, their births must agree too, as they do in H0 of `Rips`. To avoid that, give the
-        persistence stage `essential="max"` or `"drop"`.
+        finite `q`, their births must agree too, as they do in H0 of `Rips`. To avoid that, close
+        them at a value `top` beyond every bar:
+        `Diagrams.from_padded(np.minimum(diagrams.padded(), top))`.
 
     Examples
     --------

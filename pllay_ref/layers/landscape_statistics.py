@@ -38,8 +38,9 @@ def landscape_kinks(diagrams: Diagrams, dims: Any = (0, 1)) -> Array:
         births, deaths = diagrams.bars[start:stop].T
         if np.isinf(deaths).any():
             raise ValueError(
-                "diagrams has an essential bar, whose landscape has no finite norm: give the "
-                'persistence stage essential="drop" or "max"'
+                "diagrams has an essential bar, whose landscape has no finite norm: close it at a "
+                "value top beyond every bar, with "
+                "Diagrams.from_padded(np.minimum(diagrams.padded(), top))"
             )
         size += 16 * len(births) ** 2
         require_memory(

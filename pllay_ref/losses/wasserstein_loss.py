@@ -25,7 +25,9 @@ class WassersteinLoss(Stage):
 
     Essential bars pair off in order of birth, and cost the difference of their births. A sample and
     its target must have equally many in each dimension, or the loss would be infinite. Where they
-    may not, compute both with `essential="max"` or `"drop"`.
+    may not, close them on both sides at a value `top` beyond every bar:
+    `Diagrams.from_padded(np.minimum(diagrams.padded(), top))`, or `bars.clamp(max=top)` in
+    PyTorch.
 
     Parameters
     ----------
@@ -116,8 +118,8 @@ class WassersteinLoss(Stage):
             raise ValueError(
                 f"{sample_name(problem // count, shape)} has {have[problem]} essential bars in "
                 f"dimension {dims[problem % count]} and its target has {want[problem]}, so the "
-                'loss is infinite: compute both with essential="max", which closes such bars, or '
-                'with "drop", which leaves them out'
+                "loss is infinite: close them on both sides at a value top beyond every bar, with "
+                "Diagrams.from_padded(np.minimum(diagrams.padded(), top))"
             )
 
         def task(start: int, stop: int) -> tuple[Index, Index, Array]:

@@ -54,9 +54,10 @@ def test_a_cavity_counts_by_default():
 def test_a_loop_that_outlives_the_threshold_is_not_free():
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     clouds = np.column_stack([np.cos(angles), np.sin(angles)]), np.outer(angles, [1, 0])
-    with pytest.raises(ValueError, match=r'1 essential bars in dimension 1.*"max".*"drop"'):
+    with pytest.raises(ValueError, match=r"1 essential bars in dimension 1.*from_padded"):
         WassersteinLoss()(tuple(map(Rips(threshold=1), clouds)))
-    assert WassersteinLoss()(tuple(map(Rips(threshold=1, essential="max"), clouds))) > 0.01
+    closed = (Diagrams.from_padded(np.minimum(Rips(threshold=1)(x).padded(), 2)) for x in clouds)
+    assert WassersteinLoss()(tuple(closed)) > 0.01
 
 
 def test_kinks():
