@@ -57,5 +57,6 @@ def examine(library, seed):
                 problems.append(f"{name}: the example of {fault[:3]} gives the right value")
             lines[-1] += f"  # should be {fault.right}"
             section.append("\n".join(["```pycon", *(f">>> {x}" for x in lines), f"{value}", "```"]))
-    section += ["No fault was found."] * (not library.faults)
+    if not library.faults:
+        section.append("No fault was found.")
     return list(_rows(name, result)), "\n\n".join(section), problems

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pllay_ref.oracle import Unsupported
+from pllay_ref.oracle import Unsupported, per_sample
 
 
 def samples(x, ndim):
@@ -21,23 +21,15 @@ def values(function, ndim, shape=()):
     return candidate
 
 
-def bars(function, ndim, dims, essential):
+def bars(function, ndim, essential):
     """A candidate without gradients. `function` lists the bars of one sample by dimension."""
+
+    def dropped(sample):
+        return [[bar for bar in own if bar[1] < np.inf] for own in function(sample)]
+
     if essential == "max":
         return NotImplemented
-
-    def candidate(x):
-        batch, each = samples(x, ndim)
-        found = [[np.reshape(b, (-1, 2)) for b in function(sample)][:dims] for sample in each]
-        y = np.zeros((len(each), dims, max((len(b) for own in found for b in own), default=0), 2))
-        for i, own in enumerate(found):
-            for k, b in enumerate(own):
-                y[i, k, : len(b)] = b
-        if essential == "drop":
-            y[np.isinf(y[..., 1])] = 0
-        return y.reshape(*batch, *y.shape[1:]), None
-
-    return candidate
+    return per_sample(dropped if essential == "drop" else function, ndim)
 
 
 def intervals(padded, essential=True):

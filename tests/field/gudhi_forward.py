@@ -25,7 +25,7 @@ def _on_simplices(stage, value):
             tree.insert(simplex, value(x, i, simplex))
         return _persistence(tree, dims)
 
-    return glue.bars(one, 1, dims, stage.essential)
+    return glue.bars(one, 1, stage.essential)
 
 
 def _curves(stage, kind, shape, **options):
@@ -58,19 +58,17 @@ class Backend:
         def one(x):
             return _persistence(gudhi.CubicalComplex(**{cells[stage.construction]: x}), dims)
 
-        return glue.bars(one, stage.ndim, dims, stage.essential)
+        return glue.bars(one, stage.ndim, stage.essential)
 
     def Rips(self, stage):
-        given, dims = (
-            "points" if stage.metric == "euclidean" else "distance_matrix",
-            stage.max_dim + 1,
-        )
+        given = "points" if stage.metric == "euclidean" else "distance_matrix"
+        dims = stage.max_dim + 1
 
         def one(x):
             rips = gudhi.RipsComplex(**{given: x}, max_edge_length=stage.threshold)
             return _persistence(rips.create_simplex_tree(dims), dims)
 
-        return glue.bars(one, 2, dims, stage.essential)
+        return glue.bars(one, 2, stage.essential)
 
     def DTMRips(self, stage):
         dims = stage.max_dim + 1
@@ -80,14 +78,14 @@ class Backend:
             rips = DTMRipsComplex(points=x, k=k, q=stage.r, max_filtration=stage.threshold)
             return _persistence(rips.create_simplex_tree(dims), dims)
 
-        return glue.bars(one, 2, dims, stage.essential)
+        return glue.bars(one, 2, stage.essential)
 
     def Alpha(self, stage):
         def one(x):
             tree = gudhi.AlphaComplex(points=x, precision="exact").create_simplex_tree()
             return map(np.sqrt, _persistence(tree, stage.max_dim + 1))
 
-        return glue.bars(one, 2, stage.max_dim + 1, stage.essential)
+        return glue.bars(one, 2, stage.essential)
 
     def Simplicial(self, stage):
         return _on_simplices(stage, lambda x, i, simplex: x[i])

@@ -14,4 +14,4 @@ class Backend:
             matrix = stage.metric == "precomputed"
             return ripser(x, stage.max_dim, stage.threshold, distance_matrix=matrix)["dgms"]
 
-        return glue.bars(one, 2, stage.max_dim + 1, stage.essential)
+        return glue.bars(one, 2, stage.essential)
