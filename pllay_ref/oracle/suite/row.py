@@ -1,8 +1,9 @@
 """One stage of one backend: its cases, and the verdict on each."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..._core.limits import LimitError
@@ -15,6 +16,7 @@ from ..record import Case
 from ..reports.findings import Report
 from ..tolerances import REHEARSAL
 from .backend import accuracy_of, dtype_of, offer, shape_of
+from .crashes import T, naming_crashes
 
 _OWN_SEED = 2**31  # of the cases that are drawn to study a failure
 # How NumPy, PyTorch, JAX and the reference say that an input does not fit.
@@ -68,6 +70,12 @@ class Row:
 
     def judge(self, case: Case, traits: tuple[str, ...] = ()) -> Report:
         """The report on the backend's candidate. Every case of a run comes through here."""
+        return self._naming_crashes(case, partial(self._judge, case, traits))
+
+    def _naming_crashes(self, case: Case, work: Callable[[], T]) -> T:
+        return naming_crashes(work, case, self.dtype, self.loader, self.name, self.accuracy)
+
+    def _judge(self, case: Case, traits: tuple[str, ...]) -> Report:
         if (candidate := offer(self.backend, case.stage, self.name)) is None:
             return Report(self.name, declined="not offered", offered=False)
         calls, grown = [t for t in traits if t in CALLS], not set(GROWN).isdisjoint(traits)
@@ -90,7 +98,7 @@ class Row:
             for _ in range(3):  # the first call may compile
                 given, start = pad(x, storage_of(self.dtype)), time.perf_counter()
                 try:
-                    candidate(given)  # type: ignore[misc]
+                    self._naming_crashes(Case(stage, x), partial(candidate, given))  # type: ignore[arg-type]
                 except Exception:  # the case itself will show this
                     self._quick = True
                 if self._quick or time.perf_counter() - start < REHEARSAL:
