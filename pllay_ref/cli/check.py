@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+_DTYPES = "float64", "float32", "float16", "bfloat16"
+
 
 def add_parsers(commands: Any) -> None:
     check = commands.add_parser("check", help="judge a backend on generated cases")
@@ -15,7 +17,7 @@ def add_parsers(commands: Any) -> None:
     either("backend", nargs="?", metavar="MODULE:BACKEND", help="such as my_layers:backend")
     either("--command", metavar='"PROGRAM ARGS"', help="a backend in another process")
     add = check.add_argument_group("with --command").add_argument
-    add("--dtype", choices=("float64", "float32"), help="its precision (default: float64)")
+    add("--dtype", choices=_DTYPES, help="its precision (default: float64)")
     add("--timeout", type=float, metavar="SECONDS", help="for one case (default: 60)")
     check.add_argument(
         "--known", type=Path, metavar="FILE", help='known failures, as {"Rips": ["translated"]}'
@@ -29,7 +31,7 @@ def add_parsers(commands: Any) -> None:
     vectors = commands.add_parser("vectors", help="write cases for a backend in another language")
     vectors.add_argument("folder", metavar="DIR", help="a new or empty folder")
     vectors.add_argument(
-        "--dtype", choices=("float64", "float32"), default="float64", help="the backend's precision"
+        "--dtype", choices=_DTYPES, default="float64", help="the backend's precision"
     )
     verify = commands.add_parser("verify", help="judge the answers to `pllay vectors`")
     verify.add_argument("folder", metavar="DIR", help="the folder that `pllay vectors` wrote")

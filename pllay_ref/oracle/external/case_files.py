@@ -17,6 +17,7 @@ from ...stage import Gradients, Stage
 from ..flattening import flat, largest
 from ..judge import cotangents
 from ..judge.candidate import Fault, NotOffered, Unsupported
+from ..precision import is_half
 from ..record import RECORDS
 from ..tolerances import clear_of
 from .migration import earlier_class
@@ -72,9 +73,10 @@ def draw_cotangents(x: Any, y: Any, dtype: np.dtype, rng: np.random.Generator) -
 def write_case(folder: Path, stage: Stage, x: Any, y: Any, drawn: Any, dtype: np.dtype) -> None:
     """Make the folder of a case. `y` is the reference's output, and `drawn` its cotangents."""
     inputs, is_bars = file_names("input", x), isinstance(y, Diagrams)
-    arrays = dict(zip(inputs, parts(pad(x, dtype)), strict=True))
+    stored = np.float32 if is_half(dtype) else dtype  # C has no half precision
+    arrays = dict(zip(inputs, parts(pad(x, stored)), strict=True))
     arrays |= {f"param.{name}.npy": array for name, array in stage.params.items()}
-    write_arrays(folder, arrays | {"cotangents.npy": drawn if is_bars else drawn.astype(dtype)})
+    write_arrays(folder, arrays | {"cotangents.npy": drawn if is_bars else drawn.astype(stored)})
     gradients = [*file_names("gradient", x), *(f"gradient.param.{n}.npy" for n in stage.params)]
     content = {
         "stage": describe(stage),

@@ -16,7 +16,7 @@ from ..._nested.padded import unpad
 from ..._nested.tree import has_parts
 from ...stage import Stage
 from ..judge.candidate import CannotStart, Fault, NotOffered
-from ..precision import read_dtype
+from ..precision import read_dtype, source_of
 from ..record import RECORDS
 from . import case_files
 from .process import Program, split_command
@@ -37,7 +37,7 @@ class Command:
     command
         The program and its arguments, quoted as for a shell. No shell runs it.
     dtype
-        The program's precision: `np.float64` or `np.float32`.
+        The program's precision, as for `compare`. Numbers in half precision are stored as float32.
     timeout
         The seconds that one case may take. The first includes the program's start.
     keep
@@ -118,7 +118,7 @@ class Command:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Command({self.command!r}, np.{self.dtype}, timeout={self.timeout:g})"
+        return f"Command({self.command!r}, {source_of(self.dtype)}, timeout={self.timeout:g})"
 
 
 def copy_clients(folder: Any = ".") -> list[Path]:

@@ -50,7 +50,7 @@ def write_vectors(
     seed
         The same seed gives the same bytes.
     dtype
-        The backend's precision: `np.float64` or `np.float32`.
+        The backend's precision, as for `compare`. Numbers in half precision are stored as float32.
 
     Examples
     --------
@@ -73,7 +73,7 @@ def write_vectors(
     # It comes last, so an interrupted run leaves no folder that looks whole.
     header = {"format": case_files.FORMAT, "version": case_files.VERSION, "written_by": __version__}
     case_files.write_json(
-        root / MANIFEST, {**header, "seed": seed, "dtype": dtype.name, "cases": names}
+        root / MANIFEST, {**header, "seed": seed, "dtype": str(dtype), "cases": names}
     )
     return names
 
@@ -169,9 +169,9 @@ def _read_manifest(root: Path) -> tuple[np.dtype, dict[str, list[str]]]:
                 names.setdefault(stage, []).append(str(name))
             case _:
                 raise ValueError(f"{path} is damaged: {name!r} is not the name of a case")
-    if manifest.get("dtype") not in ("float32", "float64"):
+    if manifest.get("dtype") not in ("float64", "float32", "float16", "bfloat16"):
         raise ValueError(f"{path} is damaged: its dtype is {manifest.get('dtype')!r}")
-    return np.dtype(manifest["dtype"]), names
+    return read_dtype(manifest["dtype"]), names
 
 
 def _read_case(folder: Path, dtype: np.dtype) -> tuple[Trial, np.ndarray]:

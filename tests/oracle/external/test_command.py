@@ -61,7 +61,7 @@ def check(command, stages, cases=2, **options):
 
 def test_the_landscape_of_the_docs_passes_in_cpp(capsys):
     command = compiled(LANDSCAPE)
-    for dtype in ("float64", "float32"):
+    for dtype in ("float64", "float32", "bfloat16"):
         options = ["--stages", "Landscape,Negate", "--cases", "5", "--dtype", dtype]
         assert main(["check", "--command", command, *options]) == 0
         out = capsys.readouterr().out

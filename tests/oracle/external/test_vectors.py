@@ -8,6 +8,7 @@ import pytest
 
 from pllay_ref import Cubical, oracle
 from pllay_ref.cli import main
+from pllay_ref.oracle.precision import nearest
 
 CASE = "PLLay-generic-000"
 
@@ -183,3 +184,14 @@ def test_answers_are_never_overwritten(answered, tmp_path_factory):
     assert oracle.verify(answered).ok
     with pytest.raises(ValueError, match=r"manifest\.json is missing"):
         oracle.verify(tmp_path_factory.mktemp("empty"))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_is_stored_as_float32(tmp_path, dtype):
+    oracle.write_vectors(tmp_path, ["Landscape", "Cubical"], cases=2, dtype=dtype)
+    for name in ("input", "cotangents"):
+        array = np.load(tmp_path / "Landscape-generic-000" / f"{name}.npy")
+        assert array.dtype == np.float32 and (nearest(array, dtype) == array).all()
+    copy_expected(tmp_path)
+    assert f"in {dtype}" in (result := oracle.verify(tmp_path)).title
+    result.require()
