@@ -69,7 +69,7 @@ def neighbours(stage, points):
     """The DTM's mass as a number of neighbours, which these libraries need to be whole."""
     k = stage.m0 * len(points)
     if abs(k - round(k)) > 1e-12:
-        raise Unsupported("m0 * n is not whole")
+        raise Unsupported("m0 × n is not whole")
     return round(k)
 
 
