@@ -46,6 +46,7 @@ nav:
   - Checking a backend:
       - oracle.md
       - frameworks.md
+      - ci.md
       - vectors.md
       - libraries.md
       - conventions.md

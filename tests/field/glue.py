@@ -1,5 +1,7 @@
 """What the backends share: one sample at a time, and the policies for essential bars."""
 
+import math
+
 import numpy as np
 
 from pllay_ref.oracle import Unsupported, per_sample
@@ -63,6 +65,12 @@ def losses(distance, stage):
         return np.reshape(y, batch), None
 
     return candidate
+
+
+def require_small(stage, x):
+    """A library that lists every simplex of a Rips complex is not given more than a million."""
+    if math.comb(len(x), stage.max_dim + 2) > 10**6:
+        raise Unsupported("over 10⁶ simplices")
 
 
 def neighbours(stage, points):

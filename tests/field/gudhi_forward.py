@@ -65,6 +65,7 @@ class Backend:
         dims = stage.max_dim + 1
 
         def one(x):
+            glue.require_small(stage, x)
             rips = gudhi.RipsComplex(**{given: x}, max_edge_length=stage.threshold)
             return _persistence(rips.create_simplex_tree(dims), dims)
 
@@ -74,6 +75,7 @@ class Backend:
         dims = stage.max_dim + 1
 
         def one(x):
+            glue.require_small(stage, x)
             k = glue.neighbours(stage, x)
             rips = DTMRipsComplex(points=x, k=k, q=stage.r, max_filtration=stage.threshold)
             return _persistence(rips.create_simplex_tree(dims), dims)

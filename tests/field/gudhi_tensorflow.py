@@ -41,7 +41,8 @@ class Backend:
 
     def Rips(self, stage):
         def layer(**options):
-            return RipsLayer(maximum_edge_length=stage.threshold, **options)
+            rips = RipsLayer(maximum_edge_length=stage.threshold, **options)
+            return lambda x: glue.require_small(stage, x) or rips(x)
 
         if stage.metric != "euclidean":
             return NotImplemented

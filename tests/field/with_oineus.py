@@ -3,7 +3,7 @@
 import numpy as np
 from oineus import diff
 
-from . import glue_torch
+from . import glue, glue_torch
 
 
 def _diagrams(stage, filtration, ndim):
@@ -24,6 +24,7 @@ class Backend:
 
     def Rips(self, stage):
         def filtration(x):
+            glue.require_small(stage, x)
             # By default, 1e-6 is added to each squared length. This only keeps a root from 0.
             matrix, eps = stage.metric == "precomputed", np.finfo(float).tiny
             return diff.vr_filtration(x, matrix, stage.max_dim + 1, stage.threshold, eps)

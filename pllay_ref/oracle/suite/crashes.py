@@ -47,9 +47,11 @@ def naming_crashes(
     shown = ", ".join(map(str, numbers[:_SHOWN])) + (", ..." if len(numbers) > _SHOWN else "")
     with _script(loader, (case, dtype, loader, row, accuracy)) as path:
         for name in (
-            f"the check of {row}, as {' '.join(repr(case.stage).split())}",
+            f"the stage {row}: {' '.join(repr(case.stage).split())}",
             f"the input of shape {shapes}: {shown}",
-            f"the case that this repeats: python {path}" if path else "a case that was not saved",
+            f"the case that this command repeats: python {path}"
+            if path
+            else "a case that was not saved",
         ):
             work = functools.partial(_named(name), work)
         return work()

@@ -193,5 +193,5 @@ def test_half_precision_is_stored_as_float32(tmp_path, dtype):
         array = np.load(tmp_path / "Landscape-generic-000" / f"{name}.npy")
         assert array.dtype == np.float32 and (nearest(array, dtype) == array).all()
     copy_expected(tmp_path)
-    assert f"in {dtype}" in (result := oracle.verify(tmp_path)).title
-    result.require()
+    result = oracle.verify(tmp_path)
+    assert result.ok and f"in {dtype}" in result.title

@@ -42,7 +42,7 @@ def run(*arguments, folder):
 def test_a_crash_names_the_stage_and_the_input_and_leaves_a_script(way, tmp_path):
     (tmp_path / "test_mine.py").write_text(BACKEND)
     said = run("-m", *way.split(), folder=tmp_path).stderr
-    assert "the check of Negate, as Negate()" in said
+    assert "the stage Negate: Negate()" in said
     assert re.search(r"the input of shape \(\d.*\): .*inf", said)
     (script,) = tmp_path.glob("pllay-crash-*")
     assert f"python {script}" in said
