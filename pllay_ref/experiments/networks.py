@@ -192,7 +192,8 @@ def train(network: Network, split: Split, seed: int, report: Report) -> Run:
     )
 
     def accuracy(samples: Samples) -> float:
-        return nn.accuracy(nn.predict(model, inputs(network, samples)), samples.labels)
+        scores = nn.predict(model, inputs(network, samples), network.training.batch_size)
+        return nn.accuracy(scores, samples.labels)
 
     return {
         "accuracy": accuracy(split.test),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._core.batch import Batch
-from .._core.checks import cotangent, integer
+from .._core.checks import as_real, cotangent, integer
 from .._core.limits import require_memory
 from .._core.types import Array, Seed
 from .._nested.ragged import is_ragged, one_at_a_time
@@ -48,6 +48,7 @@ class Conv2D(Stage):
         shape = (self.filters, self.channels, self.size, self.size)
         weight = glorot(shape, (self.channels + self.filters) * self.size**2, rng)
         self.params = Parameters({"weight": weight, "bias": np.zeros(self.filters)})
+        _keep_freed_memory()
 
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         if is_ragged(x):
@@ -67,12 +68,28 @@ class Conv2D(Stage):
         y += params["bias"][:, None, None]
 
         def pullback(dy: Any) -> Gradients:
-            d_maps = cotangent(dy, shape).reshape(-1, *shape[-3:])
+            d_maps = np.asarray(as_real(dy, "the cotangent"), np.float64, order="C")
+            if d_maps.shape != shape:
+                cotangent(dy, shape)  # names the fault
+            d_maps = d_maps.reshape(-1, *shape[-3:])
+            with np.errstate(invalid="ignore"):
+                d_bias = d_maps.sum(axis=(0, 2, 3))
+            if not np.isfinite(d_bias).all():  # this spares a copy of the maps, and a pass
+                cotangent(dy, shape)
             d_images, d_weight = backward(d_maps)
-            grads = {"weight": d_weight, "bias": d_maps.sum(axis=(0, 2, 3))}
-            return Gradients(batch.restore(d_images), grads)
+            return Gradients(batch.restore(d_images), {"weight": d_weight, "bias": d_bias})
 
         return y.reshape(shape), pullback
+
+
+def _keep_freed_memory() -> None:
+    """Let the next training step reuse this one's memory: faulting it in again takes a third.
+
+    glibc returns free memory to the system beyond twice the largest block that was ever freed, of
+    up to 32 MiB (mallopt(3), `M_MMAP_THRESHOLD`). A step frees several maps of one size. This
+    block is never touched, so it costs nothing.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _sides(batch: Batch) -> tuple[int, ...]:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._core.batch import Batch, is_list_batch
-from .._core.checks import cotangent, finite_array, integer
+from .._core.checks import as_real, cotangent, finite_array, integer
+from .._core.jit import in_place
 from .._core.limits import require_memory
-from .._core.types import Array, Seed
+from .._core.types import Array, Mask, Seed
 from .._nested.ragged import is_ragged, one_at_a_time
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
 
@@ -74,12 +75,35 @@ class ReLU(Stage):
     def vjp(self, x: Any) -> tuple[Any, Pullback]:
         if is_list_batch(x):
             return one_at_a_time(self.vjp, x)
-        y = finite_array(x, "x")
-        active = y > 0
+        x = as_real(x, "x")
+        require_memory(17 * x.size, f"x of shape {x.shape}", "pass less at a time")
+        active = np.greater(x, 0, order="C").reshape(-1)
+        shape, y = x.shape, np.empty(x.shape)
+        if not _keep(_flat(x), active, y.reshape(-1)):
+            finite_array(x, "x")  # names the fault
 
         def pullback(dy: Any) -> Gradients:
-            dx = cotangent(dy, active.shape)
-            dx *= active
+            dy, dx = as_real(dy, "the cotangent"), np.empty(shape)
+            if dy.shape != shape or not _keep(_flat(dy), active, dx.reshape(-1)):
+                cotangent(dy, shape)
             return Gradients(dx, {})
 
-        return np.maximum(y, 0, out=y), pullback
+        return y, pullback
+
+
+def _flat(array: np.ndarray) -> Array:
+    return np.require(array, np.float64, "CAW").reshape(-1)
+
+
+@in_place
+def _keep(values: Array, active: Mask, out: Array) -> bool:
+    """Copy the `active` values, with 0 for the rest, and say whether all are finite.
+
+    A CNN's maps outgrow the cache, so each further pass over them would cost as much as this one.
+    """
+    finite = True
+    for i in range(len(values)):
+        value = values[i]
+        out[i] = value if active[i] else 0.0
+        finite &= abs(value) < np.inf
+    return finite

@@ -153,3 +153,20 @@ def test_data_that_is_all_constant_becomes_zero(value):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("layer", [nn.ReLU(), nn.Conv2D(1, 1, 3, rng=0)], ids=repr)
+def test_one_entry_that_is_not_finite_is_named_even_where_nothing_passes(layer, bad):
+    x, spoilt = -np.ones((1, 2, 40)), np.ones((1, 2, 40))
+    spoilt[0, 1, 7] = bad
+    for call in (layer, layer.vjp(x)[1]):
+        with pytest.raises(ValueError, match=rf"holds {bad} at \[0, 1, 7\]"):
+            call(spoilt)
+
+
+@pytest.mark.parametrize("layer", [nn.ReLU(), nn.Conv2D(2, 2, 3, rng=0)], ids=repr)
+def test_the_layout_and_the_type_of_an_array_change_nothing(layer):
+    x = np.random.default_rng(0).integers(-9, 9, (4, 3, 2)).T
+    (y, pullback), (z, back) = layer.vjp(x), layer.vjp(plain := x.astype(float, order="C"))
+    assert y.tolist() == z.tolist() and pullback(x).input.tolist() == back(plain).input.tolist()
