@@ -13,7 +13,7 @@ from property_tests.soak.case import Size, choose
 from property_tests.soak.switches import SWITCHES, extremes
 from property_tests.soak.trials import ANY_SIZE, STAGES, Trial
 
-SHARES = 0.55, 0.438, 0.0115, 0.0005  # of the sizes, which then take about equal times
+SHARES = 0.45, 0.513, 0.035, 0.002  # of the sizes
 
 
 def draw(rng, stages):

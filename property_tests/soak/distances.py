@@ -9,15 +9,15 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
-from pllay_ref import bottleneck, literal, wasserstein
+from pllay_ref import Diagrams, bottleneck, literal, pairwise_distances, wasserstein
 from property_tests.soak import inputs
 from property_tests.soak.case import Case, choose
 from property_tests.tolerances import rounding
 
 
-def _diagrams(rng, size):
+def _diagrams(rng, size, most=(4, 80, 400, 1500)):
     """Two diagrams: unrelated, or the second a part of the first that has been moved."""
-    a, b = (inputs.bars(rng, size.pick(rng, 4, 80, 400, 1500)) for _ in range(2))
+    a, b = (inputs.bars(rng, size.pick(rng, *most)) for _ in range(2))
     if rng.random() < 0.6:
         b = a[rng.random(len(a)) < choose(rng, 0.8, 1)]
         b = np.sort(b + choose(rng, [0, 0.1], rng.normal(0, 0.02, b.shape)), axis=1)
@@ -46,8 +46,25 @@ def _least_largest(costs):
         graph = csr_array((np.ones(len(tails), np.int32), ends), (2 * n + 2,) * 2)
         return maximum_flow(graph, 2 * n, 2 * n + 1).flow_value == n
 
-    bounds = np.unique(costs)
+    bounds = np.union1d(costs, 0)
     return bounds[bisect_left(bounds, True, key=suffices)]
+
+
+def _between_landscapes(a, b, q):
+    """The `L^q` distance for `q` of 1, 2 or `inf`. Between any two kinks each level is straight."""
+    births, deaths = np.concatenate([a, b]).T
+    t = np.unique(np.r_[births, deaths, np.add.outer(births, deaths).ravel() / 2])
+    apart = np.zeros((max(len(a), len(b)), len(t)))
+    for sign, bars in (1, a), (-1, b):
+        tents = np.minimum(t - bars[:, :1], bars[:, 1:] - t).clip(0)
+        apart[: len(bars)] += sign * np.sort(tents, axis=0)[::-1]
+    u, v = apart[:, :-1], apart[:, 1:]
+    if q == math.inf:
+        return np.abs(apart).max(initial=0)
+    if q == 2:
+        return math.sqrt(np.sum((u * u + u * v + v * v) / 3 * np.diff(t)))
+    heights = np.abs(u) + np.abs(v)
+    return np.sum(np.divide(u * u + v * v, heights, out=heights, where=u * v < 0) / 2 * np.diff(t))
 
 
 def _distance_case(text, a, b, run, witness):
@@ -78,4 +95,38 @@ def bottleneck_case(rng, size, turn):
     return _distance_case("bottleneck", a, b, lambda: bottleneck(a, b), witness)
 
 
-CASES = {"wasserstein": wasserstein_case, "bottleneck": bottleneck_case}
+def pairwise_case(rng, size, turn):
+    metric, q = ("wasserstein", "landscape", "bottleneck")[turn % 3], choose(rng, 1, 2, math.inf)
+    ground, symmetric = choose(rng, math.inf, 2), choose(rng, False, True)
+    first, second = zip(*(_diagrams(rng, size, (3, 20, 70, 150)) for _ in range(3)), strict=True)
+    first, second = (first + second[:1],) * 2 if symmetric else (first, second[:2])
+
+    def run():
+        a, b = (Diagrams.stack(Diagrams.from_intervals([x]) for x in s) for s in (first, second))
+        return pairwise_distances(a, None if symmetric else b, metric, q, ground)[..., 0]
+
+    def witness(a, b):
+        """The distance, and the size of its terms: a tent's height errs as its bar's ends do."""
+        if metric == "landscape":
+            both = np.concatenate([a, b])
+            size = np.abs(both).max(initial=0) * np.diff(both).sum() ** (1 / q)
+            return _between_landscapes(a, b, q), size
+        costs, largest = _costs(a, b, ground), metric == "bottleneck" or q == math.inf
+        return (_least_largest(costs) if largest else _least_sum(costs, q),) * 2
+
+    @cache
+    def expected():
+        return np.array([[witness(a, b) for b in second] for a in first])
+
+    def judge(found):
+        error = np.abs(found - expected()[..., 0])
+        assert (error <= rounding(expected()[..., 1])).all(), f"a distance is off by {error.max()}"
+
+    return Case(f"pairwise_distances{metric, q, ground} of {[*map(len, first)]} bars", run, judge)
+
+
+CASES = {
+    "wasserstein": wasserstein_case,
+    "bottleneck": bottleneck_case,
+    "pairwise_distances": pairwise_case,
+}

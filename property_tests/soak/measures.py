@@ -46,12 +46,15 @@ def _dtm_case(rng, build, x, points, weights, queries, held):
         loss = (1 + len(points) / 100) * (radius / np.where(values > 0, values, np.inf)) ** stage.r
         error = np.abs(found - values)
         assert (error <= rounding(values * (1 + loss))).all(), f"the DTM is off by {error.max()}"
+        # A gradient has a power of the DTM as a factor, and so inherits its relative error.
+        inherited = stage.r * error / np.where(values > 0, values, np.inf)
         for which, gradient in zip(held, gradients, strict=True):
-            error = np.abs(gradient.ravel() - dy[asked] @ jacobians[which].reshape(len(asked), -1))
+            jacobian = jacobians[which].reshape(len(asked), -1)
             unit = values / (stage.m0 * weights.sum()) if which else 1
-            assert error.max() <= rounding(np.sum(unit * (1 + loss))), (
-                f"the gradient of the {('points', 'weights')[which]} is off by {error.max()}"
-            )
+            slack = rounding(np.sum(unit * (1 + loss))) + inherited @ np.abs(jacobian)
+            error = np.abs(gradient.ravel() - dy[asked] @ jacobian)
+            what = ("points", "weights")[which]
+            assert (error <= slack).all(), f"the gradient of the {what} is off by {error.max()}"
 
     text = f"{type(stage).__name__}{stage.m0, stage.r} of {points.shape} at {len(queries)} queries"
     return Case(text, run, judge)
