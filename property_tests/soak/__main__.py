@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import threading
 import time
 import warnings
 from collections import Counter
@@ -14,6 +15,7 @@ from property_tests.soak.switches import SWITCHES, extremes
 from property_tests.soak.trials import ANY_SIZE, STAGES, Trial
 
 SHARES = 0.45, 0.513, 0.035, 0.002  # of the sizes
+PATIENCE = 120  # seconds, after which a case is named, since it may never end
 
 
 def draw(rng, stages):
@@ -52,7 +54,9 @@ def soak(minutes, seed, stages):
     with tqdm(total=60 * minutes, bar_format=form, mininterval=interval, miniters=0) as progress:
         while progress.n < progress.total:
             trial = draw(rng, stages)
+            alarm = threading.Timer(PATIENCE, tqdm.write, [f"Still in\n    {trial}", sys.stderr])
             try:
+                alarm.start()
                 if fault(trial):
                     failures += 1
                     trial = fewest_switches(trial)
@@ -61,6 +65,8 @@ def soak(minutes, seed, stages):
             except KeyboardInterrupt:
                 progress.write(f"Stopped in\n    {trial}")
                 break
+            finally:
+                alarm.cancel()
             counts[trial.stage, trial.size] += 1
             progress.set_postfix_str(f"{counts.total():,} cases, {failures} wrong", refresh=False)
             progress.update(min(time.process_time() - start, progress.total) - progress.n)
