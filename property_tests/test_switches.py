@@ -26,8 +26,8 @@ def test_each_switch_is_reached_and_right_at_both_extremes():
         "move them further apart, or add a case to property_tests/soak"
     )
     for name, trial in trials.items():
-        for value in SWITCHES[name].low, SWITCHES[name].high:
-            trial._replace(switches=trial.switches | {name: value}).check()
+        for extreme in trial.at_extremes(name):
+            extreme.check()
 
 
 @pytest.mark.parametrize("name", SWITCHES)

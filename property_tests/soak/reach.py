@@ -8,16 +8,17 @@ import os
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 
 import pllay_ref
 from pllay_ref._core.switches import Switch
 from property_tests.soak.case import Size
-from property_tests.soak.switches import SWITCHES, extremes, forced
+from property_tests.soak.switches import SWITCHES, forced
 from property_tests.soak.trials import ANY_SIZE, STAGES, Trial
 
-ROUNDS = 200  # the most trials of one stage
-_ALONE = 6  # the first rounds are for the stages with cases of their own
+SEEDS = 300  # the most cases of one stage
+_FIRST = 3  # the cases by which a stage shows which switches it has
 
 
 def telling_trials():
@@ -29,15 +30,11 @@ def telling_trials():
         stdout=subprocess.PIPE,
         check=True,
     )
-    return {name: _trial(*found) for name, found in json.loads(run.stdout).items()}
+    found = json.loads(run.stdout)
+    return {name: Trial(stage, Size.small, *rest) for name, (stage, _, *rest) in found.items()}
 
 
-def _trial(stage, seed):
-    """Other switches are forced too, since one may lie on a route that another opens."""
-    return Trial(stage, Size.small, seed, extremes(seed))
-
-
-def _lines(trial, name, value):
+def _lines(trial):
     """How often each line of the package runs."""
     counts, root, before = Counter(), str(Path(pllay_ref.__file__).parent), sys.gettrace()
 
@@ -47,43 +44,66 @@ def _lines(trial, name, value):
 
     sys.settrace(lambda frame, *_: count if frame.f_code.co_filename.startswith(root) else None)
     try:
-        trial.run(**{name: value})
+        trial.run()
     finally:
         sys.settrace(before)
     return counts
 
 
-def _folder(name):
-    return name.rsplit(".", 2)[0]
+def _family(name):
+    """The folder of a switch, two deep at most: `distances`, or `persistence.rips`."""
+    return tuple(name.split(".")[:-2][:2])
 
 
-def _search():
-    """A stage goes on while a switch waits in a folder that it, or so far no stage, has used."""
-    names, read = {switch: name for name, switch in SWITCHES.items()}, set()
-    Switch.value = property(
-        lambda switch: read.add(names[switch]) or vars(switch)["value"],
-        lambda switch, value: vars(switch).update(value=value),
-    )
-    found, folders = {}, defaultdict(set)
-    for seed in range(ROUNDS):
-        for stage in STAGES if seed >= _ALONE else ANY_SIZE:
-            waiting = SWITCHES.keys() - found
-            others = set().union(*folders.values()) - folders[stage]
-            if not waiting or (seed > _ALONE and others.issuperset(map(_folder, waiting))):
-                continue
-            trial = _trial(stage, seed)
-            case = trial.case
-            with forced(trial.switches):
-                read.clear()
-                case.run()
-                used = set(read)
-            folders[stage].update(map(_folder, used))
-            for name in sorted(used & waiting):
-                switch = SWITCHES[name]
-                if _lines(trial, name, switch.low) != _lines(trial, name, switch.high):
-                    found[name] = stage, seed
-    return found
+class _Search:
+    def __init__(self):
+        self.found, self.read = {}, set()
+        self.used = defaultdict(set)  # the switches that each stage has read
+        self.gates, self.tries = set(), Counter()  # a gate has an extreme that leads to others
+        names = {switch: name for name, switch in SWITCHES.items()}
+        Switch.value = property(
+            lambda switch: self.read.add(names[switch]) or vars(switch)["value"],
+            lambda switch, value: vars(switch).update(value=value),
+        )
+
+    def run(self):
+        """First a few cases of each stage. Then more, from the likeliest stage to the least."""
+        for stages in ANY_SIZE, [stage for stage in STAGES if stage not in ANY_SIZE]:
+            for seed, stage in product(range(_FIRST), stages):
+                if not self.waiting() <= {_family(n) for n in set().union(*self.used.values())}:
+                    self.explore(Trial(stage, Size.small, seed, {}), set())
+            for stage in sorted(stages, key=self.promise, reverse=True):
+                for seed in range(SEEDS):
+                    if self.promise(stage):
+                        self.explore(Trial(stage, Size.small, seed, {}), set())
+        return self.found
+
+    def waiting(self):
+        return set(map(_family, SWITCHES.keys() - self.found))
+
+    def promise(self, stage):
+        """How many switches the stage has read, of the families in which some still wait."""
+        waiting = self.waiting()
+        return sum(_family(name) in waiting for name in self.used[stage])
+
+    def explore(self, trial, seen):
+        """Try the switches that `trial` reads beyond those `seen`, and go on through the gates."""
+        run = trial.case.run
+        with forced(trial.switches):
+            self.read.clear()
+            run()
+            new = self.read - seen
+        self.used[trial.stage] |= new
+        for name in sorted(new):
+            low, high = trial.at_extremes(name)
+            if name not in self.found and _lines(low) != _lines(high):
+                self.found[name] = trial
+            if _family(name) in self.waiting() and (name in self.gates or self.tries[name] < 4):
+                self.tries[name] += 1
+                if self.explore(low, seen | new) | self.explore(high, seen | new):
+                    self.gates.add(name)
+        return bool(new)
 
 
 if __name__ == "__main__":
-    print(json.dumps(_search()))
+    print(json.dumps(_Search().run()))

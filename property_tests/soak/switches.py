@@ -1,4 +1,4 @@
-"""Every `Switch` of the package, found by importing the modules that declare one."""
+"""Every `Switch` of the stages and distances, found by importing the modules that declare one."""
 
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -12,7 +12,8 @@ from pllay_ref._core.switches import Switch
 def _find():
     root, found = Path(pllay_ref.__file__).parent, {}
     for path in sorted(root.rglob("*.py")):
-        if "Switch(" in path.read_text(encoding="utf-8"):
+        # The bridges need their frameworks, so their own tests force their switches.
+        if path.parent.name != "frameworks" and "Switch(" in path.read_text(encoding="utf-8"):
             module = ".".join(path.relative_to(root).with_suffix("").parts)
             for name, value in vars(import_module(f"pllay_ref.{module}")).items():
                 if isinstance(value, Switch) and repr(value).startswith(f"pllay_ref.{module}."):

@@ -10,7 +10,7 @@ from pllay_ref.oracle import RECORDS
 from property_tests.soak import distances, graphs, measures, persistence
 from property_tests.soak.case import Size
 from property_tests.soak.recorded import recorded
-from property_tests.soak.switches import forced
+from property_tests.soak.switches import SWITCHES, forced
 
 ANY_SIZE = persistence.CASES | graphs.CASES | measures.CASES | distances.CASES
 STAGES = ANY_SIZE | {
@@ -35,9 +35,14 @@ class Trial(NamedTuple):
     def case(self):
         return _case(self.stage, self.size, self.seed)
 
-    def run(self, **switches):
+    def at_extremes(self, name):
+        """The trial with this switch low, and with it high."""
+        values = SWITCHES[name].low, SWITCHES[name].high
+        return [self._replace(switches=self.switches | {name: value}) for value in values]
+
+    def run(self):
         case = self.case
-        with forced(self.switches | switches):
+        with forced(self.switches):
             return case.run()
 
     def check(self):
