@@ -30,6 +30,15 @@ def generic_cloud(rng, n, d):
     return choose(rng, rng.random((n, d)), sphere) * choose(rng, 1, 1, 1e-30, 1e30)
 
 
+def ring(rng, n, d):
+    """Points on a sphere or a little off it, perhaps with some close to others, or rounded."""
+    x = rng.normal(size=(n, d))
+    x *= rng.normal(1, choose(rng, 0, 0.02, 0.1), (n, 1)) / np.linalg.norm(x, axis=1, keepdims=True)
+    doubles = rng.random(n) < choose(rng, 0, 0.3)
+    x[doubles] = np.roll(x, 1, axis=0)[doubles] + 1e-9 * rng.normal(size=(doubles.sum(), d))
+    return x.round(choose(rng, 2, 20, 20))
+
+
 def awkward_cloud(rng, n, d):
     """Points that tie or nearly tie. Beyond three axes they are whole numbers."""
     if d > 3:

@@ -91,10 +91,10 @@ def dtm(rng, size, turn):
 
 def weight_dtm(rng, size, turn):
     ndim, settings = (2, 1, 2, 3)[turn % 4], _settings(rng)
-    side = size.pick(rng, 40, 300, 2000, 10_000) ** (1 / ndim)
+    side = size.pick(rng, 20, 300, 2000, 10_000) ** (1 / ndim)
     shape = tuple(int(n) + 2 for n in side * rng.uniform(0.5, 1.3, ndim))
     grid = Grid([(0, choose(rng, n - 1, rng.uniform(0.5, 2))) for n in shape], shape)
-    w, nodes = _weights(rng, (choose(rng, 1, 3, 20 // (1 + size)), *shape)), grid.nodes
+    w, nodes = _weights(rng, (choose(rng, 1, 3, (2, 20, 6, 2)[size]), *shape)), grid.nodes
     return _dtm_case(rng, lambda: WeightDTM(grid, *settings), w, nodes, w[-1].ravel(), nodes, [1])
 
 

@@ -87,6 +87,11 @@ def rips(rng, size, turn):
         if not cut or np.sum(degrees ** (max_dim + 1.0)) < 10.0 ** (5 + size):
             break
 
+    clouds = [rng.permutation(x)[i:] for i in _batch(rng, size) if i < len(x)]
+    return _cloud_case(clouds, size, max_dim, threshold, essential)
+
+
+def _cloud_case(clouds, size, max_dim, threshold, essential):
     def witness(x):
         if not size:
             return literal.rips(x, max_dim, threshold, "euclidean", essential)
@@ -96,10 +101,17 @@ def rips(rng, size, turn):
     return barcode_case(
         f"Rips{max_dim, threshold, essential}",
         partial(Rips, max_dim, threshold, essential=essential),
-        [rng.permutation(x)[i:] for i in _batch(rng, size) if i < len(x)],
+        clouds,
         witness,
         _pull_lengths,
     )
+
+
+def rips_in_the_plane(rng, size, turn):
+    """Loops in the plane have a route of their own, whose hard case is a hole with many corners."""
+    n, essential = size.pick(rng, 12, 70, 480, 900) + 8, choose(rng, *ESSENTIAL)
+    x = (inputs.ring, inputs.awkward_cloud)[turn % 2](rng, n, 2)
+    return _cloud_case([x], size, 1, choose(rng, np.inf, _threshold(rng, x, n // 3)), essential)
 
 
 def rips_of_matrices(rng, size, turn):
@@ -239,6 +251,7 @@ def _on_vertices(stage, name, options, rng, size, turn):
 CASES = {
     "Cubical": cubical,
     "Rips": rips,
+    "Rips.plane": rips_in_the_plane,
     "Rips.matrices": rips_of_matrices,
     "DTMRips": dtm_rips,
     "Alpha": alpha,

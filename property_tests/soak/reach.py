@@ -8,17 +8,15 @@ import os
 import subprocess
 import sys
 from collections import Counter, defaultdict
-from itertools import product
 from pathlib import Path
 
 import pllay_ref
 from pllay_ref._core.switches import Switch
 from property_tests.soak.case import Size
-from property_tests.soak.switches import SWITCHES, forced
+from property_tests.soak.switches import SWITCHES, extremes, forced
 from property_tests.soak.trials import ANY_SIZE, STAGES, Trial
 
-SEEDS = 300  # the most cases of one stage
-_FIRST = 3  # the cases by which a stage shows which switches it has
+SEEDS = 200  # the most cases of one stage
 
 
 def telling_trials():
@@ -67,15 +65,19 @@ class _Search:
         )
 
     def run(self):
-        """First a few cases of each stage. Then more, from the likeliest stage to the least."""
-        for stages in ANY_SIZE, [stage for stage in STAGES if stage not in ANY_SIZE]:
-            for seed, stage in product(range(_FIRST), stages):
-                if not self.waiting() <= {_family(n) for n in set().union(*self.used.values())}:
-                    self.explore(Trial(stage, Size.small, seed, {}), set())
-            for stage in sorted(stages, key=self.promise, reverse=True):
-                for seed in range(SEEDS):
-                    if self.promise(stage):
-                        self.explore(Trial(stage, Size.small, seed, {}), set())
+        """The next case is of the stage with the most promise for each case that it has had."""
+        cases = Counter()
+
+        def priority(stage):
+            """A family that no stage has used yet may be any stage's, and so gives hope."""
+            unknown = self.waiting() - {_family(n) for used in self.used.values() for n in used}
+            hope = 0 if not unknown else 10 if stage in ANY_SIZE else 1
+            return 0 if cases[stage] == SEEDS else (self.promise(stage) + hope) / (1 + cases[stage])
+
+        while priority(stage := max(STAGES, key=priority)):
+            seed = cases[stage]
+            self.explore(Trial(stage, Size.small, seed, extremes(seed)), set())
+            cases[stage] += 1
         return self.found
 
     def waiting(self):
