@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 from tqdm import tqdm
@@ -45,6 +45,19 @@ def fewest_switches(trial):
     return trial
 
 
+def table(counts):
+    """The counts by stage and size, in Markdown. Stages that have only small cases share a row."""
+    rows = defaultdict(Counter)
+    others = f"{len({stage for stage, _ in counts} - ANY_SIZE.keys())} other stages"
+    for (stage, size), count in counts.items():
+        rows[stage if stage in ANY_SIZE else others][size] += count
+    lines = [["stage", *(size.name for size in Size)], ["---", *["--:"] * len(Size)]]
+    for name in [*ANY_SIZE, others]:
+        if name in rows:
+            lines.append([name, *(f"{rows[name][size]:,}" for size in Size)])
+    return "\n".join("| {:18} | {:>7} | {:>7} | {:>7} | {:>7} |".format(*line) for line in lines)
+
+
 def soak(minutes, seed, stages):
     """Search for so many minutes of CPU time, print the counts, and return the disagreements."""
     rng, counts, failures = np.random.default_rng(seed), Counter(), 0
@@ -70,9 +83,7 @@ def soak(minutes, seed, stages):
             counts[trial.stage, trial.size] += 1
             progress.set_postfix_str(f"{counts.total():,} cases, {failures} wrong", refresh=False)
             progress.update(min(time.process_time() - start, progress.total) - progress.n)
-    print(f"{'':20}", *(f"{size.name:>8}" for size in Size))
-    for stage in dict.fromkeys(stages):
-        print(f"{stage:20}", *(f"{counts[stage, size]:8,}" for size in Size))
+    print(table(counts))
     print(
         f"{counts.total():,} cases and {len(SWITCHES)} switches, with the seed {seed}, in "
         f"{(time.process_time() - start) / 60:.1f} minutes of CPU: {failures} disagreements."
