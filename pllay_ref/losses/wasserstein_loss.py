@@ -133,7 +133,9 @@ class WassersteinLoss(Stage):
         n, m = spans[:, 1] - spans[:, 0], spans[:, 3] - spans[:, 2]
         memory, work = bytes_a_bar(self.q) * (n + m).max(initial=0), "matching the largest sample"
         require_memory(memory, work, "drop the shortest bars")
-        chunks = map_chunks(task, len(spans), seconds_to_match(len(spans), bars, n @ m), memory)
+        chunks = map_chunks(
+            task, len(spans), seconds_to_match(len(spans), bars, float(n @ m)), memory
+        )
         sample, pairs, costs = map(np.concatenate, zip(*chunks, strict=True))
         rows = np.append(rows_a, -1)[pairs[:, 0]], np.append(rows_b, -1)[pairs[:, 1]]
         return sample, np.column_stack(rows), costs
