@@ -3,7 +3,8 @@
 import pytest
 from hypothesis import Phase, settings
 
-import tests.profiles  # noqa: F401
+import tests.profiles
+import tests.without_gudhi  # noqa: F401
 from property_tests.evidence import ledger
 
 # To catch a planted fault, one failing example is enough, and it need not be small.

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-import tests.profiles  # noqa: F401
+import tests.profiles
+import tests.without_gudhi  # noqa: F401
 
 
 @pytest.fixture(scope="session")
