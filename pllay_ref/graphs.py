@@ -112,7 +112,7 @@ def graph_simplices(edges: Any, vertices: int | None = None) -> list[tuple[int, 
     [(0,), (1,), (0, 1)]
     """
     simple, count = read_graph(edges, vertices)
-    return [(v,) for v in range(count)] + [(i, j) for i, j in simple.tolist()]
+    return [*zip(range(count)), *zip(*simple.T.tolist(), strict=True)]
 
 
 def grid_edges(shape: Any) -> Index:

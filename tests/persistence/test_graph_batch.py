@@ -2,7 +2,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pllay_ref import Each, GraphBatch, LimitError, LowerStar, graph_simplices, literal, load, save
+from pllay_ref import (
+    Each,
+    GraphBatch,
+    LimitError,
+    LowerStar,
+    closure,
+    graph_simplices,
+    literal,
+    load,
+    save,
+)
 from pllay_ref.persistence.bars import ESSENTIAL
 
 
@@ -46,6 +56,21 @@ def test_the_twin_has_the_same_critical_cells(essential):
         for dim, (bars, *cells) in enumerate(twin):
             assert_array_equal(found.intervals(dim), bars)
             assert_array_equal(found.critical(dim), cells)
+
+
+@pytest.mark.parametrize("essential", ESSENTIAL)
+def test_lower_star_on_a_graph_agrees_with_the_reduction_of_a_complex(essential):
+    rng = np.random.default_rng(0)
+    graph = closure(np.unique(np.sort(rng.integers(200, size=(300, 2)) * 2 + [0, 1]), axis=0))
+    values = tied_and_masked(rng, (5, max(map(max, graph)) + 1))  # some numbers are no vertex
+    first = values.shape[1]
+    triangle = closure([(first, first + 1, first + 2)])  # it never enters
+    masked = np.pad(values, [(0, 0), (0, 3)], constant_values=np.inf)
+    found = LowerStar(graph, essential)(values)
+    expected = LowerStar(graph + triangle, essential)(masked)
+    assert len(values[0]) > len(np.unique(np.concatenate(graph)))
+    for column in ("bars", "sample", "dim", "cells"):
+        assert_array_equal(getattr(found, column), getattr(expected, column))
 
 
 def test_graphs_with_no_vertex_or_no_edge():

@@ -64,30 +64,40 @@ class GraphBatch(Stage):
             f"it must have shape ({vertices},), a value for each entry of graph",
         )
         graphs = len(self._vertex_starts) - 1
-        need = 240 * len(rows) * (vertices + len(self.edges) + graphs)
-        require_memory(need, "these diagrams", "pass fewer samples or graphs a call")
+        require_memory(32 * len(rows) * graphs, "these diagrams", "pass fewer samples a call")
         firsts = rows.starts[:-1, None] + self._vertex_starts[:-1]
         starts = np.concatenate([firsts, rows.starts[-1:]], axis=None)
         shapes = (starts[1:] - starts[:-1])[:, None]
         return replace(rows, starts=starts, shapes=shapes, shape=(*rows.shape, graphs))
 
     def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
-        batch, essential = self._read(x), ESSENTIAL.index(self.essential)
-        graphs = self.edges, self._vertex_starts, self._edge_starts
-        cell_starts = self._vertex_starts + self._edge_starts
+        starts = self._vertex_starts, self._edge_starts
+        return on_graphs(self._read(x), self.edges, *starts, self.essential)
 
-        def cells_before(sample: int) -> int:
-            row, graph = divmod(sample, max(batch.shape[-1], 1))
-            return int(row * cell_starts[-1] + cell_starts[graph])
 
-        def reduce(start: int, stop: int) -> list[Bars]:
-            bars = np.empty(cells_before(stop) - cells_before(start), BAR)  # one a cell, at most
-            count = _reduce(batch.values, batch.starts, start, stop, *graphs, essential, bars)
-            return [bars[:count]]
+def on_graphs(
+    batch: Batch, edges: Index, vertex_starts: Index, edge_starts: Index, essential: str
+) -> tuple[Diagrams, Pullback]:
+    """The `vjp` of samples that lie on the graphs in turn, and then on the first again.
 
-        cells = cells_before(len(batch))
-        diagrams, sources = collect(reduce, batch, batch.shapes, 1, 3e-8 * cells, memory=0)
-        return replace(diagrams, complete=True), scatter(diagrams, sources, batch)
+    Graph `g` has the vertices from `vertex_starts[g]` on, and the `edges` from `edge_starts[g]` on.
+    """
+    settings = edges, vertex_starts, edge_starts, ESSENTIAL.index(essential)
+    cell_starts = vertex_starts + edge_starts
+
+    def cells_before(sample: int) -> int:
+        row, graph = divmod(sample, max(len(cell_starts) - 1, 1))
+        return int(row * cell_starts[-1] + cell_starts[graph])
+
+    def reduce(start: int, stop: int) -> list[Bars]:
+        bars = np.empty(cells_before(stop) - cells_before(start), BAR)  # one a cell, at most
+        return [bars[: _reduce(batch.values, batch.starts, start, stop, *settings, bars)]]
+
+    cells = cells_before(len(batch))
+    memory, kept = 150 * int((cell_starts[1:] - cell_starts[:-1]).max(initial=0)), 120 * cells
+    require_memory(memory + kept, "these diagrams", "pass fewer samples a call")
+    diagrams, sources = collect(reduce, batch, batch.shapes, 1, 3e-8 * cells, memory, kept)
+    return replace(diagrams, complete=True), scatter(diagrams, sources, batch)
 
 
 @kernel

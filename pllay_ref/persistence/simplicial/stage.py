@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..._core.batch import Batch
-from ..._core.checks import choice
+from ..._core.checks import choice, frozen
 from ..._core.limits import require_memory
 from ..._core.types import Array, Index
 from ...diagrams import Diagrams
@@ -19,6 +19,7 @@ from ..order import ascending, lexsort, ranks
 from ..selection import last_entry, scatter
 from .complex import Complex
 from .filtered import gather, persistent_pairs
+from .graph_batch import on_graphs
 from .skeleton import Skeleton
 
 
@@ -246,6 +247,15 @@ class LowerStar(OnComplex, WithLoops):
     array([[ 0., inf],
            [ 1.,  2.]])
     """
+
+    def vjp(self, x: Any) -> tuple[Diagrams, Pullback]:
+        if self._complex.dimension != 1:
+            return super().vjp(x)
+        (batch, values), (vertices, edges) = self._read(x), self._complex.simplices
+        if len(vertices) < values.shape[1]:  # a number that is no vertex never enters
+            values[:, np.bincount(vertices[:, 0]) == 0] = np.inf
+        starts = np.array([[0, values.shape[1]], [0, len(edges)]])
+        return on_graphs(batch, frozen(edges.view()), starts[0], starts[1], self.essential)
 
     def _bars(self, values: Array) -> Bars:
         order, rank = rank_vertices(values)
