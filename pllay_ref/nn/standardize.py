@@ -14,6 +14,7 @@ from ..stage import Gradients, Pullback, Stage
 
 _ROUNDING = 1e-12  # differences this far below a feature's size are taken for rounding
 _HEAVY_TAIL = 20  # the bulk's reach over its median distance: 3 if normal, 7 if log-normal
+_APART = 4  # a wild minority outnumbers the values just inside the fence by this factor
 
 
 class Standardize(Stage):
@@ -125,18 +126,25 @@ def _varying_and_inlying(rows: Array) -> tuple[Index, Mask]:
     middle = np.median(rows, axis=0)
     distances = np.abs(rows - middle)
     distances[distances <= _ROUNDING * np.abs(middle)] = 0
-    varying = np.count_nonzero(distances, axis=0)
-    reach = np.where(_spans_magnitudes(rows), all_but_few(distances), _reach(distances))
+    varying, most = np.count_nonzero(distances, axis=0), all_but_few(distances)
+    reach = np.where(_spans_magnitudes(rows), most, _reach(distances))
     near = np.count_nonzero((distances > 0) & (distances < reach / _HEAVY_TAIL), axis=0)
+    fenced = (reach > 0) & (2 * near <= varying)
     with np.errstate(over="ignore"):
-        distances /= np.where((reach > 0) & (2 * near <= varying), reach, np.inf)
-    return varying, distances <= FENCE * max(1.0, float(_reach(distances.max(axis=1))))
+        farthest = (distances / np.where(fenced, most, np.inf)).max(axis=1)
+        distances /= np.where(fenced, reach, np.inf)
+    return varying, distances <= FENCE * max(1.0, float(_reach(farthest)))
 
 
 def _reach(distances: Array) -> Array:
-    """`bulk_reach` where more than a few are outliers. A merely skewed feature keeps its tail."""
+    """`bulk_reach` where more than a few are outliers, and they stand apart from the others.
+
+    A merely skewed feature has many values just inside the fence too, and keeps its tail.
+    """
     bulk, most = bulk_reach(distances), all_but_few(distances)
-    return np.where(most / FENCE > bulk, bulk, most)
+    beyond = np.count_nonzero(distances / FENCE > bulk, axis=0)
+    inside = np.count_nonzero(distances > bulk, axis=0) - beyond
+    return np.where((most / FENCE > bulk) & (_APART * inside < beyond), bulk, most)
 
 
 def _spans_magnitudes(rows: Array) -> Mask:

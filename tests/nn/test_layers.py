@@ -124,6 +124,13 @@ def test_wild_samples_do_not_decide_the_statistics(pooled, wild, values):
     np.testing.assert_allclose(fitted(x[wild:]), clean(x[wild:]))
 
 
+@pytest.mark.parametrize(("wild", "columns"), [(12, 4), (25, 1), (25, 4), (45, 1)])
+def test_nor_do_wild_values_in_one_feature_or_scattered_over_all(wild, columns):
+    x = normal(100, 4)
+    x[np.arange(wild), np.arange(wild) % columns] = -999
+    assert np.abs(nn.Standardize.fit(x).spread - 1).max() < 0.3
+
+
 def test_the_outputs_of_narrow_gaussians_are_not_taken_for_outliers():
     x = np.exp(-np.square(3 * (normal(200, 1) - np.linspace(-3, 3, 30))))
     assert np.abs(nn.Standardize.fit(x)(x)).max() < np.sqrt(200)

@@ -40,7 +40,7 @@ def _components(p: Filtration, g: Filtration, c: Filtration) -> Matches:
         own = own[np.lexsort((own[:, 0], f.levels.take(own[:, 0])))]
         ends.append(own)
         homes.append(_holders(c.components, c.tables[:2], 1, own[:, 0], f.levels.take(own[:, 0])))
-    _, in_p, in_g = np.intersect1d(*homes, return_indices=True)  # the first of each home
+    _, in_p, in_g = np.intersect1d(homes[0], homes[1], return_indices=True)  # each one's first
     order = np.argsort(in_p)
     return split(ends[0], ends[1], in_p[order], in_g[order])
 
