@@ -37,15 +37,16 @@ from .planar.faces import Mesh, build_mesh, empty_lunes, find_faces
 from .planar.holes import planar_pairs
 from .sweep.run import sweep
 
-# Each was measured: it is about where the two routes that it chooses between take the same time.
-_FEW = Switch(48, low=0, high=64)  # the most points of a small sample; a word has 64 bits
-_PLANE_FROM = Switch(400, low=0, high=2**62)  # points, for a triangulation
-_TREE_FROM = Switch(512, low=0, high=2**62)  # points, for a k-d tree
-_TREE_AXES = Switch(5, low=0, high=2**62)  # the most for which a tree beats all pairs at any radius
+# Each threshold was measured: it is about where its two routes take the same time.
+_FEW = Switch(64, low=0, high=64)  # the most points of a small sample; a word has 64 bits
+_PLANE_FROM = Switch(200, low=0, high=2**62)  # points, for a triangulation
+_SEARCH_FROM = Switch(512, low=0, high=2**62)  # points, for a search for neighbours
+_TREE_FROM = Switch(900, low=0, high=2**62)  # for any other use of a tree; twice for two more axes
+_TREE_AXES = Switch(8, low=0, high=64)  # with more, a tree rules out too few of the pairs
 _SPARSE_SHARE = Switch(0.1, low=0.0, high=2.0)  # of all pairs, the most that a tree finds sooner
-_CORNER_PAIRS = Switch(1000, low=0, high=2**40)  # for each point, the most that faces test sooner
-_RADIUS_GROWTH = Switch(1.5, low=1.1, high=1e9)  # from one search for neighbours to the next
+_CORNER_PAIRS = Switch(1000, low=0, high=2**40)  # tests of corners that cost as much as one edge
 _GROUP_ENTRIES = Switch(1 << 16, low=0, high=2**40)  # of a group's matrices, to fit in the cache
+_RADIUS_GROWTH = Switch(1.5, low=1.1, high=1e9)  # from one search for neighbours to the next
 
 _EDGE_BYTES = 96  # for sorting an edge, and for its place in a dense graph
 _SPARSE_EDGE_BYTES = 160  # the same in a sparse graph
@@ -93,16 +94,16 @@ def find_pairs(job: Job) -> Pairs:
     assert isinstance(graphs, Dense)
     if isinstance(graphs, Clouds) and job.threshold == np.inf:
         graphs.refuse_overflow(job.samples)
-    if job.vertices <= _FEW.value:
-        tables = graphs.tables(job.samples)
-        return _side_by_side(job, tables) if job.max_dim else _by_prim(job, tables)
+    if job.max_dim and job.vertices <= _FEW.value:
+        return _side_by_side(job, graphs.tables(job.samples))
     if isinstance(graphs, Clouds) and len(job.samples) == 1:
         cloud = graphs.batch[sample]
         if job.max_dim == 0 and _suits_a_tree(cloud):
             return _by_boruvka(job, cloud)
         if job.max_dim == 1 and cloud.shape[1] <= 2 and len(cloud) >= _PLANE_FROM.value:
             return _in_the_plane(job, cloud)
-        return _in_any_space(job, cloud)
+        if tree := _sparse_tree(job, cloud):
+            return _by_neighbours(job, tree)
     return _by_matrix(job) if job.max_dim else _by_prim(job, graphs.tables(job.samples))
 
 
@@ -114,7 +115,7 @@ def last_cells(job: Job) -> Last:
     assert isinstance(graphs, Dense)
     if isinstance(graphs, Clouds) and len(job.samples) == 1:
         cloud = graphs.batch[sample]
-        if _suits_a_tree(cloud) or (_may_be_sparse(job) and _is_sparse(job, _tree(job, cloud))):
+        if _suits_a_tree(cloud) or _sparse_tree(job, cloud):
             return neighbours.last_edge(cloud, job.threshold)
     return edges.last_edges(graphs.tables(job.samples), edges.threshold_bits(job.threshold))
 
@@ -161,13 +162,11 @@ def _by_boruvka(job: Job, cloud: Array) -> Pairs:
     return sweep([boruvka(cloud, job.threshold)], 0, job.budget)
 
 
-def _in_any_space(job: Job, cloud: Array) -> Pairs:
-    if _may_be_sparse(job) and _is_sparse(job, tree := _tree(job, cloud)):
-        return sweep([_by_neighbours(job, tree, job.threshold)], job.max_dim, job.budget)
-    return _by_matrix(job) if job.max_dim else _by_prim(job, Tables.of_cloud(cloud))
+def _by_neighbours(job: Job, tree: Tree) -> Pairs:
+    return sweep([_edges_within(job, tree, job.threshold)], job.max_dim, job.budget)
 
 
-def _by_neighbours(job: Job, tree: Tree, radius: float) -> Edges:
+def _edges_within(job: Job, tree: Tree, radius: float) -> Edges:
     def admit(count: int) -> None:
         job.hold(_SPARSE_EDGE_BYTES * (job.vertices + count), count)
 
@@ -179,7 +178,8 @@ def _in_the_plane(job: Job, cloud: Array) -> Pairs:
     mesh = build_mesh(cloud)
     if not near_ties.is_faithful(mesh, cloud):
         job.fall_back(_EXTREME_SCALE)
-        return _in_any_space(job, cloud)
+        tree = _sparse_tree(job, cloud)
+        return _by_neighbours(job, tree) if tree else _by_matrix(job)
     if near_ties.confuses_edges(mesh):
         return _by_growing_radius(job, cloud, mesh)
     halves, limit = empty_lunes(mesh), mesh.scaled(job.threshold)
@@ -188,10 +188,10 @@ def _in_the_plane(job: Job, cloud: Array) -> Pairs:
     if near_ties.confuses_faces(mesh, faces, corners > 0):
         return _by_growing_radius(job, cloud, mesh)
     # The work is quadratic in each face's corners, and a long thin face may have most of them.
-    if corners @ corners > _CORNER_PAIRS.value * len(cloud) and _may_be_sparse(job):
-        tree = _tree(job, cloud)
-        if neighbours.estimate(tree, job.threshold) * _CORNER_PAIRS.value < corners @ corners:
-            return sweep([_by_neighbours(job, tree, job.threshold)], 1, job.budget)
+    work = int(corners @ corners)
+    tree = _sparse_tree(job, cloud) if work > _CORNER_PAIRS.value * len(cloud) else None
+    if tree and work > _CORNER_PAIRS.value * neighbours.estimate(tree, job.threshold):
+        return _by_neighbours(job, tree)
     job.budget.hold(_PLANAR_BYTES * len(cloud) + covering.memory(int(corners.max(initial=0))))
     return planar_pairs(mesh, halves, faces, limit)
 
@@ -200,14 +200,14 @@ def _by_growing_radius(job: Job, cloud: Array, mesh: Mesh) -> Pairs:
     """The triangulation still bounds the births, so the sweep may stop once those have died."""
     job.fall_back(_NEARLY_EQUAL)
     tree, born = _tree(job, cloud), min(near_ties.last_birth(mesh), job.threshold)
-    if not _is_sparse(job, tree, born):
+    if not _is_sparse(tree, born):
         return _by_matrix(job)
 
     def beginnings() -> Iterator[Edges]:
         radius = born
         while True:
             radius = min(_RADIUS_GROWTH.value * radius, job.threshold)
-            yield _by_neighbours(job, tree, radius).born_by(born)
+            yield _edges_within(job, tree, radius).born_by(born)
             if radius == job.threshold:
                 return
 
@@ -215,16 +215,20 @@ def _by_growing_radius(job: Job, cloud: Array, mesh: Mesh) -> Pairs:
 
 
 def _suits_a_tree(cloud: Array) -> bool:
-    return len(cloud) >= _TREE_FROM.value and cloud.shape[1] <= _TREE_AXES.value
+    n, d = cloud.shape
+    return bool(d <= _TREE_AXES.value and n >= _TREE_FROM.value * 2 ** (d / 2))
 
 
-def _may_be_sparse(job: Job) -> bool:
-    return job.threshold < np.inf and job.vertices >= _TREE_FROM.value
+def _sparse_tree(job: Job, cloud: Array) -> Tree | None:
+    """The cloud's tree, if the threshold keeps so few of the pairs that a search is worth it."""
+    if job.threshold == np.inf or len(cloud) < _SEARCH_FROM.value:
+        return None
+    tree = _tree(job, cloud)
+    return tree if _is_sparse(tree, job.threshold) else None
 
 
-def _is_sparse(job: Job, tree: Tree, radius: float | None = None) -> bool:
-    count = neighbours.estimate(tree, job.threshold if radius is None else radius)
-    return count < _SPARSE_SHARE.value * job.vertices**2 / 2
+def _is_sparse(tree: Tree, radius: float) -> bool:
+    return neighbours.estimate(tree, radius) < _SPARSE_SHARE.value * len(tree.names) ** 2 / 2
 
 
 def _tree(job: Job, cloud: Array) -> Tree:
@@ -238,7 +242,7 @@ def groups(graphs: Graphs, max_dim: int) -> dict[int, tuple[range, int]]:
     if not isinstance(graphs, Dense):
         largest = 0
     elif max_dim == 0:  # no matrix is made
-        largest, room = max(largest, _TREE_FROM.value - 1), 16 * room
+        largest, room = max(largest, _SEARCH_FROM.value - 1), 16 * room
     runs, first, entries, most = {}, 0, 0, 0
     for sample, n in enumerate(graphs.sizes.tolist()):
         if max(most, n) > largest or entries > room:

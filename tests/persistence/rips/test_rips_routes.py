@@ -90,7 +90,7 @@ EVERY = CLOUDS | PLANAR | {"two tracks": two_tracks, "tenths": tenths}
 FORCED = {
     "the plane, and the tree for H0": {"_PLANE_FROM": 0, "_TREE_FROM": 0},
     "a growing radius": {"_PLANE_FROM": 0, "_SPARSE_SHARE": 2.0, "_RADIUS_GROWTH": 1.1},
-    "neighbours": {"_TREE_FROM": 0, "_TREE_AXES": 0, "_SPARSE_SHARE": 2.0},
+    "neighbours": {"_SEARCH_FROM": 0, "_SPARSE_SHARE": 2.0},
     "the matrix, and rows for H0": {},
 }
 
@@ -113,7 +113,8 @@ def test_clouds_that_rounding_confuses_give_the_same_bars_and_edges(kind):
     cloud = EVERY[kind](np.random.default_rng(0), 600, 2)
     for max_dim, threshold in (1, np.inf), (1, np.median(pdist(cloud))), (0, np.inf):
         stage = Rips(max_dim, threshold, essential="max")
-        assert_same(stage(cloud), by_matrix(stage, cloud))
+        with route._TREE_FROM.forced(0):
+            assert_same(stage(cloud), by_matrix(stage, cloud))
 
 
 @pytest.mark.parametrize("forced", FORCED)

@@ -41,7 +41,7 @@ def assert_critical_edges(diagrams, lengths, threshold=np.inf):
     ("points", "d", "max_dim", "share"),
     [
         (150, 2, 0, 1),
-        (700, 3, 0, 1),  # a spanning tree, from the k-d tree
+        (1900, 2, 0, 0.01),  # a spanning tree, from the k-d tree
         (40, 3, 1, 1),  # a row in one word
         (150, 2, 1, 1),
         (150, 3, 1, 0.2),

@@ -23,6 +23,7 @@ from ..inputs.kd_tree import (
     nearest_square,
     square,
     square_above,
+    square_to_outside,
 )
 from ..inputs.lengths import length
 from ..pairs import Edges
@@ -119,6 +120,8 @@ def _search(tree: Tree, forest: _Forest, i: int, leaf: int) -> None:
                         _offer(tree, forest, i, j)
                         reach = square_above(tree, forest.lengths[own])
             node = after(node, root)
+        if square_to_outside(tree, i, searched) > reach:
+            return
         root, searched = searched ^ 1, searched >> 1  # beside the root of all lies 0
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...._core.batch import read_clouds
+from ...._core.checks import as_real
 from ...._core.types import Array, Index
 from .edges import last_edges
 from .graphs import Dense, Tables
@@ -20,6 +21,7 @@ class Clouds(Dense):
 
     def __init__(self, x: Any) -> None:
         if getattr(x, "ndim", 2) == 1:
+            as_real(x, "points")  # an array of objects is a ragged batch, with its own remedy
             raise ValueError(
                 f"points has shape {tuple(x.shape)}, but a sample needs 2 axes: pass numbers "
                 "on a line as x[:, None], and a condensed vector from pdist as squareform(x) "

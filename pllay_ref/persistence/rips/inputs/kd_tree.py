@@ -155,3 +155,13 @@ def farthest_square(tree: Tree, i: int, node: int) -> float:
         step = max(x - tree.boxes[own, 0, k], tree.boxes[own, 1, k] - x)
         total += step * step
     return total
+
+
+@subroutine
+def square_to_outside(tree: Tree, i: int, node: int) -> float:
+    """For a point of the node, the least `square` to any point that is not the node's."""
+    side, own = np.inf, np.uint64(node)
+    for k in range(tree.points.shape[1]):
+        x = tree.points[np.uint64(i), k]
+        side = min(side, x - tree.boxes[own, 0, k], tree.boxes[own, 1, k] - x)
+    return side * side

@@ -121,14 +121,6 @@ def connect(graph: Graph, words: Index, edge: int) -> None:
 
 
 @subroutine
-def disconnect(graph: Graph, words: Index, edge: int) -> None:
-    """Take `edge` out of `words`."""
-    a, b = graph.ends[edge, 0], graph.ends[edge, 1]
-    words[slot(graph, a, b >> 6)] &= ~bit(b)
-    words[slot(graph, b, a >> 6)] &= ~bit(a)
-
-
-@subroutine
 def find_lune(graph: Graph, words: Index, edge: int, blocks: Index, lune: Index) -> int:
     """Write the words of the next edge's lune that are not 0, and their blocks; count them."""
     a, b = graph.ends[edge, 0], graph.ends[edge, 1]

@@ -15,8 +15,17 @@ from ...._core.jit import in_place, subroutine
 from ...._core.threads import abandoned
 from ...._core.types import Index
 from .annotations import Pool, add, create, current, has_room, kill, store
-from .graph import Graph, connect, find_lune
-from .matching import NO_APEX, NO_LUNE, Search, critical_cliques, last_edge, partner
+from .graph import Graph, connect
+from .matching import (
+    NO_APEX,
+    NO_LUNE,
+    Matching,
+    Search,
+    critical_cliques,
+    find_core,
+    last_edge,
+    partner,
+)
 from .simplices import NO_VERTEX, UNKNOWN, Met, has_rows, row_of
 
 DONE, POOL_IS_FULL, TABLE_IS_FULL, CLIQUES_ARE_FULL, OUT_OF_STEPS = range(5)
@@ -42,7 +51,7 @@ def at_the_start(graph: Graph, max_dim: int) -> Progress:
 def sweep_simplices(
     graph: Graph,
     ended: Index,
-    apex: Index,
+    matching: Matching,
     progress: Progress,
     search: Search,
     cliques: Index,
@@ -51,14 +60,19 @@ def sweep_simplices(
 ) -> int:
     """Sweep on from `progress`, and say why it stopped. The classes are those of the `pool`.
 
-    `ended[edge]` is negative unless the edge joins two components, and `apex` is from `survey`.
+    `ended[edge]` is negative unless the edge joins two components.
     """
     place, words, live, since, scratch = progress
-    simplex, max_dim = scratch[0], len(live) - 1
+    simplex, max_dim, apex = scratch[0], len(live) - 1, matching.apex
     for edge in range(place[0], len(graph.ends)):
+        if apex[edge] >= 0:
+            connect(graph, words, edge)
+            continue
         place[0], size = edge, 0
         if apex[edge] == NO_APEX:
-            size = find_lune(graph, words, edge, search.blocks, search.lune)
+            if abandoned():
+                return DONE
+            size = find_core(graph, words, matching, edge, search)
         for dim in range(place[1], max_dim + 2):
             place[1], points = dim, dim - 1
             if dim == 1:
@@ -80,7 +94,7 @@ def sweep_simplices(
                     v = graph.ends[edge, i] if i < 2 else cliques[number * points + i - 2]
                     _insert(simplex, i, v)
                 first = since[dim - 1] if live[dim - 1] else edge + 1
-                if not _add_boundary(graph, apex, first, edge, met, pool, scratch, dim):
+                if not _add_boundary(graph, matching, first, edge, met, pool, scratch, dim):
                     return TABLE_IS_FULL if has_room(pool, dim + 2) else POOL_IS_FULL
                 if live[dim - 1] and kill(pool, edge):
                     live[dim - 1] -= 1
@@ -107,7 +121,7 @@ def _insert(simplex: Index, size: int, v: int) -> None:
 @subroutine
 def _add_boundary(
     graph: Graph,
-    apex: Index,
+    matching: Matching,
     since: int,
     now: int,
     met: Met,
@@ -138,7 +152,7 @@ def _add_boundary(
         for i in range(dim):
             match[i] = met.vertices[row, i]
         edge = last_edge(graph, match, dim)
-        v = partner(graph, apex, match, dim, edge) if edge >= since else -1
+        v = partner(graph, matching, match, dim, edge) if edge >= since else -1
         if v < 0:
             met.annotations[row] = 0
             continue

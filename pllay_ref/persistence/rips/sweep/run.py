@@ -13,14 +13,12 @@ from ..budget import MOST_STEPS, Budget
 from ..pairs import CLASS, Classes, Edges, Pairs
 from . import higher
 from .annotations import Pool, empty_pool, enlarged
-from .collapse import collapse
 from .edge_sweep import UNSWEPT, WRITES, sweep_edges
 from .graph import Graph, build_graph, with_ranks
 from .matching import empty_search, survey
 from .simplices import copy_rows, empty_table
 
 _FIRST_ROWS = Switch(1 << 10, low=1, high=1 << 16)  # of simplices and of cliques; a power of two
-_COLLAPSES = Switch(1, low=0, high=4)
 
 
 def sweep(beginnings: Iterable[Edges], max_dim: int, budget: Budget) -> Pairs:
@@ -51,31 +49,25 @@ def _larger(pool: Pool, writes: int, budget: Budget, beside: int = 0) -> Pool:
 
 
 def _all_dimensions(edges: Edges, ended: Index, max_dim: int, budget: Budget) -> Classes:
-    n, ends, labels, times = int(edges.starts[-1]), edges.ends, edges.labels, np.arange(len(ended))
+    n, ends, labels = int(edges.starts[-1]), edges.ends, edges.labels
     if labels is None and len(edges.starts) == 2 and len(ends):
         # The matching tries the vertices in order, and one with many near neighbours matches the
         # most simplices. The order changes no pair, but it can change the time tenfold.
         earliness = np.arange(len(ends), 0, -1).repeat(2)
         labels = ranks(np.argsort(-np.bincount(ends.ravel(), earliness, n)))
-    for _ in range(_COLLAPSES.value):
-        left, new_times = collapse(with_ranks(build_graph(ends, n, labels)))
-        ends, ended, times = ends[left], ended[left], times[new_times]
     degree = int(np.bincount(ends.ravel(), minlength=1).max())  # of a k-sphere, 2k or more
     graph = with_ranks(build_graph(ends, n, labels))
-    classes = _sweep_simplices(graph, ended, min(max_dim, degree // 2 + 1), budget)
-    classes["birth"] = times[classes["birth"]]
-    classes["death"] = np.append(times, -1)[classes["death"]]
-    return classes
+    return _sweep_simplices(graph, ended, min(max_dim, degree // 2 + 1), budget)
 
 
 def _sweep_simplices(graph: Graph, ended: Index, max_dim: int, budget: Budget) -> Classes:
-    apex, top, steps = survey(graph, max_dim, MOST_STEPS)
+    matching, top, steps = survey(graph, max_dim, MOST_STEPS)
     budget.require_steps(steps)
     progress, search = higher.at_the_start(graph, top), empty_search(graph, top, MOST_STEPS)
     cliques, pool = np.empty(_FIRST_ROWS.value, np.int64), empty_pool(len(graph.starts))
     met = empty_table(_FIRST_ROWS.value, top + 1)
     while True:
-        stop = higher.sweep_simplices(graph, ended, apex, progress, search, cliques, pool, met)
+        stop = higher.sweep_simplices(graph, ended, matching, progress, search, cliques, pool, met)
         budget.require_steps(MOST_STEPS - search.allowance[0])
         if stop == higher.DONE:
             return pool.born
