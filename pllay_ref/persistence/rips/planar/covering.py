@@ -31,7 +31,9 @@ from ..sweep.graph import bit
 from .faces import Faces, Mesh
 
 _ROOT_3 = 1.73205  # a little less, for rounding
-_BAND = Switch(32, low=1, high=1024)  # for each corner, about so many edges are sorted at a time
+# A face with up to so many corners sorts its edges at once. A larger one sorts a band of lengths at
+# a time, with about an eighth as many edges for each corner.
+_BAND = Switch(256, low=1, high=2**40)
 
 
 class _Face(NamedTuple):
@@ -53,7 +55,7 @@ def corners_to_test(faces: Faces, limit: float) -> Index:
 
 def memory(corners: int) -> int:
     """The bytes for a face: two bits for each pair of its corners, and a band of edges."""
-    return corners * (corners // 4 + 200 * min(_BAND.value, corners))
+    return corners * (corners // 4 + 25 * min(_BAND.value, 8 * corners))
 
 
 def covering_edges(mesh: Mesh, faces: Faces, limit: float) -> tuple[Index, Array]:
@@ -92,8 +94,8 @@ def _cover(
                 k += 1
         low, last = _ROOT_3 * _centre(mesh, faces.widest[f], face, k), min(faces.longest[f], limit)
         _enter_short_edges(face, k, low)
-        wanted, row = _BAND.value * k, -1
-        width = (last - low) * min(8 * _BAND.value / k, 1.0)
+        wanted, row = _BAND.value * k / 8, -1
+        width = (last - low) * min(_BAND.value / k, 1.0)
         while row < 0 and low < last and not abandoned():
             high = last if width >= last - low else low + width
             count = _list_band(face, k, low, high, band)
@@ -101,7 +103,7 @@ def _cover(
                 band = np.empty((2 * count, 5), np.int64)
                 _list_band(face, k, low, high, band)
             row = _first_to_cover(face, k, band[:count])
-            low, width = high, width * min(max(wanted / (count + 1), 0.5), 4.0)
+            low, width = high, width * (4.0 if 4 * count < wanted else max(wanted / count, 0.5))
         if row >= 0:
             lengths[f], covers[f, 0], covers[f, 1] = band[row, 0], band[row, 1], band[row, 2]
 
