@@ -6,7 +6,8 @@ files, test vectors and snippets are its results, and `by_path` and `replaced` u
 to change settings.
 
 A stored stage is rebuilt by `construct`, so an argument that it lacks takes its default. The
-default of a new argument must therefore mean what the stage meant without it.
+default of a new argument must therefore mean what the stage meant without it, unless the class
+gives that value in `_when_absent`.
 """
 
 import functools
@@ -86,7 +87,7 @@ def settings(value: object) -> dict[str, Any]:
 
 def construct(kind: type, arguments: Mapping[str, Any]) -> Any:
     """The inverse of `settings`: an instance of `kind`, with new parameters."""
-    named = dict(arguments)
+    named = {**getattr(kind, "_when_absent", {}), **arguments}
     for name, parameter in inspect.signature(kind).parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
             return kind(*named.pop(name), **named)

@@ -100,7 +100,7 @@ def _cloud_case(clouds, size, max_dim, threshold, essential):
 
     return barcode_case(
         f"Rips{max_dim, threshold, essential}",
-        partial(Rips, max_dim, threshold, essential=essential),
+        partial(Rips, max_dim, threshold, "euclidean", essential),
         clouds,
         witness,
         _pull_lengths,
@@ -111,6 +111,10 @@ def rips_in_the_plane(rng, size, turn):
     """Loops in the plane have a route of their own, whose hard case is a hole with many corners."""
     n, essential = size.pick(rng, 12, 70, 480, 900) + 8, choose(rng, *ESSENTIAL)
     x = (inputs.ring, inputs.awkward_cloud)[turn % 2](rng, n, 2)
+    if turn % 5 == 1:  # a far outlier
+        x[0] = rng.normal(size=2) * 1e8
+    elif turn % 5 == 2:  # two points that only rounding tells apart
+        x[0] = x[1] + rng.normal(size=2) * 10.0 ** rng.integers(-16, -6)
     return _cloud_case([x], size, 1, choose(rng, np.inf, _threshold(rng, x, n // 3)), essential)
 
 

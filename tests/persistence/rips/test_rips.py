@@ -2,6 +2,7 @@
 
 import _thread
 import signal
+import threading
 import time
 
 import numpy as np
@@ -11,8 +12,16 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import pdist, squareform
 
-from pllay_ref import LimitError, Rips, check_gradient, literal, set_memory_limit, set_threads
-from pllay_ref.persistence.rips import budget
+from pllay_ref import (
+    DTMRips,
+    LimitError,
+    Rips,
+    check_gradient,
+    literal,
+    set_memory_limit,
+    set_threads,
+)
+from pllay_ref.persistence.rips import budget, route
 from pllay_ref.persistence.rips.sweep import run
 
 inf = np.inf
@@ -294,6 +303,38 @@ def test_ctrl_c_in_any_kernel_is_a_keyboard_interrupt(max_dim):
                     stage(cloud)
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.parametrize(
+    ("stage", "shape"),
+    [
+        (Rips(2), (1200, 3)),
+        (Rips(), (2500, 100)),
+        (Rips(0), (60_000, 20)),
+        (DTMRips(0.1), (2500, 9)),
+    ],
+)
+def test_ctrl_c_abandons_a_long_sample(stage, shape, monkeypatch):
+    cloud = np.random.default_rng(0).normal(size=shape)
+    cloud /= np.linalg.norm(cloud, axis=1, keepdims=True)
+    stage(cloud[:100])
+    workers, finished, find_pairs = [], [], route.find_pairs
+
+    def watched(job):
+        workers.append(threading.current_thread())
+        _thread.interrupt_main()
+        finished.append(find_pairs(job))
+
+    monkeypatch.setattr(route, "find_pairs", watched)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            stage(cloud)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert workers[0] is not threading.main_thread()
+    workers[0].join()
+    assert not finished
 
 
 def interrupt_after(delay):

@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from pllay_ref import DTMRips, Landscape, Rips, Sequential, bottleneck, literal, load, save
+from pllay_ref._core.description import construct
 
 RIPS = Rips(metric="precomputed")
 FORMATS = ["csr", "csc", "coo", "lil", "dok", "dia", "bsr"]
@@ -217,3 +218,7 @@ def test_rows_are_points_if_the_metric_says_so_or_the_stage_was_stored(tmp_path)
     save(Rips(), tmp_path / "rips.pllay")
     for stage in Rips(metric="euclidean"), load(tmp_path / "rips.pllay"):
         np.testing.assert_allclose(stage(matrix).intervals(0), literal.rips(matrix)[0].intervals)
+    before_the_setting = construct(DTMRips, {"m0": 0.5})
+    np.testing.assert_allclose(
+        before_the_setting(matrix).intervals(0), literal.dtm_rips(matrix, 0.5)[0].intervals
+    )

@@ -64,9 +64,9 @@ def _grow(
                 better = (new < old) | ((new == old) & (added < origin))
                 shortest[v], source[v] = min(new, old), added if better else origin
                 least = min(least, np.uint64(min(new, old)))
-            bits, ends = np.int64(least), NEVER
+            bits, ends = int(np.int64(least)), NEVER
             for v in range(n):
-                own = min(source[v], v) << 32 | max(source[v], v)
+                own = int(min(source[v], v) << 32 | max(source[v], v))
                 ends = min(ends, own if shortest[v] == bits else NEVER)
             a, b = ends >> 32, ends & 0xFFFF_FFFF
             added = b if shortest[a] == _INSIDE else a

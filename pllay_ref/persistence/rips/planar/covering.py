@@ -145,7 +145,7 @@ def _between(face: _Face, i: int, block: int, k: int, low: float, high: float) -
     for j in range(min(64, len(xs))):
         x, y = x0 - xs[j], y0 - ys[j]
         length = np.sqrt(x * x + y * y)
-        word |= np.int64((low < length) & (length <= high)) << j
+        word |= int(np.int64((low < length) & (length <= high)) << j)
     return word
 
 
@@ -161,7 +161,7 @@ def _enter_short_edges(face: _Face, k: int, short: float) -> None:
             us, vs, odd = face.around[0][64 * block : k], face.around[1][64 * block : k], 0
             for j in range(min(64, len(us))):
                 rises = vs[j] > 0
-                odd |= np.int64((rises != (v > 0)) & (rises == (u * vs[j] > v * us[j]))) << j
+                odd |= int(np.int64((rises != (v > 0)) & (rises == (u * vs[j] > v * us[j]))) << j)
             face.near[i * blocks + block] = _between(face, i, block, k, -1.0, short)
             face.odd[i * blocks + block] = odd
 

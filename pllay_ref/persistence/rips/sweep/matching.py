@@ -129,7 +129,7 @@ def find_core(graph: Graph, words: Index, matching: Matching, edge: int, search:
     """As `find_lune`, without the points that were folded away."""
     size = find_lune(graph, words, edge, search.blocks, search.lune)
     for fold in range(matching.starts[edge], matching.starts[edge + 1]):
-        v = np.int64(matching.folds[fold, 0])
+        v = int(np.int64(matching.folds[fold, 0]))
         for i in range(size):
             search.lune[i] &= ~bit(v) if search.blocks[i] == v >> 6 else -1
     return size
@@ -249,7 +249,7 @@ def partner(graph: Graph, matching: Matching, simplex: Index, size: int, edge: i
         matching.folds,
     )
     fold, last = matching.starts[edge], matching.starts[edge + 1]
-    while fold < last and not _holds(simplex, size, np.int64(folds[fold, 0])):
+    while fold < last and not _holds(simplex, size, int(np.int64(folds[fold, 0]))):
         fold += 1
     if fold < last:
         apex = np.int64(folds[fold, 1])
