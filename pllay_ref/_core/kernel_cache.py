@@ -81,7 +81,8 @@ def _facts(value: Any, seen: set[Any]) -> Iterator[Any]:
             seen.add(value)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             yield from _facts([value.__defaults__, cells, *vars(value).items()], seen)
-            yield from _code_facts(value.__code__, value.__globals__, seen)
+            if "instruction" not in vars(value):  # or its body is not what is compiled
+                yield from _code_facts(value.__code__, value.__globals__, seen)
     elif isinstance(value, list | tuple):
         yield type(value).__name__, len(value)
         for item in value:

@@ -10,7 +10,7 @@ import pytest
 
 import pllay_ref
 from pllay_ref._core.jit import kernel, subroutine
-from pllay_ref._core.kernel_cache import fingerprint
+from pllay_ref._core.kernel_cache import _facts, fingerprint
 from pllay_ref.persistence import bits
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
@@ -114,6 +114,13 @@ for name, module in sorted(sys.modules.items()):
 from pllay_ref.persistence.order import sort_key
 print(sort_key(0.0), ".zip" in pllay_ref.__file__)
 """
+
+
+def test_no_fingerprint_holds_an_address():
+    modules = [module for name, module in sys.modules.items() if name.startswith("pllay_ref")]
+    values = [value for module in modules for value in vars(module).values()]
+    kernels = [value for value in values if isinstance(value, numba.core.dispatcher.Dispatcher)]
+    assert kernels and [k for k in kernels if " at 0x" in repr([*_facts(k, set())])] == []
 
 
 def test_the_package_runs_from_a_zip_with_the_same_fingerprints(tmp_path):
