@@ -9,6 +9,7 @@ Coordinates are scaled by a power of two, which is exact, so that no square over
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -162,12 +163,13 @@ def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, mo
     short, over = 0.0, np.inf  # the mass below `low`, and within `high`
     passes = 0
     while low < high:
-        pivot = min(max(np.float64(guess).view(np.int64), low), high - 1)
+        pivot: Any = min(max(np.float64(guess).view(np.int64), low), high - 1)
         if passes > _GUESSES.value and passes % 2:  # bisection bounds the passes, whatever the data
             pivot = low + (high - low) // 2
         within, below, above = 0.0, 0, _INFINITY
         for i in range(count):
-            bits, weight = np.float64(squares[i]).view(np.int64), w[i]
+            bits: Any = np.float64(squares[i]).view(np.int64)
+            weight = w[i]
             within += weight if bits <= pivot else 0.0
             below = max(below, bits if bits <= pivot else 0)
             above = min(above, _INFINITY if bits <= pivot else bits)

@@ -92,7 +92,7 @@ class ReLU(Stage):
 
 
 def _flat(array: np.ndarray) -> Array:
-    return np.require(array, np.float64, "CAW").reshape(-1)
+    return np.require(array, np.float64, ["C", "A", "W"]).reshape(-1)
 
 
 @in_place
