@@ -10,8 +10,8 @@
 | `inner_kernel` | only kernels call, and that makes or returns arrays.                    |
 | `inline`       | has a few lines, takes arrays, and is called in a hot loop of a kernel. |
 
-A constant that one of them passes to another is written `int(np.int64(-1))` where it matters: Numba
-gives a bare `-1` a type of its own, and would compile the callee once more for that type.
+A constant that one of them passes to another is written `int(np.int64(0))` where it matters: Numba
+gives a bare `0` a type of its own, and would compile the callee once more for that type.
 
 These private names of Numba are relied on, and `tests/core/test_jit.py` fails if one goes: the
 options `_nrt` and `no_cfunc_wrapper`, a dispatcher's `_cache`, and `CompileResult._reduce` and

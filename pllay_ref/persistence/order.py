@@ -75,7 +75,7 @@ def lexsort(keys: Index) -> Index:
                     own[i] = keys[np.uint64(rows[i]), column + 1]
                 waiting = _postpone(pending, waiting, start, stop, column + 1)
             continue
-        done = np.int64(0)  # the rows before this place are finished, or pending
+        done = int(np.int64(0))  # the rows before this place are finished, or pending
         if in_order:  # only long runs of equal keys are left
             first = done
             for i in range(1, len(own) + 1):
