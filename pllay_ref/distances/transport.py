@@ -28,9 +28,7 @@ _FLAT = 2.0**50  # from this `q` on, the q-norm is the largest cost, up to round
 
 _AT_ONCE = Switch(2**14, low=1, high=2**20)  # a problem of about so many pairs is offered them all
 _GROUP = Switch(4, low=2, high=32)  # neighbouring bars that become one bar of the coarser problem
-# Pairs a bar that are offered again in the next round. With one or more, a side of a single bar is
-# always small, as it must be: `improving_pairs` takes the root of its tree for no leaf.
-_KEPT = Switch(8, low=1, high=2**10)
+_KEPT = Switch(8, low=0, high=2**10)  # pairs a bar that are offered again in the next round
 
 
 class _Nodes(NamedTuple):
