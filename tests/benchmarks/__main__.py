@@ -36,6 +36,9 @@ PACKAGES = [
     "geoph",
     "giotto-ph",
     "persim",
+    "perseus-tda",
+    "persist0-tda",
+    "persim",
     "pot",
     "topolosses",
 ]
