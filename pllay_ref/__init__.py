@@ -27,6 +27,7 @@ from .gradient_check import GradientError, check_gradient
 from .graphs import graph_simplices, grid_edges, neighbour_edges
 from .grid import Grid
 from .influence import bar_influence
+from .layers.bar_statistics import BarStatistics
 from .layers.landscape import Landscape
 from .layers.landscape_statistics import (
     landscape_distance,
@@ -39,6 +40,7 @@ from .layers.perslay import PersLay
 from .layers.pllay import PLLay, StructureElements
 from .layers.silhouette import Silhouette
 from .layers.slay import SLay
+from .layers.standardize_bars import StandardizeBars
 from .losses.betti_matching.stage import BettiMatches, BettiMatching, PixelBars
 from .losses.boundary_penalty import BoundaryComponents, BoundaryPenalty, ClassMargins
 from .losses.wasserstein_loss import WassersteinLoss
@@ -57,6 +59,7 @@ from .stage import Gradients, Stage
 __all__ = [
     "DTM",
     "Alpha",
+    "BarStatistics",
     "BettiMatches",
     "BettiMatching",
     "BoundaryComponents",
@@ -93,6 +96,7 @@ __all__ = [
     "Silhouette",
     "Simplicial",
     "Stage",
+    "StandardizeBars",
     "StructureElements",
     "WassersteinLoss",
     "WeightDTM",

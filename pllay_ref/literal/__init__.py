@@ -5,6 +5,7 @@ their input.
 """
 
 from .alpha import alpha
+from .bar_statistics import bar_statistics
 from .betti_matching import betti_matches, betti_matching
 from .boundary_penalty import boundary_components, boundary_penalty, class_margins
 from .center import center
@@ -30,6 +31,7 @@ from .wasserstein_loss import wasserstein_loss
 __all__ = [
     "Diagram",
     "alpha",
+    "bar_statistics",
     "betti_matches",
     "betti_matching",
     "bottleneck",
