@@ -17,7 +17,7 @@ from .selection import selected, slots
 _Columns: TypeAlias = tuple[Array, Callable[[Array], Array]]
 
 # Each kind of value, and its derivative in its bar's birth and death.
-_SLOPES = {
+SLOPES = {
     "birth": (1, 0),
     "death": (0, 1),
     "midpoint": (0.5, 0.5),
@@ -82,7 +82,7 @@ class BarStatistics(Stage):
     def names(self) -> list[str]:
         """What each column of the output holds."""
         names = ["finite bars", "essential bars"]
-        for kind in _SLOPES:
+        for kind in SLOPES:
             names += [f"mean {kind}", f"deviation of {kind}"]
             names += [f"{kind} at {share:g}" for share in self.quantiles]
         ranks = [f"lengths {2**g // 2 + 1} to {2**g}" for g in range(self.groups)]
@@ -117,7 +117,7 @@ class BarStatistics(Stage):
             parts = np.split(cotangent(dy, shape).reshape(-1, shape[-1]), cuts, axis=1)
             d_bars = np.zeros(bars.shape)
             for (kind, (_, back)), part in zip(blocks, parts[2:], strict=True):
-                d_bars[values[kind].rows] += np.outer(back(part), _SLOPES[kind])
+                d_bars[values[kind].rows] += np.outer(back(part), SLOPES[kind])
             return Gradients(d_bars, {})
 
         return y.reshape(shape), pullback
@@ -156,8 +156,8 @@ class _Values:
         unit[unit == 0] = 1
         scaled = self.values / unit[owner]  # squares neither overflow nor underflow
         mean = self._sum(scaled) / n
-        mean += self._sum(scaled - mean[owner]) / n  # undoes the rounding of a long sum
         offsets = scaled - mean[owner]
+        offsets -= (self._sum(offsets) / n)[owner]  # the mean's rounding is no spread
         spread = np.sqrt(self._sum(offsets**2) / n)
         spread[spread < _ROUNDING] = 0
 

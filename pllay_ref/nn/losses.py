@@ -134,8 +134,8 @@ def squared_error(scores: Any, targets: Any) -> tuple[float, Array]:
     return float(np.square(errors).sum() / len(errors)), 2 * errors / len(errors)
 
 
-def class_weighted(loss: Loss, class_weight: Any, labels: np.ndarray) -> Loss:
-    """`loss` with each sample's term times the weight of its class, as `fit` describes it."""
+def class_weights(class_weight: Any, labels: np.ndarray) -> Callable[[np.ndarray], Array]:
+    """From labels to the weights of their classes, as `fit` describes it. `labels` are all."""
     if labels.ndim != 1 or not ((labels >= 0) & (labels == np.floor(labels))).all():
         raise ValueError("class_weight needs labels that are classes, numbered from 0")
     classes, counts = np.unique(labels.astype(np.int64), return_counts=True)
@@ -152,18 +152,35 @@ def class_weighted(loss: Loss, class_weight: Any, labels: np.ndarray) -> Loss:
     if not any(table.get(k, 1.0) for k in classes):
         raise ValueError("class_weight is 0 for every class: nothing would be learned")
 
-    def weighted(scores: Any, labels: Any) -> tuple[float, Array]:
-        # A loss gives only the mean of its samples, so it runs once for each distinct weight.
-        weights = np.array([table.get(label, 1.0) for label in labels.tolist()])
-        total, gradient = 0.0, np.empty(scores.shape)
-        for weight in np.unique(weights):
-            rows = weights == weight
-            value, own = loss(scores[rows], labels[rows])
-            share = weight * rows.mean()
-            total, gradient[rows] = total + share * value, share * own
-        return float(total), gradient
+    return lambda labels: np.array([table.get(label, 1.0) for label in labels.tolist()])
 
-    return weighted
+
+def sample_weights(sample_weight: Any, samples: int) -> Array:
+    """One checked weight for each sample; 1 by default."""
+    if sample_weight is None:
+        return np.ones(samples)
+    weights = finite_array(sample_weight, "sample_weight")
+    if weights.shape not in ((), (samples,)):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}: give each of the {samples} samples a weight"
+        )
+    if (weights < 0).any() or not weights.any():
+        raise ValueError("sample_weight must have no negative weight, and one above zero")
+    return weights * np.ones(samples)
+
+
+def weighted(loss: Loss, scores: Any, labels: Any, weights: Array) -> tuple[float, Array]:
+    """`loss`, with each sample's term times its weight."""
+    if (weights == 1).all():
+        return loss(scores, labels)
+    # A loss gives only the mean of its samples, so it runs once for each distinct weight.
+    total, gradient = 0.0, np.empty(scores.shape)
+    for weight in np.unique(weights):
+        rows = weights == weight
+        value, own = loss(scores[rows], labels[rows])
+        share = weight * rows.mean()
+        total, gradient[rows] = total + share * value, share * own
+    return float(total), gradient
 
 
 def accuracy(scores: Any, labels: Any) -> float:

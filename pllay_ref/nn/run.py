@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.types import Array
 from ..stage import Stage, snapshot
-from .losses import Loss
+from .losses import Loss, weighted
 from .optimizers import Optimizer
 from .samples import predict
 
@@ -18,10 +18,12 @@ _WORSE = 100  # a loss this many times the untrained one has diverged
 _GROWN = 1e6  # and so have parameters that grew by this factor before something overflowed
 
 
-class _Batch(NamedTuple):
+class Samples(NamedTuple):
+    """A batch, with each sample's label and what it counts in the loss."""
+
     x: Any
     labels: Any
-    loss: float  # before its step
+    weights: Array
 
 
 class Run:
@@ -31,20 +33,20 @@ class Run:
         self._model, self._loss, self._rate = model, loss, optimizer.rate
         self._descend = optimizer.start(model.params)
         self._untrained, self._first_size = snapshot(model), max(1.0, self._size())
-        self._first: _Batch
-        self._worst: _Batch
+        self._first: tuple[Samples, float]  # each with its loss before its step
+        self._worst: tuple[Samples, float]
         self._steps = 0
 
-    def step(self, x: Any, labels: Any, factor: float) -> float:
+    def step(self, batch: Samples, factor: float) -> float:
         """The loss of one batch, before a step at `factor` times the rate."""
         with self._watched():
-            scores, pullback = self._model.vjp(x)
-            value, d_scores = self._checked_loss(scores, labels)
+            scores, pullback = self._model.vjp(batch.x)
+            value, d_scores = self._checked_loss(scores, batch)
             self._descend(pullback(d_scores).params, factor)
         if not self._steps:
-            self._first = self._worst = _Batch(x, labels, value)
-        elif value > self._worst.loss:
-            self._worst = _Batch(x, labels, value)
+            self._first = self._worst = batch, value
+        elif value > self._worst[1]:
+            self._worst = batch, value
         self._steps += 1
         return value
 
@@ -53,10 +55,10 @@ class Run:
         with self._watched():
             return snapshot(self._model)
 
-    def evaluate(self, x: Any, labels: Any, chunk: int) -> float:
+    def evaluate(self, samples: Samples, chunk: int) -> float:
         """The loss of samples that are not trained on."""
         with self._watched():
-            return self._checked_loss(predict(self._model, x, chunk), labels)[0]
+            return self._checked_loss(predict(self._model, samples.x, chunk), samples)[0]
 
     def refuse_if_worse(self, mean_loss: float) -> None:
         """Refuse a run that diverged without an overflow. `mean_loss` is that of the kept epoch.
@@ -64,26 +66,26 @@ class Run:
         One wild sample can raise a mean too. So the first batch must have become far worse, and the
         worst batch must not have been as bad before any training.
         """
-        first, worst = self._first, self._worst
-        limit = _WORSE * max(1.0, abs(first.loss))
-        if mean_loss <= limit or self.evaluate(first.x, first.labels, len(first.labels)) <= limit:
+        (first, first_loss), (worst, worst_loss) = self._first, self._worst
+        limit = _WORSE * max(1.0, abs(first_loss))
+        if mean_loss <= limit or self.evaluate(first, len(first.labels)) <= limit:
             return
         trained = snapshot(self._model)
         try:
             self.restore(self._untrained)
-            before = self.evaluate(worst.x, worst.labels, len(worst.labels))
+            before = self.evaluate(worst, len(worst.labels))
         finally:
             self.restore(trained)
-        if worst.loss > _WORSE * abs(before):
-            raise self._diverged(f"the loss rose from {first.loss:.3g} to {mean_loss:.3g}")
+        if worst_loss > _WORSE * abs(before):
+            raise self._diverged(f"the loss rose from {first_loss:.3g} to {mean_loss:.3g}")
 
     def restore(self, parameters: dict[str, Array]) -> None:
         """Give the model these parameters."""
         for name, array in self._model.params.items():
             array[...] = parameters[name]
 
-    def _checked_loss(self, scores: Any, labels: Any) -> tuple[float, Array]:
-        value, gradient = self._loss(scores, labels)
+    def _checked_loss(self, scores: Any, batch: Samples) -> tuple[float, Array]:
+        value, gradient = weighted(self._loss, scores, batch.labels, batch.weights)
         if not math.isfinite(value) or not np.isfinite(gradient).all():
             what = "a gradient that is not finite" if math.isfinite(value) else value
             raise ValueError(

@@ -11,9 +11,9 @@ from .._core.checks import as_real, choice, integer, number
 from .._core.types import Index, Seed
 from ..stage import Stage
 from .blas import one_blas_thread
-from .losses import Loss, class_weighted, cross_entropy
+from .losses import Loss, class_weights, cross_entropy, sample_weights
 from .optimizers import Adam, Optimizer
-from .run import Run
+from .run import Run, Samples
 from .samples import count, predict, read, take
 from .splitting import split
 
@@ -61,6 +61,7 @@ def fit(
     augment: Callable[[Any, np.random.Generator], Any] | None = None,
     rng: Seed = 0,
     on_epoch: Callable[[History], object] | None = None,
+    sample_weight: Any = None,
 ) -> History:
     """Train `model` in place, by gradient descent on shuffled batches.
 
@@ -102,6 +103,8 @@ def fit(
         Seeds the held-out share, the shuffling and `augment`.
     on_epoch : callable, optional
         Called with the `History` after each epoch.
+    sample_weight : array of shape (samples,), optional
+        What each sample of `x` counts in the loss, times its class's weight.
 
     Returns
     -------
@@ -127,19 +130,20 @@ def fit(
     patience, min_gain = integer(patience, "patience"), number(min_gain, "min_gain", "[0, inf)")
     keep, random = choice(keep, "keep", ("best", "last")), np.random.default_rng(rng)
     x, labels = _labelled(model, x, labels, "x")
-    if class_weight is not None:
-        loss = class_weighted(loss, class_weight, labels)
+    by_class = _ones if class_weight is None else class_weights(class_weight, labels)
+    weights = by_class(labels) * sample_weights(sample_weight, len(labels))
     fixed, learnable = split(model)
 
     rows, held, out = np.arange(len(labels)), None, None
     if isinstance(validation, tuple | list) and len(validation) == 2:
         held_x, held_labels = _labelled(model, validation[0], validation[1], "validation")
-        held = predict(fixed, held_x), held_labels
+        held = Samples(predict(fixed, held_x), held_labels, by_class(held_labels))
     elif validation is not None:
         rows, out = hold_out(labels, number(validation, "validation", "(0, 1)"), random)
     cached = predict(fixed, x) if augment is None else None
     if out is not None:
-        held = predict(fixed, take(x, out)) if augment else take(cached, out), labels[out]
+        held_x = predict(fixed, take(x, out)) if augment else take(cached, out)
+        held = Samples(held_x, labels[out], weights[out])
 
     def features(batch: Index) -> Any:
         return fixed(augment(take(x, batch), random)) if augment else take(cached, batch)
@@ -155,11 +159,12 @@ def fit(
             for start in range(0, len(rows), batch_size):
                 batch, done = order[start : start + batch_size], epoch + start / len(rows)
                 factor = (1 + math.cos(math.pi * done / epochs)) / 2 if anneal else 1
-                total += len(batch) * run.step(features(batch), labels[batch], factor)
+                samples = Samples(features(batch), labels[batch], weights[batch])
+                total += len(batch) * run.step(samples, factor)
             history.loss.append(total / len(rows))
             current = math.inf
             if held is not None:
-                current = run.evaluate(*held, batch_size)
+                current = run.evaluate(held, batch_size)
                 history.validation_loss.append(current)
                 mark, waited = (current, 0) if current < mark - min_gain else (mark, waited + 1)
             if current < lowest or held is None or keep == "last":
@@ -172,6 +177,10 @@ def fit(
         run.restore(kept)
     run.refuse_if_worse(history.loss[history.best_epoch])
     return history
+
+
+def _ones(labels: np.ndarray) -> np.ndarray:
+    return np.ones(len(labels))
 
 
 def _labelled(model: Stage, x: Any, labels: Any, name: str) -> tuple[Any, np.ndarray]:

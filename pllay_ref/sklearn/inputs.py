@@ -8,7 +8,13 @@ from sklearn.utils.validation import check_array, validate_data
 
 from .._core.batch import is_list_batch
 from .._core.checks import as_real
+from ..compose import Sequential
 from ..diagrams import Diagrams
+from ..filtrations.negate import Negate
+from ..persistence.cubical.stage import Cubical
+from ..stage import Stage
+
+_MOST_COLOURS = 4  # red, green, blue and opacity
 
 
 def read(estimator: Any, X: Any, fitting: bool) -> Any:
@@ -36,6 +42,31 @@ def read(estimator: Any, X: Any, fitting: bool) -> Any:
     if (missing := np.isnan(table).any(axis=1)).any():  # inf may be a mask, so the stage decides
         raise ValueError(f"X holds NaN in sample {missing.argmax()}: give it a finite value")
     return table
+
+
+def refuse_channels_last(stage: Stage, batch: Any) -> None:
+    """Refuse colour images, and the like, whose rows `Cubical` would take for the channels."""
+    cubical = next((step for step in _steps(stage) if not isinstance(step, Negate)), None)
+    if (
+        not isinstance(cubical, Cubical)
+        or not isinstance(batch, np.ndarray | list)
+        or not len(batch)
+    ):
+        return
+    shape, ndim = np.shape(batch[0]), cubical.ndim
+    if len(shape) > ndim and shape[-1] <= _MOST_COLOURS < shape[-ndim - 1]:
+        raise ValueError(
+            f"a sample of X has shape {shape}, whose last axis looks like a channel axis, but "
+            f"Cubical({ndim}) would read {shape[-ndim - 1]} channels of shape {shape[-ndim:]}: put "
+            "the channel axis first, with np.moveaxis(X, -1, 1). If those are the channels, pass "
+            "their Diagrams as X"
+        )
+
+
+def _steps(stage: Stage) -> list[Stage]:
+    if isinstance(stage, Sequential):
+        return [step for part in stage.stages for step in _steps(part)]
+    return [stage]
 
 
 def _holds_samples(X: Any) -> bool:

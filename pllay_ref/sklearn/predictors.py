@@ -1,9 +1,8 @@
 """A classifier and a regressor that train a PLLay."""
 
-import contextlib
 import copy
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,37 +14,26 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from .. import nn
+from .._core.checks import integer
 from .._core.types import Array
 from ..compose import Flatten, Sequential
 from ..diagrams import Diagrams
 from ..layers.landscape import Landscape
-from ..layers.pllay import PLLay, StructureElements
+from ..layers.pllay import PLLay
+from ..layers.standardize_bars import StandardizeBars
+from ..nn.losses import sample_weights
+from ..nn.samples import take
 from ..stage import Stage
-from .inputs import read
+from .distinct import Distinct, distinct
+from .features import ranked_features
+from .head import kernel_ridge, temperature
+from .inputs import read, refuse_channels_last
 from .parameters import StageEstimator
-
-
-def _for_every_channel(landscape: Landscape, diagrams: Diagrams) -> Landscape:
-    """`landscape`, with an equal share of its samples where the bars of each channel are."""
-    count, found = len(landscape.t), []
-    for channel in np.ndindex(diagrams.shape[1:]):
-        with contextlib.suppress(ValueError):  # a channel with no finite bar needs no samples
-            found.append(Landscape.fit(diagrams[:, *channel], 1, count, landscape.dims).t)
-    t = np.sort(found or [landscape.t], axis=None).reshape(count, -1)
-    return Landscape(t[:, t.shape[1] // 2], landscape.k_max, landscape.dims)
-
-
-def _by_channel(levels: Array) -> Stage:
-    """What gives each channel of `(samples, ..., dims, k_max, t)` a pooled spread of 1."""
-    channels = levels.reshape(len(levels), -1, math.prod(levels.shape[-3:])).swapaxes(0, 1)
-    fitted = [nn.Standardize.fit(channel, pooled=True) for channel in channels]
-    statistics = np.stack([np.broadcast_arrays(own.mean, own.spread) for own in fitted], axis=1)
-    return nn.Standardize(*statistics.reshape(2, *levels.shape[1:]))
 
 
 @dataclass(eq=False, repr=False)
 class _PLLayEstimator(StageEstimator):
-    """What both estimators share: the topology, a PLLay, a rectifier and a dense layer."""
+    """What both estimators share: the topology, a PLLay beside fixed summaries, and a head."""
 
     topology: Stage | None = None
     _: KW_ONLY
@@ -56,15 +44,49 @@ class _PLLayEstimator(StageEstimator):
     g: str = "affine"
     rate: float = 0.003
     weight_decay: float = 0.1
-    epochs: int = 60
+    epochs: int = 20
     batch_size: int = 16
     random_state: Any = None
+    centres: int = 2000
 
-    def _train(self, x: Any, targets: Any, outputs: int, **options: Any) -> Sequential:
-        """A trained stage, from the batch `x` to `outputs` scores. It sets `history_`."""
+    def _train(
+        self, x: Any, targets: Array, sample_weight: Array, class_weight: Any = 1.0
+    ) -> tuple[Sequential, Array, Distinct]:
+        """A stage from the batch `x` to rows like `targets`, which for classes are one-hot.
+
+        It comes with its leave-one-out predictions of the distinct samples, and sets `history_`.
+        """
         if not isinstance(self.topology, Stage | None):
             raise TypeError(f"topology must be a Stage such as Rips(), not {self.topology!r}")
+        centres, seed = integer(self.centres, "centres"), self.random_state
+        if not isinstance(seed, np.random.Generator):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        random = np.random.default_rng(seed)
         front = [] if self.topology is None else [copy.deepcopy(self.topology)]
+        learns = any(stage.params for stage in front)
+        diagrams = self._diagrams(front, x)
+        if len(diagrams) != len(targets):
+            raise ValueError(f"X has {len(diagrams)} samples, and y {len(targets)}: give one each")
+        kept = distinct(diagrams, targets, sample_weight, class_weight, merge=not learns)
+        diagrams, targets = diagrams[kept.rows], targets[kept.rows]
+        if len(diagrams.shape) > 1:  # a sample's channels need not share a unit
+            front.append(StandardizeBars.fit(diagrams))
+            diagrams = front[-1](diagrams)
+
+        landscape = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
+        layer = PLLay.fit(diagrams, self.units, self.g, random, landscape)
+        if learns:
+            x = take(x, kept.rows)
+            self._descend(Sequential(*front, layer), x, diagrams.shape[1:], targets, kept, random)
+            diagrams = self._diagrams(front, x)
+        else:
+            self._descend(layer, diagrams, diagrams.shape[1:], targets, kept, random)
+        features, rows = ranked_features(layer, diagrams, targets, kept.weights)
+        head, left_out = kernel_ridge(rows, targets, kept, centres, random)
+        return Sequential(*front, *features, *head), left_out, kept
+
+    def _diagrams(self, front: list[Stage], x: Any) -> Diagrams:
+        refuse_channels_last(Sequential(*front), x)
         diagrams = nn.predict(Sequential(*front), x)
         if not isinstance(diagrams, Diagrams):
             raise TypeError(
@@ -73,44 +95,44 @@ class _PLLayEstimator(StageEstimator):
             )
         if getattr(self, "n_features_in_", 2) < 2:
             raise ValueError("X has 1 feature(s), and one number has no shape: give a series a row")
-        if len(diagrams) != len(targets):
-            raise ValueError(f"X has {len(diagrams)} samples, and y {len(targets)}: give one each")
-        seed = self.random_state
-        if not isinstance(seed, np.random.Generator):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        random = np.random.default_rng(seed)
-        landscape = Landscape.fit(diagrams, self.k_max, self.samples, self.dims)
-        layer: Stage
-        if len(diagrams.shape) == 1:
-            layer = PLLay.fit(diagrams, self.units, self.g, random, landscape)
-        else:  # a sample has several diagrams, and its channels need not share a unit
-            landscape = _for_every_channel(landscape, diagrams)
-            levels = nn.predict(landscape, diagrams)
-            scaling = _by_channel(levels)
-            elements = StructureElements.fit(scaling(levels), self.units, self.g, random)
-            layer = Sequential(landscape, scaling, elements)
-        last = nn.Dense(math.prod(diagrams.shape[1:]) * self.units, outputs, random)
+        return replace(diagrams, cells=None)  # the cells take more memory than the bars
+
+    def _descend(
+        self,
+        model: Stage,
+        x: Any,
+        channels: tuple[int, ...],
+        targets: Array,
+        kept: Distinct,
+        random: np.random.Generator,
+    ) -> None:
+        """Train `model`, which ends in the PLLay, under a rectifier and a dense layer."""
+        last = nn.Dense(math.prod(channels) * self.units, targets.shape[1], random)
         last.params["weight"][...] = 0  # so that no random function of the input is left over
-        head = layer, Flatten(len(diagrams.shape)), nn.ReLU(), last
-        model = Sequential(*front, *head)
-        through = any(stage.params for stage in front)
+        classes = isinstance(self, ClassifierMixin)
         self.history_ = nn.fit(
-            model if through else Sequential(*head),
-            x if through else diagrams,
-            targets,
+            Sequential(model, Flatten(len(channels) + 1), nn.ReLU(), last),
+            x,
+            targets.argmax(axis=1) if classes else targets,
             validation=None,
+            loss=nn.cross_entropy if classes else nn.squared_error,
             optimizer=nn.Adam(self.rate, weight_decay=self.weight_decay),
             epochs=self.epochs,
             batch_size=self.batch_size,
             anneal=True,
             rng=random,
-            **options,
+            sample_weight=kept.weights / kept.weights.mean(),
         )
-        return model
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "stage_")
-        return nn.predict(self.stage_, read(self, X, fitting=False))
+        scores = nn.predict(self.stage_, read(self, X, fitting=False))
+        if scores.ndim > 2:
+            raise ValueError(
+                f"each sample of X has channels of shape {scores.shape[1:-1]} that those in fit "
+                "lacked: give it the axes that they had"
+            )
+        return scores
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -164,16 +186,26 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
 
     class_weight: Any = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the samples `X` and their labels `y`."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the samples `X` and their labels `y`.
+
+        `sample_weight` is what each sample counts. Whole numbers are taken for repeats.
+        """
         x, y = read(self, X, fitting=True), column_or_1d(_targets(y, None), warn=True)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError("y has only one class: give samples of two or more")
-        weights = compute_class_weight(self.class_weight, classes=classes, y=y)
-        self.stage_ = self._train(x, labels, len(classes), class_weight=weights)
-        self.classes_ = classes
+        weights = sample_weights(sample_weight, len(y))
+        totals = np.bincount(labels, weights)
+        if np.count_nonzero(totals) < 2:
+            raise ValueError("y has only one class of any weight: give samples of two or more")
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            by_label = weights.mean() / totals[labels].clip(np.finfo(float).tiny * weights.sum())
+        else:
+            by_label = compute_class_weight(self.class_weight, classes=classes, y=y)[labels]
+        one_hot = np.equal.outer(labels, range(len(classes))).astype(float)
+        model, left_out, kept = self._train(x, one_hot, weights, by_label)
+        _rescale(model, temperature(left_out, labels[kept.rows], kept), 0)
+        self.stage_, self.classes_ = model, classes
         return self
 
     def predict_proba(self, X: Any) -> Array:
@@ -221,15 +253,16 @@ class PLLayRegressor(RegressorMixin, _PLLayEstimator):
     True
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the samples `X` and their targets `y`."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the samples `X` and their targets `y`.
+
+        `sample_weight` is what each sample counts. Whole numbers are taken for repeats.
+        """
         x, y = read(self, X, fitting=True), _targets(y, np.float64)
-        rows = y.reshape(len(y), -1)
-        units = nn.Standardize.fit(rows)
-        model = self._train(x, units(rows), rows.shape[1], loss=nn.squared_error)
-        last = model.stages[-1].params
-        last["weight"] = last["weight"] * units.spread
-        last["bias"] = last["bias"] * units.spread + units.mean
+        rows, weights = y.reshape(len(y), -1), sample_weights(sample_weight, len(y))
+        units = nn.Standardize.fit(np.unique(rows[weights > 0], axis=0))
+        model = self._train(x, units(rows), weights)[0]
+        _rescale(model, units.spread, units.mean)
         self.stage_, self._target_shape = model, y.shape[1:]
         return self
 
@@ -242,6 +275,12 @@ class PLLayRegressor(RegressorMixin, _PLLayEstimator):
         tags.target_tags.multi_output = True
         tags.regressor_tags.poor_score = True  # on tables, whose targets depend on no shape
         return tags
+
+
+def _rescale(model: Sequential, factor: Any, offset: Any) -> None:
+    """Make `model`, which ends in a dense layer, give `factor` times its output plus `offset`."""
+    last = model.stages[-1].params
+    last["weight"], last["bias"] = factor * last["weight"], factor * last["bias"] + offset
 
 
 def _targets(y: Any, dtype: Any) -> np.ndarray:

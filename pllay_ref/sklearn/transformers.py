@@ -16,7 +16,7 @@ from ..layers.persistence_image import PersistenceImage
 from ..nn.samples import count, take
 from ..stage import Stage
 from .frames import with_index_of
-from .inputs import read
+from .inputs import read, refuse_channels_last
 from .parameters import StageEstimator
 
 
@@ -88,6 +88,7 @@ class StageTransformer(_Transformer, StageEstimator):
                 f"stage has the learnable parameters {list(self.stage.params)}, which scikit-learn "
                 "would leave untrained: end it with a Landscape, or use PLLayClassifier or nn.fit"
             )
+        refuse_channels_last(self.stage, batch)
         output, samples = self.stage(batch), count(batch, "X")
         if not isinstance(output, Diagrams):
             output = as_real(output, "the stage's output")
