@@ -142,10 +142,13 @@ class _PLLayEstimator(StageEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
-    """A classifier that trains a `PLLay`, a rectifier and a dense layer on the cross-entropy.
+    """A classifier of diagrams: a trained `PLLay` beside fixed summaries, under a kernel head.
 
-    Ranges and scales come from the training data. `X` is an array, or a list of samples of any
-    sizes. The labels may be numbers or strings.
+    The PLLay is trained on the cross-entropy, under a rectifier and a dense layer. Those two then
+    give way to a kernel ridge regression on the ranks of its outputs, of `BarStatistics` and of
+    persistence images. Ranges, scales and the head's penalty come from the training data.
+
+    `X` is an array, or a list of samples of any sizes. The labels may be numbers or strings.
 
     Parameters
     ----------
@@ -155,15 +158,18 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
     units, g
         As for `PLLay`: the number of structure elements, and "affine" or "log".
     k_max, samples, dims
-        As for `Landscape.fit`: the number of levels, the length of `t`, and the dimensions.
+        As for `Landscape.fit`: the number of levels, the length of `t`, and the dimensions. The
+        summaries read the same dimensions.
     rate, weight_decay : float
-        Adam's settings. The rate falls to 0 along half a cosine.
+        Adam's settings for the PLLay. The rate falls to 0 along half a cosine.
     epochs, batch_size : int
         The number of passes over the samples, and of samples in a step.
     class_weight : dict or "balanced", optional
         What each label's samples count in the loss. "balanced" gives each class the same total.
     random_state : int, RandomState or Generator, optional
-        Seeds the first parameters and the shuffling.
+        Seeds the first parameters, the shuffling and the choice of centres.
+    centres : int
+        The most training samples that the head keeps. Its time grows with their square.
 
     Attributes
     ----------
@@ -172,7 +178,7 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
     stage_ : Sequential
         The trained model, from `X` to a score for each of `classes_`. It can be passed to `save`.
     history_ : nn.History
-        The loss of each epoch.
+        The loss of each epoch of the PLLay's training.
 
     Examples
     --------
@@ -199,7 +205,7 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
         if np.count_nonzero(totals) < 2:
             raise ValueError("y has only one class of any weight: give samples of two or more")
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            by_label = weights.mean() / totals[labels].clip(np.finfo(float).tiny * weights.sum())
+            by_label = totals.max() / np.where(totals > 0, totals, np.inf)[labels]
         else:
             by_label = compute_class_weight(self.class_weight, classes=classes, y=y)[labels]
         one_hot = np.equal.outer(labels, range(len(classes))).astype(float)
@@ -224,7 +230,7 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
 
 
 class PLLayRegressor(RegressorMixin, _PLLayEstimator):
-    """A regressor that trains a `PLLay`, a rectifier and a dense layer on the squared error.
+    """The model of `PLLayClassifier`, trained on the squared error.
 
     Ranges and scales come from the training data, those of the targets too. `X` is an array, or a
     list of samples of any sizes. `y` has one value a sample, or a row of them.
@@ -233,6 +239,8 @@ class PLLayRegressor(RegressorMixin, _PLLayEstimator):
     ----------
     topology, units, k_max, samples, dims, g, rate, weight_decay, epochs, batch_size, random_state
         As for `PLLayClassifier`.
+    centres : int
+        The most training samples that the head keeps.
 
     Attributes
     ----------
@@ -240,7 +248,7 @@ class PLLayRegressor(RegressorMixin, _PLLayEstimator):
         The trained model, from `X` to `(samples, targets)` in the targets' own units. It can be
         passed to `save`.
     history_ : nn.History
-        The loss of each epoch, on the standardised targets.
+        The loss of each epoch of the PLLay's training, on the standardised targets.
 
     Examples
     --------

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pllay_ref import Cubical, Rips
-from pllay_ref.sklearn import PLLayClassifier
+from pllay_ref import Cubical, Negate, Rips, Sequential
+from pllay_ref.sklearn import PLLayClassifier, PLLayRegressor, StageTransformer
 
 
 @pytest.mark.parametrize("unit", [1, 10, 1e4])
@@ -22,3 +22,27 @@ def test_a_column_that_training_did_not_have_is_refused():
     model = PLLayClassifier(Rips(), epochs=1, random_state=0).fit(clouds, [0, 1, 0, 1])
     with pytest.raises(ValueError, match="just these"):
         model.predict([clouds[0].reset_index()])
+
+
+@pytest.mark.parametrize("kind", [PLLayClassifier, PLLayRegressor, StageTransformer])
+@pytest.mark.parametrize(
+    ("topology", "shape"),
+    [
+        (Cubical(2), (24, 24, 3)),
+        (Sequential(Negate(), Cubical(2)), (24, 24, 1)),
+        (Cubical(1), (50, 3)),
+    ],
+)
+def test_channels_on_the_last_axis_are_refused_and_the_remedy_works(kind, topology, shape):
+    X, y = np.random.default_rng(0).random((4, *shape)), [0, 1, 0, 1]
+    for samples in X, [X[0, 1:], *X[1:]]:
+        with pytest.raises(ValueError, match=r"channel axis first, with np.moveaxis\(X, -1, 1\)"):
+            kind(topology).fit(samples, y)
+    kind(topology).fit(np.moveaxis(X, -1, 1), y)
+
+
+def test_channels_that_training_did_not_have_are_refused():
+    X = np.random.default_rng(0).random((4, 3, 6, 6))
+    for fitted, given in (X[:, 0], X), (X, X[:, :2]):
+        with pytest.raises(ValueError, match="channels"):
+            PLLayClassifier(Cubical(2), epochs=1).fit(fitted, [0, 1, 0, 1]).predict(given)
