@@ -64,9 +64,9 @@ class Ranks(Stage):
         Examples
         --------
         >>> from pllay_ref import nn
-        >>> x = [[1, 7], [2, 7], [1000, 7]]
-        >>> nn.Ranks.fit(x)(x).round(1).tolist()
-        [[-0.5, 0.0], [0.0, 0.0], [0.5, 0.0]]
+        >>> x = [[1, 7], [2, 7], [3, 7], [1000, 7]]
+        >>> nn.Ranks.fit(x, count=4)(x).round(2).tolist()
+        [[-0.5, 0.0], [-0.17, 0.0], [0.17, 0.0], [0.5, 0.0]]
         """
         rows, count = finite_array(x, "x"), integer(count, "count", least=4)
         if rows.ndim != 2 or not rows.size:
