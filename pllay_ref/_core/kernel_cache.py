@@ -10,7 +10,7 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -57,13 +57,21 @@ class KernelCache(NullCache):
         """Where the code for these argument types may be kept, the best place first."""
         versions = sys.implementation.cache_tag, numba.__version__, np.__version__
         settings = numba.config.BOUNDSCHECK, numba.config.OPT, codegen.magic_tuple()
-        key = repr((fingerprint(self._function), sig, versions, settings))
+        key = repr((fingerprint(self._function), sig, versions, settings, *_fields(sig)))
         name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
         if numba.config.CACHE_DIR:
             first = Path(numba.config.CACHE_DIR, "pllay_ref")
         else:
             first = Path(inspect.getfile(self._function)).with_name("__pycache__")
         return [first / name, platformdirs.user_cache_path("pllay_ref") / "kernels" / name]
+
+
+def _fields(kinds: Iterable[Any]) -> Iterator[str]:
+    """The fields of each named tuple among these types. The name of its type leaves them out."""
+    for kind in kinds:
+        if isinstance(kind, numba.types.BaseTuple):
+            yield from getattr(kind, "fields", ())
+            yield from _fields(kind)
 
 
 def fingerprint(function: Callable[..., Any]) -> str:

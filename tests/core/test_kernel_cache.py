@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
 import numba
@@ -49,6 +50,14 @@ def test_a_changed_constant_compiles_again(cache):
     for step, loaded in (1, False), (2, False), (1, True):
         compiled = fresh(STEP=step)
         assert compiled(10) == 10 + step and was_loaded(compiled) == loaded
+
+
+def test_an_argument_whose_fields_have_changed_places_compiles_again(cache):
+    for fields, loaded in ("x y", False), ("y x", False), ("x y", True):
+        point = namedtuple("Point", fields)(x=1.0, y=2.0)
+        plain, nested = kernel(lambda p: p.x), kernel(lambda pair: pair[1].x)
+        assert plain(point) == nested((0, point)) == 1
+        assert was_loaded(plain) == was_loaded(nested) == loaded
 
 
 def test_the_fingerprint_covers_callees_instructions_and_tables():
