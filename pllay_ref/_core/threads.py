@@ -102,9 +102,11 @@ def _share(task: Callable[[int, int], T], chunks: list[tuple[int, int]], workers
         work()
         for other in others:
             other.result()
-    except BaseException:
+    except KeyboardInterrupt:  # no other error may set the flag, which would turn it into this one
         flag.value = True
         raise
+    finally:
+        waiting.clear()
     if errors:
         raise errors[min(errors)]
     return [results[place] for place in range(len(chunks))]

@@ -135,6 +135,20 @@ def test_ctrl_c_ends_the_kernels_of_that_call_alone(ctrl_c, count):
         assert turns[0] == 10**11
 
 
+def test_a_thread_that_cannot_start_is_not_taken_for_ctrl_c(monkeypatch):
+    start = threading.Thread.start
+
+    def only_from_the_main_thread(thread):
+        if threading.current_thread() is not threading.main_thread():
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", only_from_the_main_thread)
+    with pytest.raises((RuntimeError, KeyboardInterrupt)) as caught:
+        map_chunks(lambda start, stop: None, 10, seconds=1)
+    assert caught.type is RuntimeError
+
+
 def test_threads_raise_the_error_of_the_first_bad_sample():
     def task(start, stop):
         if start >= 10:
