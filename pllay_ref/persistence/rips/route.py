@@ -261,8 +261,10 @@ def seconds(graphs: Graphs, max_dim: int) -> float:
         return measuring + pairs * (2e-8 if isinstance(graphs, Weighted) else 4e-9)
     if max_dim == 1:  # with many live loops, an edge costs in proportion to the points
         return measuring + pairs * (5e-8 + (0 if _are_planar(graphs) else 4e-10 * n))
-    cliques = math.comb(min(int(n), 1000), min(max_dim + 2, int(n) // 2, 20))
-    return measuring + pairs * (3e-6 if max_dim == 2 else 3e-5) + min(2e-9 * cliques, 1.0)
+    if max_dim == 2:
+        return measuring + pairs * 3e-6
+    cliques = math.comb(min(int(n), 1000), min(max_dim + 2, int(n) // 2, 20))  # at the worst
+    return measuring + pairs * 3e-5 + min(2e-9 * cliques, 1.0)
 
 
 def memory(graphs: Graphs, max_dim: int, threshold: float) -> float:
