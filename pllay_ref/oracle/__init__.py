@@ -10,8 +10,9 @@ The way from a backend to a verdict:
 6. `reports/` puts the findings into words, a script and a table.
 
 `external/` lets another process, or a folder of its answers, stand in for a backend. All of these
-share `record.py` (what a record holds), `flattening.py` (inputs and outputs as flat vectors) and
-`tolerances.py` (every constant that decides a verdict). `contract.py` checks a stage itself.
+share `record.py` (what a record holds), `flattening.py` (inputs and outputs as flat vectors),
+`precision.py` (the four types of number) and `tolerances.py` (every constant that decides a
+verdict). `contract.py` checks a stage itself.
 """
 
 from .cases.draw import Draw

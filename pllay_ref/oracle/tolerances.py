@@ -36,6 +36,7 @@ def clear_of(dtype: Any) -> float:
 # A stable method may move each coordinate by `eps` of its size, as centring a cloud does. This
 # share of `rounding_of`, which is at least 54 `eps`, allows that, but not squares that cancel.
 COORDINATES = 1 / 50
+TERMS = 1 / 8  # of `rounding_of`, or at least 6 `eps`: the error of each term of a gradient
 SOLVER = 1e-6  # ten times the feasibility tolerance of HiGHS, which solves the linear programs
 
 # Empirical, in units of `rounding_of`.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pllay_ref import Gradients, oracle
-from pllay_ref._nested.tree import map_parts, parts
+from pllay_ref._nested.tree import map_parts
 from pllay_ref.oracle.record import changed
 
 from .faults import altered
@@ -120,7 +120,7 @@ def cotangent_strides_are_ignored(stage):
 @fault("Landscape", "big-batch")
 def sample_index_wraps(stage):
     def wrap(part):
-        return part[np.arange(len(part)) % 256] if len(part) == 270 or part.ndim == 4 else part
+        return part[np.arange(len(part)) % 256] if part.ndim == 4 else part
 
     return altered(stage, x=lambda x: map_parts(wrap, x))
 
@@ -252,7 +252,7 @@ def the_saved_row_is_one_byte(stage):
     return altered(stage, dx=wrap)
 
 
-@fault("Landscape", "all-grown")
+@fault("Landscape", "big-batch")
 def a_launch_has_at_most_65535_outputs(stage):
     return altered(stage, y=lambda y: zeroed(y.ravel(), np.s_[65535:]).reshape(y.shape))
 
@@ -269,7 +269,7 @@ def vector_loads_leave_a_remainder(stage):
     return altered(stage, y=lambda y: zeroed(y, np.s_[..., whole:]))
 
 
-@fault("Landscape", "faint")
+@fault("Landscape", "generic")
 def small_cotangents_are_skipped(stage):
     return altered(stage, dy=lambda dy: np.where(np.abs(dy) < 1e-5, 0, dy))
 
@@ -337,7 +337,7 @@ def the_window_reaches_15_pixels(stage):
     return altered(stage, y=lambda y: np.minimum(y, reach / 2))
 
 
-@fault("Cubical", "panorama")
+@fault("Cubical", "long-side")
 def a_row_buffer_holds_1024_pixels(stage):
     return altered(stage, x=lambda x: zeroed(x, np.s_[..., 1024:]) if stage.ndim == 2 else x)
 
@@ -361,7 +361,7 @@ def floats_are_sorted_by_their_bits(stage):
 def room_for_a_bar_in_every_third_pixel(stage):
     def candidate(x):
         y, pullback = oracle.reference(stage)(x)
-        rows = max(np.prod(parts(x)[0].shape[-stage.ndim :]) // 3, 64)
+        rows = max(np.prod(x.shape[-stage.ndim :]) // 3, 64)
         return zeroed(y, np.s_[..., rows:, :]) if stage.ndim == 2 else y, pullback
 
     return candidate

@@ -212,12 +212,14 @@ def _grown(base: Recipe, sizes: list[str], taken: list[Drawn], large: bool) -> I
     while not set((best := max(taken, key=lambda d: len({*d.traits} - covered))).traits) <= covered:
         few.append(best)
         covered.update(best.traits)
+    recipes = []
     for size, usual in itertools.product(sizes, few):
-        # Deep levels are 0, unless there are many bars.
-        traits = ("large", size) if size == "many-levels" and large else (size,)
-        drawn = replace(base, traits=traits, chosen=usual.recipe.chosen).draw()
-        if drawn.case is not None:
-            yield drawn
+        # These two show only where there are many bars.
+        traits = ("large", size) if size in ("many-levels", "checkerboard") and large else (size,)
+        recipes.append(replace(base, traits=traits, chosen=usual.recipe.chosen))
+    # A limit on a product of axes, such as the size of a launch, needs two of them.
+    recipes.append(replace(taken[0].recipe, traits=("big-batch", "long-t")))
+    yield from (drawn for drawn in map(Recipe.draw, recipes) if drawn.case is not None)
 
 
 def _in_turn(sources: list[Iterator[Drawn]]) -> Iterator[Drawn]:

@@ -93,6 +93,10 @@ class Draw(Choices):
             shape = self._sides(self.grown(size, 0), shape)
             if ndim == 2 and self.has("paper"):
                 shape = [28, 28]
+            if self.has("aligned"):
+                shape = [32 if ndim < 3 else 8] * ndim
+            if ndim > 1 and size == "many-pixels":
+                shape[-1] = self.grown("long-side", shape[-1])
             if self.has("thin"):
                 shape[self.setting("axis", -1, 0)] = 1
         return self.axes(*shape)
@@ -109,6 +113,9 @@ class Draw(Choices):
 
     def images(self, shape: Sequence[int]) -> Any:
         """A batch of images, which may have masks."""
+        if len(shape) > 1 and self.free and self.has("checkerboard"):  # it has the most bars
+            parity = self.scale * (np.indices(shape).sum(axis=0) % 2)
+            return self.batch(lambda: (self.values(shape) + parity) / 2)
         return self.batch(lambda: self.levels(shape), ragged=True)
 
     def _points(self) -> int:
@@ -204,7 +211,7 @@ class Draw(Choices):
         bars = np.sort(self.values((*self.shape, dims, rows, 2)))
         share = essential and (0.6 if self.has("essential") else 0.1)
         bars[self.rng.random(bars.shape[:-1]) < share, 1] = np.inf
-        bars[self.rng.random(bars.shape[:-1]) < 0.1] = 0
+        bars[self.rng.random(bars.shape[:-1]) < (0 if "aligned" in self._traits else 0.1)] = 0
         if self.has("repeated"):
             bars[..., 1::2, :] = bars[..., : rows - 1 : 2, :]
         if apex:
@@ -255,6 +262,8 @@ class Draw(Choices):
         """The shape of a grid of queries, which is `usual` unless a trait grows it."""
         if len(usual) == 2 and self.has("paper"):
             return [40, 40]
+        if self.has("aligned"):
+            return [8] * len(usual)
         return self._sides(self.grown("many-queries", 0), usual)
 
     def queries(self, clouds: Any) -> Any:

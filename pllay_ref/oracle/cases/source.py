@@ -62,7 +62,10 @@ class Choices:
         """The length of the axis that `trait` of `SIZES` grows, or else `usual`."""
         if self.has(trait):
             return int(self._chosen.get(trait, SIZES[trait].length))
-        return SIZES[trait].paper if SIZES[trait].paper and self.has("paper") else usual
+        for other, length in (("aligned", SIZES[trait].aligned), ("paper", SIZES[trait].paper)):
+            if length and self.has(other):
+                return length
+        return usual
 
     @property
     def is_grown(self) -> bool:

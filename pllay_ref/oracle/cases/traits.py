@@ -8,24 +8,27 @@ class Size(NamedTuple):
 
     length: int  # no multiple of 32, so that the last tile is partial
     of: str  # what the axis counts
-    paper: int = 0  # its length in the paper's experiments, if that is drawn
+    aligned: int = 0  # its length under the trait `aligned`, for the paths that need whole tiles
+    paper: int = 0  # its length under the trait `paper`, as in the paper's experiments
 
 
 SIZES = {
-    "big-batch": Size(270, "samples in the batch"),
-    "long-t": Size(130, "samples of t", paper=27),
-    "many-levels": Size(20, "levels", paper=3),
-    "many-units": Size(70, "units", paper=32),
-    "many-bars": Size(1300, "rows of bars"),
-    "many-points": Size(300, "points"),
+    "big-batch": Size(270, "samples in the batch", 4),
+    "long-t": Size(130, "samples of t", 64, 27),
+    "many-levels": Size(20, "levels", 4, 3),
+    "many-units": Size(70, "units", 32, 32),
+    "many-bars": Size(1300, "rows of bars", 64),
+    "many-points": Size(300, "points", 64),
     "many-coordinates": Size(20, "coordinates"),
     "many-queries": Size(300, "queries"),
     "many-pixels": Size(84_100, "pixels"),
     "many-weights": Size(84_100, "pixels"),  # of a DTM, which many backends compare in pairs
-    "long-axis": Size(300, "entries on an axis"),  # the first `length` that a record asks for
-    "many-channels": Size(20, "entries on its short axes"),  # each `count` that it asks for
+    "long-side": Size(1100, "pixels in a row"),
+    "long-axis": Size(300, "entries on an axis", 64),  # the first `length` that a record asks for
+    "many-channels": Size(20, "entries on its short axes", 4),  # each `count` that it asks for
 }
-GROWN = (*SIZES, "paper")
+# The traits of cases that are too large to be drawn with every setting, or to be printed.
+GROWN = (*SIZES, "aligned", "paper", "checkerboard")
 
 # `judge/calls.py` says how a candidate is called in a case with one of these.
 CALLS = ("two-calls", "strided")

@@ -25,16 +25,18 @@ def draw(y: Any, shortest: list[Any], dtype: Any, rng: np.random.Generator) -> l
     return [
         _coefficients(part, length, dtype, rng)
         if isinstance(part, Diagrams)
-        else nearest(_entries(np.shape(part), rng), dtype)
+        else nearest(_entries(np.shape(part), dtype, rng), dtype)
         for part, length in zip(parts(y), shortest, strict=True)
     ]
 
 
-def _entries(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+def _entries(shape: tuple[int, ...], dtype: Any, rng: np.random.Generator) -> Array:
     """Signs that differ tell entries apart, equal ones cannot cancel, and few leave few ties."""
     sizes = rng.uniform(0.5, 1.5, (len(NAMES), *shape))
     sizes[0] *= rng.choice([-1, 1], shape)
     sizes[2] *= rng.random(shape) < 0.2
+    if str(dtype) != "float16":  # a mean over a large batch gives cotangents this small
+        sizes[2] *= 2.0**-20
     return sizes
 
 

@@ -122,7 +122,7 @@ def _too_coarse(trial: Trial) -> Iterator[str]:
             )
         return
     for dtype, text in _COARSER.items():
-        if eps_of(dtype) > eps_of(trial.dtype) and 0 < share <= 2 * eps_of(dtype):
+        if eps_of(dtype) > eps_of(trial.dtype) and 1 / 16 <= share / eps_of(dtype) <= 1.5:
             if _is_noise(trial, dtype):
                 yield f"the error is the rounding noise of {text}"
             return

@@ -6,6 +6,7 @@ from ... import BettiMatching, Stage, literal
 from ..._nested.tree import map_parts
 from ..cases.draw import Draw
 from ..record import Case, Record, changed, register
+from ..ties.rules import OnProbabilities
 
 
 def _case(d: Draw) -> Case:
@@ -36,6 +37,7 @@ register(
         BettiMatching,
         _case,
         lambda s, x: literal.betti_matching(x[0], x[1], s.foreground, s.essential),
+        ties=OnProbabilities,
         hints=_hints,
     )
 )

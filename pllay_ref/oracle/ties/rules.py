@@ -14,7 +14,8 @@ from ..._core.types import Array, Index
 from ..._nested.tree import parts
 from ...diagrams import Diagrams
 from ..flattening import as_gradient, flat, largest, per_leaf
-from ..tolerances import COARSEST, STEEPEST, rounding_of
+from ..precision import eps_of
+from ..tolerances import COARSEST, STEEPEST, TERMS, rounding_of
 from .branches import Branches, Rows, less
 from .probes import Probes, joined
 
@@ -77,7 +78,9 @@ class Rule:
             dx = ours.unbounded(f"too many ties follow {self.name}")
         else:
             signs = np.random.default_rng(0).choice([-1.0, 1.0], (2, len(dy.tolerance)))
-            tolerance = np.max([np.abs(self.pull(dy.tolerance * s)) for s in (1, *signs)], axis=0)
+            # An entry of the gradient is a sum. It errs with its terms, even if they cancel.
+            spread = dy.tolerance + TERMS * self.rounding * np.abs(dy.centre)
+            tolerance = np.max([np.abs(self.pull(spread * s)) for s in (1, *signs)], axis=0)
             tolerance += self.rounding * per_leaf(self.like, centre) * (centre != 0)
             dx = Branches(centre, tolerance, undecided=dy.undecided, thorough=dy.thorough)
             if dy.moves is not None:
@@ -164,3 +167,14 @@ class Probed(Rule):
         return replace(
             dx, tolerance=tolerance, diagonal=diagonal, undecided=dx.undecided or undecided
         )
+
+
+class OnProbabilities(Probed):
+    """A stage that documents inputs between 0 and 1, so their precision is relative to 1.
+
+    A backend may well compute `1 - x`, which loses the digits of a small probability.
+    """
+
+    def forward(self) -> float:
+        self.incoming += eps_of(self.dtype)
+        return super().forward()
