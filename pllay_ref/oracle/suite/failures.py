@@ -70,7 +70,8 @@ def failures_of(row: Row, faults: list[Fault], began_well: bool) -> list[Failure
             misses = [miss for miss in fault.misses if miss.column == column]
             # Several conventions can fit one case: take a small one that tells them apart.
             miss = min(
-                misses, key=lambda m: (m.drawn.source.is_grown, len(m.report.hints) or math.inf)
+                misses,
+                key=lambda m: (m.drawn.source.is_grown, len(m.report.conventions) or math.inf),
             )
             found, script, cause = _shown(row, fault, miss, len(failures) < _SHRUNK)
             unsteady = fault.unsteady

@@ -18,7 +18,7 @@ from ..tolerances import SEARCHED, SEARCHED_GROWN
 from .row import Miss, Row
 
 # The cases that must pass to clear a word: if a fault shows each time, and if it shows by chance.
-_STEADY, _BY_CHANCE = 3, 16
+_STEADY, _BY_CHANCE = 5, 16
 _QUIET, _MOST_SEEDS = 3, 12  # further seeds in a row that must add no entry, and their limit
 
 

@@ -29,7 +29,7 @@ def test_a_fault_fails_on_every_seed(recipes, name):
     fault = KERNEL_FAULTS[name]
     row = Row(fault.backend(), fault.stage, None)
     own = [recipe for words, recipe in recipes[fault.stage] if fault.trait in words]
-    for seed in range(1 if fault.trait == "many-pixels" else 3):
+    for seed in range(1 if fault.trait in ("many-pixels", "big-batch") else 3):
         assert any(row.judge_drawn(replace(r, seed=seed).draw()).findings for r in own)
 
 

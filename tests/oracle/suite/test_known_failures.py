@@ -31,9 +31,11 @@ def raising(error):
     ],
 )
 def test_a_stage_that_is_wrong_everywhere_cannot_be_excused(changes, entry):
-    result = oracle.check(backend("Dense", **changes), cases=4)
-    assert not result.suggested and result.inexcusable == ["Dense"]
-    result = oracle.check(backend("Dense", **changes), cases=4, known_failures={"Dense": [entry]})
+    result = oracle.check(backend("Flatten", **changes), cases=4)
+    assert not result.suggested and result.inexcusable == ["Flatten"]
+    result = oracle.check(
+        backend("Flatten", **changes), cases=4, known_failures={"Flatten": [entry]}
+    )
     assert not result.ok and "only 0 generic cases passed" in str(result)
 
 
@@ -45,16 +47,16 @@ def test_a_suggestion_names_the_option_that_fails_even_if_it_is_the_usual_one():
     assert result.suggested == {"DelayEmbedding": ["delay=2 values"]}
 
 
-def two_causes(y):
-    """It loses tiny values, and by chance, two that are equal."""
-    equal = y.size > 1 and y.flat[0] == y.flat[1] != 0
-    return y + 1 if equal else np.where(np.abs(y) < 1e-5, 0, y)
+def two_causes(x):
+    """It loses tiny values, and is wrong where by chance the first two are equal."""
+    equal = x.size > 1 and x.flat[0] == x.flat[1] != 0
+    return x + 1 if equal else x * (np.abs(x).max(initial=0) > 1e-5)
 
 
 def test_the_suggestions_hold_on_other_seeds():
-    wrong = backend("Flatten", y=two_causes)
+    wrong = backend("Standardize", x=two_causes)
     known = oracle.check(wrong).updated_known()
-    assert "tiny values" in known["Flatten"] and len(known["Flatten"]) <= 6
+    assert {"tiny values", "ties values"} <= set(known["Standardize"])
     for seed in (1, 2):
         oracle.check(wrong, seed=seed, known_failures=known).require()
 
