@@ -176,10 +176,7 @@ class OnProbabilities(Probed):
     """
 
     def forward(self) -> float:
+        if largest(flat(self.x)) ** 2 < eps_of(self.dtype):  # under half of the digits are left
+            return np.inf
         self.incoming += eps_of(self.dtype)
         return super().forward()
-
-    def own(self, dy: Branches, dx: Branches) -> Branches:
-        if largest(flat(self.x)) ** 2 < eps_of(self.dtype):
-            return dx.unbounded("probabilities this small keep less than half of their digits")
-        return super().own(dy, dx)
