@@ -2,13 +2,16 @@
 
 import tracemalloc
 from contextlib import ExitStack
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_array
 from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import LimitError, Rips, literal, set_memory_limit, set_threads
 from pllay_ref.persistence.rips import budget, route
+from pllay_ref.persistence.rips.sweep import annotations, run
 from tests.persistence.clouds import CLOUDS
 
 SKEW = np.array([[1, 0], [0.5, 0.75**0.5]])
@@ -160,6 +163,31 @@ def test_a_refusal_names_the_reason_for_leaving_the_plane(limits):
     assert len(Rips()(np.r_[cloud, [[9, 9]]].round(6)).intervals(1))
     with pytest.raises(LimitError, match="too large, too small"):
         Rips()(cloud * 1e300)
+
+
+def test_lengths_over_a_hundred_orders_of_magnitude_keep_their_bits():
+    line = 1.7 ** -np.arange(430.0)[:, None]
+    assert_same(Rips()(line), by_matrix(Rips(), line))
+
+
+def test_a_sweep_that_stops_after_the_last_void_has_died_skips_no_birth(monkeypatch):
+    """The edge (0, 1) fills the only void and closes a 3-sphere. The next edge closes a loop."""
+    squares = [(k + i, k + (i + 1) % 4) for k in (0, 4, 8, 12) for i in range(4)]
+    ends = np.array([*squares, *product(range(4), range(4, 8)), *product((0, 1), range(8, 12))])
+    larger = run._larger
+
+    def barely_larger(pool, writes, *others):
+        pool = larger(pool, writes, *others)
+        room = pool.used["entries"][0] + writes * len(pool.dead)
+        return pool._replace(entries=pool.entries[:room])
+
+    monkeypatch.setattr(run, "_larger", barely_larger)
+    for seed in range(100):
+        lengths = np.random.default_rng(seed).random(len(ends))
+        lengths[[0, 12]] = 2, 3
+        with annotations._FIRST_SETS.forced(1):
+            diagrams = Rips(2, metric="precomputed")(coo_array((lengths, ends.T), shape=(16, 16)))
+        assert diagrams.intervals(1)[-1].tolist() == [3, np.inf]
 
 
 def test_a_loop_that_needs_the_rule_for_ties():

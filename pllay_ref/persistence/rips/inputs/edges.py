@@ -122,7 +122,7 @@ def _last_birth(bits: Index, limit: int, left: Index) -> int:
     raise the result, and `NEVER` afterwards. Each round takes one such neighbour `w`, and tests
     the edge `aw` against all points, unless it is too short to matter. It then rules out each `b`
     for which both `aw` and `wb` are shorter than `ab`, because `w` is nearer to both ends of `ab`,
-    and each `b` whose edge is no longer than the result so far.
+    and each `b` whose edge is longer than neither `aw` nor the result so far.
 
     Any choice of `w` is right, so a rough minimum will do. The nearest rules out the most: in the
     plane, about a third of all directions, so that a few rounds are enough.

@@ -13,17 +13,21 @@ import numpy as np
 
 from ...._core.switches import Switch
 from ...._core.types import Array, Mask
+from ...alpha.delaunay import GRAIN
 from .faces import Faces, Mesh
 
 _DOUBLES = 2.0**-23  # the square of this is 64 units in the last place
 _TIE = 2.0**-49  # lengths that differ by a larger share are in their true order
+_SHORTEST = 2.0**140 * GRAIN  # a longer length keeps its bits as coordinates are rounded to grains
 _MOST_CHECKS = Switch(256, low=0, high=2**40)  # of edges at doubles; each reads the whole cloud
 
 
 def is_faithful(mesh: Mesh, cloud: Array) -> bool:
     """Whether no two points became one as they were scaled, and lengths scale back exactly."""
+    if abs(mesh.exponent) > 700 or mesh.nearest.min() < _SHORTEST:
+        return False
     repeats = np.flatnonzero(mesh.first != np.arange(len(cloud)))
-    return abs(mesh.exponent) <= 700 and bool((cloud[repeats] == cloud[mesh.first[repeats]]).all())
+    return bool((cloud[repeats] == cloud[mesh.first[repeats]]).all())
 
 
 def confuses_edges(mesh: Mesh) -> bool:

@@ -104,7 +104,7 @@ def sweep_simplices(
                     since[dim] = since[dim] if live[dim] else edge
                     live[dim] += 1
             place[2] = 0
-        place[1] = 1
+        place[1], place[2] = 1, 0  # a resumed sweep may have left by `break`, with its old number
         connect(graph, words, edge)
     return DONE
 
