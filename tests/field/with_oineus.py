@@ -3,6 +3,8 @@
 import numpy as np
 from oineus import diff
 
+from pllay_ref.oracle import Unsupported
+
 from . import glue, glue_torch
 
 
@@ -23,10 +25,14 @@ class Backend:
         return _diagrams(stage, lambda x: diff.cube_filtration(x, values_on=values_on), stage.ndim)
 
     def Rips(self, stage):
+        matrix = stage.metric == "precomputed"
+
         def filtration(x):
             glue.require_small(stage, x)
+            if not matrix and x.shape[1] > 5:
+                raise Unsupported("over 5 coordinates")
             # By default, 1e-6 is added to each squared length. This only keeps a root from 0.
-            matrix, eps = stage.metric == "precomputed", np.finfo(float).tiny
+            eps = np.finfo(float).tiny
             return diff.vr_filtration(x, matrix, stage.max_dim + 1, stage.threshold, eps)
 
         return _diagrams(stage, filtration, 2)
