@@ -3,6 +3,8 @@
 import numpy as np
 import persim
 
+from pllay_ref.oracle import Unsupported
+
 from . import glue
 
 
@@ -11,7 +13,9 @@ class Backend:
         def one(x):
             y = np.zeros((len(stage.dims), stage.k_max, len(stage.t)))
             for i, k in enumerate(stage.dims):
-                if len(bars := glue.closed(x[k], stage.t)):
+                if len(bars := glue.closed(x[k], stage.t)) > 500:
+                    raise Unsupported("over 500 bars")  # it builds every level, in Python
+                if len(bars):
                     levels = persim.PersLandscapeExact([bars]).critical_pairs[: stage.k_max]
                     y[i, : len(levels)] = [np.interp(stage.t, *np.transpose(c)) for c in levels]
             return y
