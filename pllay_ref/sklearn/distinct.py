@@ -9,44 +9,45 @@ import numpy as np
 from .._core.types import Array, Index
 from ..diagrams import Diagrams
 
+# A head is judged on diagrams that it has not seen, so each is left out with all its repeats. If
+# there are no more than this many, they say too little of each other, and one repeat is left out.
+_FEW = 30
+_MOST_PARTS = 1000  # larger weights would leave no penalty
+
 
 class Distinct(NamedTuple):
-    """The `rows` to train on. Each stands for `copies` samples, which together have its weight."""
+    """The `rows` to train on, each with the mean target and the total weight of its repeats."""
 
     rows: Index
-    copies: Array
-    weights: Array  # their sum is that of `copies`
+    targets: Array
+    weights: Array  # their sum is that of `parts`
+    parts: Array  # leaving a row out takes away one of this many equal parts of its weight
 
 
 def distinct(
     diagrams: Diagrams, targets: Array, sample_weight: Array, class_weight: Any, merge: bool
 ) -> Distinct:
-    """The samples of some weight. With `merge`, those of equal diagrams and targets are one.
-
-    Whole weights count as repeats, as scikit-learn has it, once their common factor is taken out.
-    """
-    weights, copies = sample_weight / sample_weight.max() * class_weight, np.ones(len(targets))
+    """The samples of some weight. With `merge`, those of equal diagrams are one."""
+    weights = sample_weight / sample_weight.max() * class_weight
     if not (weights >= 0).all() or not 0 < weights.sum() < np.inf:
         raise ValueError("class_weight must be finite, not negative, and above zero for a class")
-    if not (sample_weight % 1).any() and sample_weight.max() < 2**53:
-        copies = sample_weight / np.gcd.reduce(sample_weight.astype(np.int64))
-        weights = copies * class_weight
     groups = defaultdict(list)
-    for row in np.flatnonzero(weights):
-        groups[(*targets[row].tolist(), *_key(diagrams, row)) if merge else (row,)].append(row)
+    for row in np.flatnonzero(weights).tolist():
+        groups[_key(diagrams, row) if merge else (row, b"")].append(row)
     members = [groups[key] for key in sorted(groups)]
-    copies, weights = (np.array([own[rows].sum() for rows in members]) for own in (copies, weights))
-    return Distinct(
-        np.array([rows[0] for rows in members]), copies, weights / weights.sum() * copies.sum()
+    means = np.array([np.average(targets[rows], 0, weights[rows]) for rows in members])
+    totals, counts = (
+        np.array([w[rows].sum() for rows in members]) for w in (weights, sample_weight)
     )
+    parts = counts.clip(1, _MOST_PARTS) if len(members) <= _FEW else np.ones(len(members))
+    first = np.array([rows[0] for rows in members])
+    return Distinct(first, means, totals / totals.sum() * parts.sum(), parts)
 
 
 def _key(diagrams: Diagrams, row: int) -> tuple[float, bytes]:
     """It is equal for equal diagrams. Its first part orders them alike in any unit."""
     channels = diagrams.size // len(diagrams)
     own = slice(*diagrams.sample.searchsorted([row * channels, (row + 1) * channels]))
-    bars, places = (
-        diagrams.bars[own],
-        np.stack([diagrams.sample[own] % channels, diagrams.dim[own]]),
-    )
-    return bars[np.isfinite(bars)].sum(), hashlib.sha256(bars.tobytes() + places.tobytes()).digest()
+    bars, channel, dim = diagrams.bars[own], diagrams.sample[own] % channels, diagrams.dim[own]
+    digest = hashlib.sha256(bars.tobytes() + channel.tobytes() + dim.tobytes()).digest()
+    return bars[np.isfinite(bars)].sum(), digest

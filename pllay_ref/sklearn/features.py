@@ -78,5 +78,5 @@ def _relevance(ranks: Array, targets: Array, weights: Array) -> Array:
         np.sqrt(weights)[:, None] * (a - np.average(a, axis=0, weights=weights))
         for a in (ranks - ranks[0], targets)
     )
-    explained, total = (np.vecdot(a, a, axis=0) for a in (orth(y, 1e-9).T @ x, x))
+    explained, total = (np.vecdot(a.T, a.T) for a in (orth(y, 1e-9).T @ x, x))
     return np.divide(explained, total, out=np.zeros_like(total), where=total > 0)

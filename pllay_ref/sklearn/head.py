@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from .. import nn
 from .._core.limits import require_memory
-from .._core.types import Array, Index
+from .._core.types import Array
 from ..stage import Stage
 from .distinct import Distinct
 
@@ -17,13 +17,13 @@ _TEMPERATURES = 1.0, 100.0
 
 
 def kernel_ridge(
-    rows: Array, targets: Array, samples: Distinct, most: int, random: np.random.Generator
+    rows: Array, samples: Distinct, most: int, random: np.random.Generator
 ) -> tuple[list[Stage], Array]:
-    """Stages from `rows` to `targets`, and each row's prediction without one of its copies.
+    """Stages from `rows` to the targets of `samples`, and each row's left-out prediction.
 
     At `most` rows are centres (Nyström's method), so time and memory are linear in the rows.
     """
-    count, weights = min(most, len(rows)), samples.weights
+    count, targets, weights = min(most, len(rows)), samples.targets, samples.weights
     size = 24 * count * (len(rows) + 2 * count)
     require_memory(size, f"a head of {count} centres for {len(rows)} samples", "lower centres")
     chosen = np.sort(random.choice(len(rows), count, replace=False))
@@ -43,7 +43,7 @@ def kernel_ridge(
         """The exact formula, from each sample's leverage on its own prediction."""
         gains = 1 / (spectrum + penalty)
         errors = targets - mean - basis @ (gains[:, None] * moments)
-        leverage = weights / samples.copies * (squares @ gains + 1 / weights.sum())
+        leverage = weights / samples.parts * (squares @ gains + 1 / weights.sum())
         return targets - errors / np.maximum(1 - leverage, _JITTER)[:, None]
 
     penalty = min(_PENALTIES, key=lambda p: weights @ np.square(left_out(p) - targets).sum(axis=1))
@@ -51,18 +51,18 @@ def kernel_ridge(
     dense = nn.Dense(count, targets.shape[1], rng=0)
     dense.params["weight"], dense.params["bias"] = slopes, mean - usual @ slopes
     # Leaving a sample out moves the mean away from it, which would pass for a poor model.
-    own = weights / samples.copies
+    own = weights / samples.parts
     shift = (own / np.maximum(weights.sum() - own, own))[:, None] * (targets - mean)
     return [gaussians, dense], left_out(penalty) + shift
 
 
-def temperature(scores: Array, labels: Index, samples: Distinct) -> float:
+def temperature(scores: Array, samples: Distinct) -> float:
     """The factor at which the softmax of left-out `scores` has the least cross-entropy.
 
     The labels are smoothed as by Platt (1999), so that no set of samples makes it certain.
     """
-    doubt = 1 / (samples.copies.sum() + 1)
-    wanted = (1 - doubt) * scores[np.arange(len(labels)), labels] + doubt * scores.mean(axis=1)
+    doubt = 1 / (samples.parts.sum() + 1)
+    wanted = (1 - doubt) * np.vecdot(scores, samples.targets) + doubt * scores.mean(axis=1)
 
     def slope(factor: float) -> float:
         return samples.weights @ (np.vecdot(softmax(factor * scores, axis=1), scores) - wanted)

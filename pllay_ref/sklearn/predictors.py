@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
@@ -68,7 +68,7 @@ class _PLLayEstimator(StageEstimator):
         if len(diagrams) != len(targets):
             raise ValueError(f"X has {len(diagrams)} samples, and y {len(targets)}: give one each")
         kept = distinct(diagrams, targets, sample_weight, class_weight, merge=not learns)
-        diagrams, targets = diagrams[kept.rows], targets[kept.rows]
+        diagrams = diagrams[kept.rows]
         if len(diagrams.shape) > 1:  # a sample's channels need not share a unit
             front.append(StandardizeBars.fit(diagrams))
             diagrams = front[-1](diagrams)
@@ -77,12 +77,12 @@ class _PLLayEstimator(StageEstimator):
         layer = PLLay.fit(diagrams, self.units, self.g, random, landscape)
         if learns:
             x = take(x, kept.rows)
-            self._descend(Sequential(*front, layer), x, diagrams.shape[1:], targets, kept, random)
+            self._descend(Sequential(*front, layer), x, diagrams.shape[1:], kept, random)
             diagrams = self._diagrams(front, x)
         else:
-            self._descend(layer, diagrams, diagrams.shape[1:], targets, kept, random)
-        features, rows = ranked_features(layer, diagrams, targets, kept.weights)
-        head, left_out = kernel_ridge(rows, targets, kept, centres, random)
+            self._descend(layer, diagrams, diagrams.shape[1:], kept, random)
+        features, rows = ranked_features(layer, diagrams, kept.targets, kept.weights)
+        head, left_out = kernel_ridge(rows, kept, centres, random)
         return Sequential(*front, *features, *head), left_out, kept
 
     def _diagrams(self, front: list[Stage], x: Any) -> Diagrams:
@@ -102,20 +102,18 @@ class _PLLayEstimator(StageEstimator):
         model: Stage,
         x: Any,
         channels: tuple[int, ...],
-        targets: Array,
         kept: Distinct,
         random: np.random.Generator,
     ) -> None:
         """Train `model`, which ends in the PLLay, under a rectifier and a dense layer."""
-        last = nn.Dense(math.prod(channels) * self.units, targets.shape[1], random)
+        last = nn.Dense(math.prod(channels) * self.units, kept.targets.shape[1], random)
         last.params["weight"][...] = 0  # so that no random function of the input is left over
-        classes = isinstance(self, ClassifierMixin)
         self.history_ = nn.fit(
             Sequential(model, Flatten(len(channels) + 1), nn.ReLU(), last),
             x,
-            targets.argmax(axis=1) if classes else targets,
+            kept.targets,
             validation=None,
-            loss=nn.cross_entropy if classes else nn.squared_error,
+            loss=_cross_entropy if isinstance(self, ClassifierMixin) else nn.squared_error,
             optimizer=nn.Adam(self.rate, weight_decay=self.weight_decay),
             epochs=self.epochs,
             batch_size=self.batch_size,
@@ -195,7 +193,7 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on the samples `X` and their labels `y`.
 
-        `sample_weight` is what each sample counts. Whole numbers are taken for repeats.
+        `sample_weight` is what each sample counts: a weight of 2 is as two copies of it.
         """
         x, y = read(self, X, fitting=True), column_or_1d(_targets(y, None), warn=True)
         check_classification_targets(y)
@@ -210,7 +208,7 @@ class PLLayClassifier(ClassifierMixin, _PLLayEstimator):
             by_label = compute_class_weight(self.class_weight, classes=classes, y=y)[labels]
         one_hot = np.equal.outer(labels, range(len(classes))).astype(float)
         model, left_out, kept = self._train(x, one_hot, weights, by_label)
-        _rescale(model, temperature(left_out, labels[kept.rows], kept), 0)
+        _rescale(model, temperature(left_out, kept), 0)
         self.stage_, self.classes_ = model, classes
         return self
 
@@ -264,7 +262,7 @@ class PLLayRegressor(RegressorMixin, _PLLayEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on the samples `X` and their targets `y`.
 
-        `sample_weight` is what each sample counts. Whole numbers are taken for repeats.
+        `sample_weight` is what each sample counts: a weight of 2 is as two copies of it.
         """
         x, y = read(self, X, fitting=True), _targets(y, np.float64)
         rows, weights = y.reshape(len(y), -1), sample_weights(sample_weight, len(y))
@@ -283,6 +281,12 @@ class PLLayRegressor(RegressorMixin, _PLLayEstimator):
         tags.target_tags.multi_output = True
         tags.regressor_tags.poor_score = True  # on tables, whose targets depend on no shape
         return tags
+
+
+def _cross_entropy(scores: Array, shares: Array) -> tuple[float, Array]:
+    """As `nn.cross_entropy`, against each class's share of a diagram's repeats."""
+    log_p = log_softmax(scores, axis=1)
+    return -np.vecdot(shares, log_p).mean(), (np.exp(log_p) - shares) / len(shares)
 
 
 def _rescale(model: Sequential, factor: Any, offset: Any) -> None:

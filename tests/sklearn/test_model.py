@@ -73,7 +73,7 @@ def test_the_left_out_predictions_are_those_of_fits_without_a_copy(monkeypatch):
     rows, targets, copies = random.random((6, 2)), random.random((6, 1)), np.array([1.0, 2, 3] * 2)
 
     def fitted(weights):
-        return kernel_ridge(rows, targets, Distinct(np.arange(6), copies, weights), 6, random)
+        return kernel_ridge(rows, Distinct(np.arange(6), targets, weights, copies), 6, random)
 
     for i, weights in enumerate(copies - np.eye(6)):
         moved = (copies @ targets) / 12 - (weights @ targets) / 11
@@ -86,6 +86,15 @@ def test_random_labels_give_no_confidence_and_no_worse_than_the_mean():
     classifier = PLLayClassifier(random_state=0).fit(x[:200], y[:200] > 0)
     assert classifier.predict_proba(x[200:]).max(axis=1).mean() < 0.6
     assert PLLayRegressor(random_state=0).fit(x[:200], y[:200]).score(x[200:], y[200:]) > -0.1
+
+
+def test_whole_weights_and_copies_do_not_pass_noise_for_signal():
+    random = np.random.default_rng(0)
+    x, y = Cubical(1)(random.normal(size=(400, 30))), random.normal(size=400)
+    weights = random.integers(2, 9, 200)
+    rows = np.arange(200).repeat(weights)
+    for given in (x[:200], y[:200], weights), (x[rows], y[rows]):
+        assert PLLayRegressor(**QUICK).fit(*given).score(x[200:], y[200:]) > -0.1
 
 
 def test_a_rare_repeated_diagram_is_learned():
