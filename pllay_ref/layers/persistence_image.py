@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.checks import cotangent, homology_dims, integers, number
 from .._core.limits import require_memory
+from .._core.switches import Switch
 from .._core.types import Array, Index, Mask
 from ..diagrams import Diagrams, read_diagrams
 from ..grid import Grid
@@ -16,7 +17,7 @@ from ..stage import Gradients, Pullback, Stage
 from .fitting import extent, finite_ends, fitted_bars, fitted_dims
 from .selection import selected
 
-_BLOCK = 2**14  # masses at a time, so that they stay in the processor's cache
+_BLOCK = Switch(2**14, low=0, high=2**40)  # masses at a time, which suit the cache
 _FENCE = 2.0  # far bars still show on the border, so the pixels can keep close to the bulk
 
 
@@ -156,7 +157,7 @@ class PersistenceImage(Stage):
         kind = "finite" if math.isinf(self.reach) else "all"
         seen = np.flatnonzero(selected(diagrams, self.dims, kind))
         low, high = np.array(self.grid.bounds).T[..., None]
-        most = _BLOCK // sum(self.grid.shape) + 1
+        most = _BLOCK.value // sum(self.grid.shape) + 1
         spans = seen.searchsorted(diagrams.spans(self.dims)).reshape(-1, 2).tolist()
         cuts = [(a, min(a + most, s[1]), i) for i, s in enumerate(spans) for a in range(*s)[::most]]
         for _, (*block,) in groupby(sorted(cuts), lambda cut: cut[0] // most):

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.checks import choice, cotangent, finite_array, frozen, homology_dims, integer, number
 from .._core.limits import require_memory
+from .._core.switches import Switch
 from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -26,7 +27,7 @@ from .fitting import (
 )
 from .selection import selected
 
-_BLOCK = 2**16  # values of phi held at a time, so that they stay in the processor's cache
+_BLOCK = Switch(2**16, low=1, high=2**40)  # values of phi at a time, which suit the cache
 _FARTHEST = 1e100  # a scaled bar beyond this could overflow the linear maps
 
 
@@ -236,7 +237,7 @@ class PersLay(Stage):
         for (slot, dim), kind in itertools.product(enumerate(self.dims), kinds):
             rows = np.flatnonzero(selected(diagrams, (dim,), kind))
             sample = diagrams.sample[rows]
-            firsts = np.unique(sample[:: max(1, _BLOCK // self.units)])
+            firsts = np.unique(sample[:: max(1, _BLOCK.value // self.units)])
             parts = np.split(rows, np.searchsorted(sample, firsts))[1:]
             for first, part in zip(firsts, parts, strict=True):
                 require_memory(64 * len(part) * self.units, f"{len(part)} bars", "use fewer units")

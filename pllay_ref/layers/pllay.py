@@ -10,6 +10,7 @@ from .._core.batch import Batch
 from .._core.checks import choice, cotangent, finite_array, integer, integers, number
 from .._core.limits import require_memory
 from .._core.outliers import inlying_rows
+from .._core.switches import Switch
 from .._core.types import Array, Seed
 from ..diagrams import Diagrams
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -19,7 +20,7 @@ from .landscape import Landscape
 _Backward: TypeAlias = Callable[[Array], tuple[Array, Array, dict[str, Array]]]
 _Layer = TypeVar("_Layer", bound="StructureElements")
 
-_BLOCK = 2**20  # entries of weighted landscapes that the log map holds at a time
+_BLOCK = Switch(2**20, low=1, high=2**40)  # entries of weighted landscapes in the log map at a time
 
 
 class StructureElements(Stage):
@@ -302,7 +303,7 @@ def _log(levels: Array, omega: Array, params: dict[str, Array]) -> tuple[Array, 
         raise ValueError("parameter 'log_sigma' is over 700, so sigma overflows: lower it")
     sigma = np.exp(params["log_sigma"])
     mu = params["mu"].reshape(*omega.shape[:2], -1)
-    step = max(1, _BLOCK // mu.size)
+    step = max(1, _BLOCK.value // mu.size)
     blocks = [slice(start, start + step) for start in range(0, len(levels), step)]
 
     def offsets(block: slice) -> Array:

@@ -10,6 +10,7 @@ from .._core.checks import choice, cotangent, homology_dims, integer, number
 from .._core.jit import kernel
 from .._core.limits import require_memory
 from .._core.outliers import inliers
+from .._core.switches import Switch
 from .._core.types import Array, Index, Seed
 from ..diagrams import Diagrams, read_diagrams
 from ..stage import Gradients, Parameters, Pullback, Stage, snapshot
@@ -25,7 +26,7 @@ from .fitting import (
 )
 from .selection import selected, slots
 
-_BLOCK = 2**21  # values of elements held at a time
+_BLOCK = Switch(2**21, low=1, high=2**40)  # values of elements held at a time
 _LARGEST = float(np.finfo(np.float64).max)
 _FAR = 1e150  # beyond the reach of any element, and its square is finite
 _STEEPEST = math.sqrt(2 / math.e)  # the largest slope of exp(-x^2)
@@ -231,7 +232,7 @@ class SLay(Stage):
             table[:count, :axes] = params[name].transpose(1, 2, 0)
             table[count:, 0] = table[:count, 0]
         weight = self.essential if kind == "all" else 1.0
-        step = max(1, _BLOCK // units)
+        step = max(1, _BLOCK.value // units)
 
         @functools.lru_cache(maxsize=1)  # a training batch is one block, which the pullback reuses
         def elements(start: int) -> Array:

@@ -49,8 +49,9 @@ def _lines(trial):
 
 
 def _family(name):
-    """The folder of a switch, two deep at most: `distances`, or `persistence.rips`."""
-    return tuple(name.split(".")[:-2][:2])
+    """The folder of a switch, such as `distances` or `persistence.rips`; or its layer's module."""
+    *folders, module, _ = name.split(".")
+    return (module,) if folders == ["layers"] else tuple(folders[:2])
 
 
 class _Search:

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from pllay_ref import Diagrams
 from pllay_ref.oracle import Draw
 from pllay_ref.oracle.flattening import as_gradient, distance, flat, largest
 from pllay_ref.oracle.record import run_twin
@@ -17,14 +18,17 @@ def recorded(record, rng, size, turn):
     chosen = {name: choose(rng, *options) for name, options in usual.options.items()}
     traits = "unbatched", *choose(rng, (), ("ties",), ("masks",))
     stage, x = record.case(Draw(int(rng.integers(2**32)), traits, chosen, 4))
+    # A layer works through a batch in blocks, so it gets its sample twice.
+    twice = isinstance(x, Diagrams) and stage.gives is not Diagrams
 
     def run():
-        y, pullback = stage.vjp(x)
+        y, pullback = stage.vjp(Diagrams.stack([x, x]) if twice else x)
         return y, flat(pullback(as_gradient(y, 1 + np.arange(len(flat(y))) % 3.0)).input)
 
     @cache
     def expected():
-        return run_twin(stage, x, record), run()[1]
+        twin = run_twin(stage, x, record)
+        return np.stack([twin, twin]) if twice else twin, run()[1]
 
     def judge(result):
         (y, gradient), (twin, usual) = result, expected()

@@ -35,7 +35,7 @@ def test_gradients_whatever_the_blocks(phi, pool, monkeypatch):
     layer, diagrams = moved(phi, pool), Diagrams.stack([*generic(), generic()[0]])
     assert min(check_gradient(layer, diagrams).norms.values()) > 0
     y, pullback = layer.vjp(diagrams)
-    monkeypatch.setattr(module, "_BLOCK", 20)
+    monkeypatch.setattr(module._BLOCK, "value", 20)
     in_blocks, block_pullback = layer.vjp(diagrams)
     assert_allclose(in_blocks, y, atol=1e-13)
     assert_allclose(block_pullback(y).input, pullback(y).input, atol=1e-12)

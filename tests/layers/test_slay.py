@@ -56,7 +56,7 @@ def test_blocks_and_batches_change_no_bit(monkeypatch):
     layer, diagrams, dy = SLay(4, rng=0), generic(), np.arange(12.0).reshape(3, 4)
     y, pullback = layer.vjp(diagrams)
     assert_array_equal(y, [layer(d) for d in diagrams])
-    monkeypatch.setattr(module, "_BLOCK", 28)
+    monkeypatch.setattr(module._BLOCK, "value", 28)
     in_blocks, block_pullback = layer.vjp(diagrams)
     np.testing.assert_equal((in_blocks, block_pullback(dy)), (y, pullback(dy)))
 
