@@ -5,6 +5,7 @@ input, so the way of calling is the cause of whatever goes wrong then.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,13 +54,14 @@ def _on_views(candidate: Candidate, view: Callable[[Array], Array]) -> Candidate
 def _another_input(given: Trial) -> Any:
     """A valid input of the same shape and range that has another output, if one is found."""
 
-    def turned(part: Any, factor: float, flip: bool) -> Any:
+    def turned(factor: float, axes: int | None, part: Any) -> Any:
         if isinstance(part, Diagrams):
             return part.with_bars(factor * part.bars)
-        return factor * (np.flip(part) if flip else part)
+        return factor * np.flip(part, tuple(range(part.ndim))[:axes])
 
-    for factor, flip in ((0.5, True), (1.0, True), (0.5, False)):
-        other = map_parts(lambda part, f=factor, t=flip: turned(part, f, t), given.x)
+    # All axes are reversed; if the stage refuses that, only the batch, and then none.
+    for factor, axes in ((0.5, None), (1.0, None), (0.5, 1), (0.5, 0)):
+        other = map_parts(partial(turned, factor, axes), given.x)
         try:
             checked_vjp(given.stage, other := rounded(other, given.dtype))
         except LimitError:

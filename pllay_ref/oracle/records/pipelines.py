@@ -94,7 +94,7 @@ def _parallel(d: Draw) -> Case:
 
 
 def _each(d: Draw) -> Case:
-    sizes = [d.length() + 1 for _ in range(d.count(1, 3))]
+    sizes = [d.length() + 1 for _ in range(d.grown("big-batch", d.count(1, 3)))]
     stages = [LowerStar(d.complex(n), d.essential()) for n in sizes]
     return Case(Each(stages), [d.levels((n,)) for n in sizes])
 

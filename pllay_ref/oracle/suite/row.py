@@ -94,11 +94,12 @@ class Row:
         """A DTM that compares all pairs of 84,100 pixels would take the machine's memory."""
         if self._quick is None:
             stage, x = replace(recipe, chosen={**recipe.chosen, "many-weights": 4096}).draw().case
-            candidate, self._quick = offer(self.backend, stage, self.name), False
+            candidate: Any = offer(self.backend, stage, self.name)
+            self._quick = False
             for _ in range(3):  # the first call may compile
                 given, start = pad(x, storage_of(self.dtype)), time.perf_counter()
                 try:
-                    self._naming_crashes(Case(stage, x), partial(candidate, given))  # type: ignore[arg-type]
+                    self._naming_crashes(Case(stage, x), partial(candidate, given))
                 except Exception:  # the case itself will show this
                     self._quick = True
                 if self._quick or time.perf_counter() - start < REHEARSAL:

@@ -48,6 +48,13 @@ def test_compare_names_a_fault_of_state_or_strides(name, text):
     assert text in " ".join(str(oracle.compare(stage, fault.make(stage), x)).split())
 
 
+def test_a_second_call_on_a_complex_gets_another_valid_filtration():
+    stage, x = oracle.RECORDS["Simplicial"].case(oracle.Draw(0))
+    assert oracle.compare(
+        stage, KERNEL_FAULTS["backward_reads_the_last_forward"].make(stage), x
+    ).findings
+
+
 def test_a_size_is_narrowed_to_its_limit_and_its_script_draws_the_case_again():
     def first_256(stage):
         return altered(
@@ -65,7 +72,7 @@ def test_a_size_is_narrowed_to_its_limit_and_its_script_draws_the_case_again():
         exec(failure.reproduce, {"backend": Backend()})
 
 
-@pytest.mark.parametrize("name", sorted(set(oracle.RECORDS) - {"Each", "GraphBatch"}))
+@pytest.mark.parametrize("name", oracle.RECORDS)
 def test_a_record_gets_a_big_batch_without_listing_it(name):
     assert "big-batch" in traits_of(Recipe(oracle.RECORDS[name]))
 
