@@ -208,18 +208,22 @@ def _cover(base: Recipe) -> Iterator[Drawn]:
 
 def _grown(base: Recipe, sizes: list[str], taken: list[Drawn], large: bool) -> Iterator[Drawn]:
     """Each size with few choices of settings, which have all the options of the `taken` cases."""
-    few, covered = [taken[0]], set(taken[0].traits)
-    while not set((best := max(taken, key=lambda d: len({*d.traits} - covered))).traits) <= covered:
-        few.append(best)
-        covered.update(best.traits)
-    recipes = []
-    for size, usual in itertools.product(sizes, few):
+    for size in sizes:
         # These two show only where there are many bars.
         traits = ("large", size) if size in ("many-levels", "checkerboard") and large else (size,)
-        recipes.append(replace(base, traits=traits, chosen=usual.recipe.chosen))
+        covered: set[str] = set()
+        left = taken
+        while left := [other for other in left if not set(other.traits) <= covered]:
+            gains = [len(set(other.traits) - covered) for other in left]
+            best = left.pop(gains.index(max(gains)) if covered else 0)
+            drawn = replace(base, traits=traits, chosen=best.recipe.chosen).draw()
+            if drawn.case is not None:
+                yield drawn
+                covered.update(best.traits)
     # A limit on a product of axes, such as the size of a launch, needs two of them.
-    recipes.append(replace(taken[0].recipe, traits=("big-batch", "long-t")))
-    yield from (drawn for drawn in map(Recipe.draw, recipes) if drawn.case is not None)
+    drawn = replace(taken[0].recipe, traits=("big-batch", "long-t")).draw()
+    if drawn.case is not None:
+        yield drawn
 
 
 def _in_turn(sources: list[Iterator[Drawn]]) -> Iterator[Drawn]:

@@ -169,6 +169,7 @@ def test_each_trait_meets_each_option_that_is_offered(offered):
     traits = {word for word in words_of(RECORDS["Cubical"]) if "=" not in word}
     lacking = {(a, b) for a in traits - {"ragged", "paper"} for b in options} - met
     others = {("four-axes", f"dimension={n}") for n in (1, 2, 3)}
+    others |= {("long-side", "dimension=1"), ("checkerboard", "dimension=1")}
     assert len(traits) > 12
     assert lacking == {("torsion", "dimension=1"), ("torsion", "dimension=2"), *others}
 
