@@ -114,7 +114,7 @@ def test_a_known_failure_of_gradients_does_not_excuse_values():
 @pytest.mark.parametrize(
     ("known", "message"),
     [
-        ({"Negate": ["mask"]}, "choose among all-masked"),
+        ({"Negate": ["mask"]}, "choose among aligned, all-masked"),
         ({"Negation": ["masks"]}, "choose among"),
         ({"Negate": "masks"}, "write it as"),
         ({"Negate": [""]}, "write it as"),
