@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from property_tests.soak.case import Size, choose
-from property_tests.soak.switches import SWITCHES, extremes
+from property_tests.soak.switches import SWITCHES, extremes, in_between
 from property_tests.soak.trials import ANY_SIZE, STAGES, Trial
 
 SHARES = 0.45, 0.513, 0.035, 0.002  # of the sizes
@@ -22,7 +22,9 @@ def draw(rng, stages):
     """Large cases cross the switches by themselves. On most of the others some are forced."""
     stage, seed = choose(rng, *stages), int(rng.integers(2**32))
     size = Size(rng.choice(len(Size), p=SHARES)) if stage in ANY_SIZE else Size.small
-    return Trial(stage, size, seed, extremes(seed) if size < Size.large and seed % 11 < 7 else {})
+    if size >= Size.large or seed % 11 >= 8:
+        return Trial(stage, size, seed, {})
+    return Trial(stage, size, seed, extremes(seed) if seed % 11 < 4 else in_between(seed))
 
 
 def fault(trial):

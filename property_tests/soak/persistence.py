@@ -132,6 +132,9 @@ def rips_of_matrices(rng, size, turn):
         ends = np.nonzero((matrix < np.inf) & ~np.eye(len(matrix), dtype=bool))
         return coo_array((matrix[ends], ends), matrix.shape).asformat(choose(rng, "coo", "csr"))
 
+    if rng.random() < 0.3:  # a sign bit sends a matrix through the mending of rounding errors
+        for matrix in matrices:
+            np.fill_diagonal(matrix, -0.0)
     samples = [stored(matrix) if sparse else matrix for matrix in matrices]
 
     def witness(x):

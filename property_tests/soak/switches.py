@@ -1,5 +1,6 @@
 """Every `Switch` of the stages and distances, found by importing the modules that declare one."""
 
+import math
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -34,6 +35,24 @@ def extremes(seed, turn=0):
         for name, switch in SWITCHES.items()
     }
     return {name: value for name, value in values.items() if value is not None}
+
+
+def in_between(seed):
+    """As `extremes`, with each low value moved toward the default, and mostly not far.
+
+    At an extreme a buffer is full at once or never. Some faults need it to fill at another moment.
+    """
+    values = extremes(seed)
+    for name, value in values.items():
+        switch = SWITCHES[name]
+        if value == switch.low:
+            share = Random(f"{name} {seed} between").random()
+            value += (switch.value - value) * share**3
+            if isinstance(switch.value, int):
+                doubling = all(n.bit_count() == 1 for n in (switch.low, switch.value, switch.high))
+                value = 2 ** round(math.log2(value)) if doubling and value > 0 else round(value)
+            values[name] = value
+    return values
 
 
 @contextmanager

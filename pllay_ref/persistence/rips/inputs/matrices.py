@@ -8,10 +8,13 @@ import numpy as np
 from ...._core.batch import Batch, is_sequence_batch
 from ...._core.checks import as_real
 from ...._core.jit import in_place
+from ...._core.switches import Switch
 from ...._core.types import Array, Index, Mask
 from .graphs import Dense
 from .rounding import Rounding
 
+_ROWS = Switch(64, low=1, high=2**40)  # that are mended at a time, so their columns stay cached
+# This one is no switch, as its loop must unroll. Every size of matrix takes the same route.
 _STRIP = 8  # rows that are held against their columns together: the entries of one cache line
 
 
@@ -74,8 +77,9 @@ def _mend(batch: Batch, sample: int, dtype: np.dtype) -> None:
     n = len(matrix)
     rounding = Rounding(matrix[:: n // 16 + 1], matrix.diagonal(), dtype, refuse)
     np.fill_diagonal(matrix, 0)
-    for start in range(0, n, 64):  # a few rows at a time, so that their columns stay in the cache
-        rows, columns = matrix[start : start + 64, start:], matrix[start:, start : start + 64].T
+    for start in range(0, n, _ROWS.value):
+        stop = start + _ROWS.value
+        rows, columns = matrix[start:stop, start:], matrix[start:, start:stop].T
         rounding.average(rows, columns, partial(_place, start))
 
 
