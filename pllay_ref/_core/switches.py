@@ -44,7 +44,7 @@ class Switch(Generic[N]):
     def forced(self, value: N) -> Iterator[None]:
         """Give the switch another value for a while, on all threads."""
         before = self.value
-        self.value = self._cell.value = value
+        self._cell.value = self.value = value  # the cell first: it refuses a wrong type
         try:
             yield
         finally:

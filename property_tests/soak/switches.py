@@ -49,8 +49,9 @@ def in_between(seed):
             share = Random(f"{name} {seed} between").random()
             value += (switch.value - value) * share**3
             if isinstance(switch.value, int):
-                doubling = all(n.bit_count() == 1 for n in (switch.low, switch.value, switch.high))
-                value = 2 ** round(math.log2(value)) if doubling and value > 0 else round(value)
+                bounds = switch.low, switch.value, switch.high
+                doubling = all(n > 0 and n.bit_count() == 1 for n in bounds)
+                value = 2 ** round(math.log2(value)) if doubling else round(value)
             values[name] = value
     return values
 
