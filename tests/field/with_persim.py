@@ -23,6 +23,8 @@ class Backend:
         return glue.values(one, 3, (len(stage.dims), stage.k_max, len(stage.t)))
 
     def PersistenceImage(self, stage):
+        if stage.reach < np.inf:
+            return NotImplemented
         # Its pixels are square, so births and lengths are counted in pixels, from the corner.
         sides, shape = np.array(stage.grid.spacing), (len(stage.dims), *stage.grid.shape)
         corner = np.array(stage.grid.bounds)[:, 0] - sides / 2
