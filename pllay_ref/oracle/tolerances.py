@@ -64,5 +64,5 @@ REHEARSAL = 0.04
 FEW_PROBES, MANY_PROBES, MOST_PROBES = 3, 24, 96  # pairs: to notice a kink, to map it, to be sure
 NEARBY_INPUTS = 4  # tried for a sample that could not be judged
 REPEATS = 3  # times that a failing case is run again, to see whether it fails each time
-SEARCHED, SEARCHED_GROWN = 200, 10  # cases that must pass, before a known failure is called mended
+SEARCHED, SEARCHED_GROWN = 200, 20  # cases that must pass, before a known failure is called mended
 FURTHER = 5  # from the third of them on, each is this many times as far away as the last

@@ -20,7 +20,8 @@ CAUSES = {
         "cancellation far from the origin, as in x·x + y·y - 2 x·y: subtract first"
     ),
     "near-ties": Cause(
-        "float32 inside, or a tolerance: values 1e-9 apart are taken for equal", control="ties"
+        "float32 inside, a tolerance, or squares that cancel: values 1e-9 apart are not told apart",
+        control="ties",
     ),
     "torsion": Cause(
         "homology over another field than Z/2, such as GUDHI's default Z/11", ("values",), "large"

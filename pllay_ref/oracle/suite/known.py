@@ -10,15 +10,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..cases.coverage import FULL, Recipe, as_words, read_stages, words_of
+from ..cases.coverage import FULL, Drawn, Recipe, as_words, read_stages, words_of
 from ..cases.traits import GROWN
+from ..flattening import flat
 from ..record import RECORDS
 from ..reports.findings import SYMPTOMS
 from ..tolerances import SEARCHED, SEARCHED_GROWN
 from .row import Miss, Row
 
 # The cases that must pass to clear a word: if a fault shows each time, and if it shows by chance.
-_STEADY, _BY_CHANCE = 5, 16
+_MANY, _FEW = (5, 16), (2, 4)  # of small cases, and of slow ones
+_SLOW = 1500  # numbers in the input of a grown case
 _QUIET, _MOST_SEEDS = 3, 12  # further seeds in a row that must add no entry, and their limit
 
 
@@ -42,18 +44,22 @@ def covering(entries: Iterable[str], words: Iterable[str]) -> list[str]:
     return [entry for entry in entries if set(entry.split()).issubset(words)]
 
 
+def _is_slow(drawn: Drawn) -> bool:
+    return drawn.source.is_grown and len(flat(drawn.case.x)) > _SLOW
+
+
 class Study:
     """What a failure needs: the `words` in which its cases depart from the usual generic one."""
 
     def __init__(self, row: Row, miss: Miss) -> None:
         self._row, self._miss, self._aspect = row, miss, miss.report.aspect
         recipe = miss.drawn.recipe
-        steady, by_chance = (1, 2) if miss.drawn.source.is_grown else (_STEADY, _BY_CHANCE)
+        steady, by_chance = _FEW if _is_slow(miss.drawn) else _MANY
         self.always = sum(self._verdicts(recipe, steady)) == steady
         self._tries = steady if self.always else by_chance
         for trait in recipe.traits:
             fewer = replace(recipe, traits=tuple(t for t in recipe.traits if t != trait))
-            if self._can_fail(fewer, _STEADY):
+            if self._can_fail(fewer, steady):
                 recipe = fewer
         for name in list(recipe.chosen):
             fewer = replace(recipe, chosen={k: v for k, v in recipe.chosen.items() if k != name})
@@ -125,8 +131,9 @@ def suggest(row: Row, faults: list[list[Miss]], known: list[str], cases: int) ->
         quiet = 0
         for seed in range(1000, 1000 + _MOST_SEEDS):
             count = len(found)
-            for drawn in row.cases(cases, seed, grown=False):
-                if not covering([*known, *found], [*drawn.traits, "values", "gradients"]):
+            for drawn in row.cases(cases, seed):
+                excused = covering([*known, *found], [*drawn.traits, "values", "gradients"])
+                if not excused and not _is_slow(drawn):
                     report = row.judge_drawn(drawn)
                     drawn.declined = bool(report.declined)
                     if report.findings:

@@ -51,11 +51,11 @@ class Row:
         """Another stage of the same backend."""
         return self if name == self.name else Row(self.backend, name, self.loader)
 
-    def cases(self, count: int, seed: int, grown: bool = True) -> Iterator[Drawn]:
+    def cases(self, count: int, seed: int) -> Iterator[Drawn]:
         """What `draw_cases` gives for all that the backend declares."""
         ragged = bool(getattr(self.backend, "ragged", False))
         in_process = bool(getattr(self.backend, "in_process", True))
-        options = self.dtype, self.shape, ragged, in_process, grown
+        options = self.dtype, self.shape, ragged, in_process
         try:
             for drawn in draw_cases(self.name, count, seed, *options):
                 if self.shape is not None:
