@@ -127,7 +127,7 @@ def _varying_and_inlying(rows: Array) -> tuple[Index, Mask]:
     distances = np.abs(rows - middle)
     distances[distances <= _ROUNDING * np.abs(middle)] = 0
     varying, most = np.count_nonzero(distances, axis=0), all_but_few(distances)
-    reach = np.where(_spans_magnitudes(rows), most, _reach(distances))
+    reach = np.where(_spans_magnitudes(rows) | _is_activation(rows), most, _reach(distances))
     near = np.count_nonzero((distances > 0) & (distances < reach / _HEAVY_TAIL), axis=0)
     fenced = (reach > 0) & (2 * near <= varying)
     with np.errstate(over="ignore"):
@@ -145,6 +145,15 @@ def _reach(distances: Array) -> Array:
     beyond = np.count_nonzero(distances / FENCE > bulk, axis=0)
     inside = np.count_nonzero(distances > bulk, axis=0) - beyond
     return np.where((most / FENCE > bulk) & (_APART * inside < beyond), bulk, most)
+
+
+def _is_activation(rows: Array) -> Mask:
+    """Which columns are never negative, and never larger than is usual in some other column.
+
+    Such is a unit that only one class excites. That class is a minority, but it is not wild.
+    """
+    usual = np.median(np.abs(rows), axis=0).max()
+    return (rows.min(axis=0) >= 0) & (rows.max(axis=0) / FENCE <= usual)
 
 
 def _spans_magnitudes(rows: Array) -> Mask:

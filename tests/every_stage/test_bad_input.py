@@ -95,7 +95,7 @@ def test_a_bad_entry_is_named_and_left_alone(stage, value, name):
         (lambda: Landscape([1], 0), "k_max"),
         (lambda: Landscape([1], 1, dims=(0, 0)), "repeats"),
         (lambda: Landscape([1], 1, dims=1), r"such as \(1,\)"),
-        (lambda: Landscape.fit(Diagrams.from_intervals([[[0, inf]]])), "no range"),
+        (lambda: Landscape.fit(Diagrams.from_intervals([[]])), "no range"),
         (lambda: LANDSCAPE(H0), "dimension 1 .* not computed"),
         (lambda: LANDSCAPE(ONES), "must be Diagrams"),
         (lambda: PLLay(LANDSCAPE, 0), "units"),

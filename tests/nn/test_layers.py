@@ -124,6 +124,12 @@ def test_wild_samples_do_not_decide_the_statistics(pooled, wild, values):
     np.testing.assert_allclose(fitted(x[wild:]), clean(x[wild:]))
 
 
+def test_a_unit_that_one_class_excites_is_not_blown_up():
+    x = np.random.default_rng(0).uniform(0.5, 1, (90, 4))
+    x[30:, 0] *= 1e-30
+    assert np.abs(nn.Standardize.fit(x)(x)).max() < 5
+
+
 @pytest.mark.parametrize(("wild", "columns"), [(12, 4), (25, 1), (25, 4), (45, 1)])
 def test_nor_do_wild_values_in_one_feature_or_scattered_over_all(wild, columns):
     x = normal(100, 4)
