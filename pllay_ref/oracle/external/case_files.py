@@ -46,7 +46,9 @@ def describe(stage: Stage) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, np.ndarray):  # it may have no axes
+        value = value.tolist()
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return "inf" if value == math.inf else value.item() if isinstance(value, np.generic) else value
 
