@@ -10,17 +10,9 @@ from aeon.datasets import load_from_ts_file
 from scipy import ndimage
 from skimage import data, measure
 
-from pllay_ref import (
-    Alpha,
-    Cubical,
-    Each,
-    ImageHeight,
-    LowerStar,
-    Sequential,
-    degree_filtration,
-    graph_simplices,
-)
+from pllay_ref import Alpha, Cubical, Diagrams, ImageHeight, Sequential
 from pllay_ref.experiments.digits import read_digits
+from pllay_ref.experiments.graphs import prepare
 from pllay_ref.experiments.graphs.tu_format import read_graphs
 from pllay_ref.experiments.mpeg7.shapes import read_shapes, silhouette
 from pllay_ref.experiments.orbits import orbits, twist_orbits
@@ -36,7 +28,7 @@ def series(name, most=None):
     parts = [load_from_ts_file(str(folder / f"{name}_{part}.ts")) for part in ("TRAIN", "TEST")]
     samples = [sample for x, _ in parts for sample in x][:most]
     channels = [Cubical(1)(sample if len(sample) > 1 else sample[0]) for sample in samples]
-    return channels[0].stack(channels), np.concatenate([y for _, y in parts])[:most]
+    return Diagrams.stack(channels), np.concatenate([y for _, y in parts])[:most]
 
 
 def patches(side, count):
@@ -110,10 +102,7 @@ def twists():
 
 def graphs(name):
     """The diagrams of the degree filtration, in which every cycle is an essential bar."""
-    _, edges, vertices, labels = read_graphs(public("graphs", name))
-    each = list(zip(edges, vertices, strict=True))
-    persistence = Each([LowerStar(graph_simplices(*graph)) for graph in each])
-    return persistence([degree_filtration(*graph) for graph in each]), labels
+    return prepare(read_graphs(public("graphs", name)), (), 0, 0, lambda step: None)
 
 
 TUNING = {
