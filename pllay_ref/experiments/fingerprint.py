@@ -26,7 +26,10 @@ _HOLD_NO_DATA = (type(threading.Lock()), type(threading.RLock()), io.TextIOWrapp
 _GENERATORS = {id(method.__self__) for method in (np.random.rand, random.seed)}  # type: ignore[union-attr]
 # What Python itself adds to a class, some of it only once the class is used.
 _BOOKKEEPING = {
+    "__annotate_func__",
     "__annotations__",
+    "__annotations_cache__",
+    "__classdictcell__",
     "__dict__",
     "__firstlineno__",
     "__slotnames__",
@@ -110,6 +113,8 @@ class _Pickler(cloudpickle.Pickler):
 
 def _is_installed(name: str) -> bool:
     """Whether the module is part of Python, of this package or of an installed library."""
+    if name == "__main__":  # Its file may be that of a tool which runs the script, as in `-m pdb`.
+        return False
     package = name.partition(".")[0]
     path = Path(getattr(sys.modules.get(package), "__file__", None) or "")
     if package in sys.stdlib_module_names:  # unless a file of the user's has taken that name

@@ -50,6 +50,7 @@ class Store:
         try:
             digest, self.uses_own_modules = fingerprint(makers)
         except Exception as error:  # An object may refuse to be pickled with any error.
+            self.uses_own_modules = True  # It may, so idle workers cannot be trusted.
             warnings.warn(
                 f"runs are not being kept, as a change to what makes them could go unseen ({error})"
                 ": make that object inside prepare or train, and not in a global variable",
