@@ -172,6 +172,7 @@ LONG = {
     "WeightDTM, 2,000 images of 100×100": lambda: (_weight_dtm(100)[0], uniform(2000, 100, 100)),
     "Cubical, 50 random 64³ volumes": lambda: (Cubical(3), uniform(50, 64, 64, 64)),
     "Rips, 1,000 orbits": lambda: (Rips(), orbits(1000)),
+    "Rips to H2, one cloud of 800 points on a sphere": lambda: (Rips(2), inputs.sphere(800)),
     "10,000 orbits to landscapes": lambda: (inputs.orbit_pipeline(), orbits(10_000)),
 }
 
@@ -189,6 +190,9 @@ def _latency(stage, x, count, delay=0.3):
         return time.perf_counter() - due
     finally:
         timer.cancel()
+        for thread in threading.enumerate():  # What was abandoned must not slow the next row.
+            if thread.daemon and type(thread).__module__.startswith("pllay_ref"):
+                thread.join()
 
 
 def interrupt(bench):
@@ -196,7 +200,7 @@ def interrupt(bench):
 
     def measure(make):
         stage, x = make()
-        stage(x[:1])
+        stage(x[:1] if x.ndim > 2 else x[:100])  # Compiling is not timed.
         return [duration(max(_latency(stage, x, count) for _ in range(3))) for count in (1, 2)]
 
     columns = ["work", "one thread", "two threads"]
@@ -217,7 +221,8 @@ print(time.{clock}() - start)
 FIRST_CALLS = {
     "PointDTM, Cubical, PLLay": ("PointDTM(grid, 0.02), Cubical(2)", (16, 100, 2)),
     "WeightDTM, Cubical, PLLay": ("WeightDTM(grid, 0.05), Cubical(2)", (16, 28, 28)),
-    "Rips, PLLay": ("Rips()", (16, 100, 2)),
+    "Rips of 30 points, PLLay": ("Rips()", (1, 30, 2)),
+    "Rips of 100 points, PLLay": ("Rips()", (16, 100, 2)),
     "Rips of 1,000 points in the plane, PLLay": ("Rips()", (2, 1000, 2)),
 }
 
