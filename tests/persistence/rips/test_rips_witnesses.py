@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
-from scipy.stats import special_ortho_group
+from scipy.spatial.transform import Rotation
 
 from pllay_ref import Rips, bottleneck
 from pllay_ref.persistence.rips import route
@@ -69,7 +69,9 @@ def test_the_planar_route_and_its_fallbacks_agree_with_gudhi(kind):
 
 
 def test_rotations_to_h3_agree_with_gudhi():
-    cloud = special_ortho_group.rvs(3, 300, random_state=0).reshape(-1, 9)
+    # SciPy's own random rotations differ between its versions.
+    quaternions = np.random.default_rng(0).normal(size=(450, 4))
+    cloud = Rotation.from_quat(quaternions).as_matrix().reshape(-1, 9)
     diagrams = Rips(3, 1.8)(cloud)
     assert len(diagrams.intervals(3))
     assert_critical_edges(diagrams, pdist(cloud), 1.8)
