@@ -219,8 +219,9 @@ def alpha(rng, size, turn):
     )
 
 
-def _complex(rng, size):
-    return inputs.complex_(rng, size.pick(rng, 80, 1000, 20_000, 200_000))
+def _complex(rng, size, most=50_000):
+    """On a larger tangle GUDHI takes many minutes, above all for extended persistence."""
+    return inputs.complex_(rng, size.pick(rng, 80, 1000, 20_000, most))
 
 
 def simplicial(rng, size, turn):
@@ -245,7 +246,8 @@ def simplicial(rng, size, turn):
 
 
 def _on_vertices(stage, name, options, rng, size, turn):
-    simplices, option = _complex(rng, size), options[turn % len(options)]
+    simplices = _complex(rng, size, 20_000) if stage is Extended else _complex(rng, size)
+    option = options[turn % len(options)]
     return barcode_case(
         f"{stage.__name__}({len(simplices)} simplices, {option!r})",
         partial(stage, simplices, option),

@@ -38,7 +38,6 @@ PACKAGES = [
     "persim",
     "perseus-tda",
     "persist0-tda",
-    "persim",
     "pot",
     "topolosses",
 ]
