@@ -15,7 +15,7 @@ from pllay_ref import Alpha, Flatten, PLLay, Rips, Sequential, StandardizeBars, 
 from pllay_ref.experiments.orbits import orbits
 from pllay_ref.sklearn import PLLayClassifier, PLLayRegressor
 
-from . import tasks
+from . import held_out, tuning
 from .forests import SUMMARIES, forest
 
 
@@ -107,10 +107,10 @@ def wild(arguments):
 
 
 SECTIONS = {
-    "tuning": partial(table, tasks.TUNING, False),
-    "held-out": partial(table, tasks.HELD_OUT, False),
-    "regression-tuning": partial(table, tasks.REGRESSION_TUNING, True),
-    "regression-held-out": partial(table, tasks.REGRESSION_HELD_OUT, True),
+    "tuning": partial(table, tuning.CLASSIFICATION, False),
+    "held-out": partial(table, held_out.CLASSIFICATION, False),
+    "regression-tuning": partial(table, tuning.REGRESSION, True),
+    "regression-held-out": partial(table, held_out.REGRESSION, True),
     "orbit5k": orbit5k,
     "wild": wild,
 }

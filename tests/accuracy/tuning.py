@@ -1,4 +1,4 @@
-"""Public tasks as diagrams and targets. The estimators' defaults were tuned on `TUNING` alone."""
+"""The public tasks on which the estimators' defaults were chosen, as diagrams and targets."""
 
 import os
 from functools import partial
@@ -105,7 +105,7 @@ def graphs(name):
     return prepare(read_graphs(public("graphs", name)), (), 0, 0, lambda step: None)
 
 
-TUNING = {
+CLASSIFICATION = {
     "ACSF1": partial(series, "ACSF1"),
     "OSULeaf": partial(series, "OSULeaf"),
     "ItalyPowerDemand": partial(series, "ItalyPowerDemand", 500),
@@ -115,8 +115,6 @@ TUNING = {
     "short orbits": short_orbits,
     "MUTAG": partial(graphs, "MUTAG"),
     "PROTEINS": partial(graphs, "PROTEINS"),
-}
-HELD_OUT = {
     "GunPoint": partial(series, "GunPoint"),
     "ArrowHead": partial(series, "ArrowHead"),
     "BasicMotions": partial(series, "BasicMotions"),
@@ -127,8 +125,9 @@ HELD_OUT = {
     "MNIST clouds": digit_clouds,
     "IMDB-BINARY": partial(graphs, "IMDB-BINARY"),
 }
-REGRESSION_TUNING = {"Covid3Month": partial(series, "Covid3Month"), "twist of an orbit": twists}
-REGRESSION_HELD_OUT = {
+REGRESSION = {
+    "Covid3Month": partial(series, "Covid3Month"),
+    "twist of an orbit": twists,
     "CardanoSentiment": partial(series, "CardanoSentiment"),
     "blur of a texture": blur,
 }
