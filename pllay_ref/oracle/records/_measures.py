@@ -13,10 +13,15 @@ from ..._core.batch import Batch
 from ..._core.types import Array, Mask
 from ..flattening import largest, per_leaf
 from ..precision import eps_of
+from ..record import changed
 from ..ties.branches import Branches, Rows, both_ways, shifted, unit_rows
 from ..ties.probes import Probes
 from ..ties.rules import Rule, Tie
-from ..tolerances import FAR_TERMS, NEAR_TERMS
+from ..tolerances import COARSEST, FAR_TERMS, NEAR_TERMS
+
+_MOST_PAIRS = 2 * 10**7  # of an output and a pixel, for which the ties are listed: a second or two
+_STEP = 2.0**-23  # of a difference quotient in m0
+_SINGULAR = "is about to leave 0, where its slope in the weights is unbounded"
 
 
 def queries_of(stage: Any) -> Any:
@@ -46,11 +51,13 @@ class Measuring(Rule):
         self.cancelled = np.zeros(self._size)  # set by `_at`: the rounding of terms that may cancel
         dx = dx.with_groups(self.moves(self._ties(dy.extent), dy))
         if self.singular:
-            why = f"{self.name} is about to leave 0, where its slope in the weights is unbounded"
-            return dx.unbounded(why)
+            return dx.unbounded(f"{self.name} {_SINGULAR}")
+        return replace(dx, tolerance=dx.tolerance + self._drift(dy, dx) + self.cancelled)
+
+    def _drift(self, dy: Branches, dx: Branches) -> Array:
+        """The gradient's smooth change, as the input and the nodes are rounded."""
         turn = 4 * self.stage.r * self.nodes / (largest(self.y) or np.inf)
-        added = self.probes.tolerance(dy.centre) + turn * per_leaf(self.like, dx.centre)
-        return replace(dx, tolerance=dx.tolerance + added + self.cancelled)
+        return self.probes.tolerance(dy.centre) + turn * per_leaf(self.like, dx.centre)
 
     def _ties(self, weight: Array) -> Iterator[Tie]:
         """`weight` is the size of each output's cotangent."""
@@ -105,6 +112,46 @@ class Measuring(Rule):
             powers, radii = (distances / farthest) ** r, (radii[:, None] / farthest) ** r
             rows = factor * (np.minimum(powers - radii, 0) + m0 * (radii - (d / farthest) ** r))
             yield shifted(sparse.csr_array(rows), start, self._size), slice(self._first, None)
+
+
+class MeasuringImage(Measuring):
+    """A `WeightDTM`. Listing its ties takes all pairs of pixels, so a large one only bounds them.
+
+    A little less mass and a little more take every tie to its two sides. As a radius grows, the
+    slopes in the weights within it fall, and through the total mass all slopes rise alike. So under
+    the cotangent's magnitude, and without that common rise, no two jumps cancel.
+    """
+
+    def own(self, dy: Branches, dx: Branches) -> Branches:
+        m0, r, size = self.stage.m0, self.stage.r, len(self.queries)
+        weight = dy.extent.reshape(self.y.shape)
+        if np.count_nonzero(weight) * size <= _MOST_PAIRS:
+            return super().own(dy, dx)
+        total = np.reshape(self.x, (-1, size)).sum(axis=1).min()
+        loose = 4 * self.rounding + self.incoming * size / (m0 * total)
+        if loose > COARSEST or m0 * (1 + loose) * (1 + _STEP) > 1:
+            return dx.unbounded(f"{self.name} has too many ties")
+        (inner, below), (outer, above) = (self._side(step, weight) for step in (-loose, loose))
+        if r > 1 and weight[(inner == 0) & (outer > 0)].any():
+            return dx.unbounded(f"{self.name} {_SINGULAR}")
+        slopes = weight / (r * total) * np.where(self.y > 0, self.y, 1) ** (1 - r)
+        rise = float(np.vdot(slopes, np.abs(outer - inner)))
+        falls, noise = np.abs(rise + below - above), rise + 4 * loose * largest(below)
+        entries = np.flatnonzero(falls > noise)
+        rows = both_ways(unit_rows(entries, len(falls), falls[entries]))
+        dx = dx.with_blocks([(rows, np.tile(np.arange(len(entries)), 2))])
+        # Automatic differentiation takes the slope in the mass from a sum out to the farthest node.
+        farthest = math.hypot(*np.ptp(self.queries, axis=0))
+        cancelled = self.rounding * farthest**r * np.linalg.norm(slopes[self.y > 0])
+        return replace(dx, tolerance=dx.tolerance + self._drift(dy, dx) + 2 * noise + cancelled)
+
+    def _side(self, step: float, weight: Array) -> tuple[Array, Array]:
+        """`R^r`, which is the slope of `m0 * d^r` in `m0`, and a gradient, at another mass."""
+        m0, r = self.stage.m0 * (1 + step), self.stage.r
+        y, pullback = changed(self.stage, m0=m0).vjp(self.x)
+        beyond = math.copysign(_STEP, step)
+        further = changed(self.stage, m0=m0 * (1 + beyond))(self.x)
+        return ((1 + beyond) * further**r - y**r) / beyond, pullback(weight).input.ravel()
 
 
 def _point_rows(

@@ -11,7 +11,7 @@ from ..cases.draw import POWERS, Draw
 from ..judge.hints import Variants, then
 from ..record import Case, Record, changed, register
 from ..suite.shrink import shorter_grid
-from ._measures import Measuring, queries_of
+from ._measures import Measuring, MeasuringImage, queries_of
 
 
 def _point_dtm(d: Draw) -> Case:
@@ -54,6 +54,7 @@ register(
         WeightDTM,
         _weight_dtm,
         lambda s, x: _twin(s, s.grid.nodes, x.ravel()),
+        ties=MeasuringImage,
         shrinks=("grid", "m0"),
         resized=lambda s, axis, cut: changed(s, grid=shorter_grid(s.grid, axis, len(cut))),
     ),

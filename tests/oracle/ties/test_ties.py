@@ -217,3 +217,24 @@ def test_an_edge_on_the_threshold_is_left_to_the_nearby_input():
 def test_no_false_alarm_on_other_branches_or_their_means(name):
     for backend in (Chained(np.float64, draws=1), Chained(np.float32, draws=2)):
         oracle.check(backend, [name], cases=2, seed=1).require()
+
+
+@pytest.mark.parametrize("r", [1, 2])
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_ties_of_a_large_dtm_are_bounded_and_not_listed(r, binary, monkeypatch):
+    """With the weights 0 and 1, and a mass of 6, it ends between two pixels at many nodes."""
+    monkeypatch.setattr("pllay_ref.oracle.records._measures._MOST_PAIRS", 0)
+    x = np.random.default_rng(0).random((100, 100))
+    x = 1.0 * (x < 0.5) if binary else x
+    stage = WeightDTM(Grid([(0, 1)] * 2, x.shape), 6 / x.sum(), r)
+
+    def report(factor):
+        def candidate(x):
+            _, pullback = WeightDTM(stage.grid, stage.m0 * (1 + 2e-5), r).vjp(x)
+            return stage(x), lambda dy: factor * pullback(dy).input
+
+        return oracle.compare(stage, candidate, x, np.float32)
+
+    right = report(1)
+    assert right.ok and right.tied
+    assert report(1.2).findings
