@@ -4,7 +4,9 @@ import argparse
 import contextlib
 import io
 import json
+import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +57,7 @@ def _names(text: str) -> list[str]:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from ..oracle import Command, check
+    from ..oracle import check
 
     a = arguments
     try:
@@ -67,9 +69,7 @@ def _check(arguments: argparse.Namespace) -> int:
         raise ValueError(
             "--dtype and --timeout need --command: a Python backend declares its dtype"
         )
-    opened = (
-        contextlib.nullcontext(a.backend) if a.command is None else Command(a.command, **options)
-    )
+    opened = contextlib.nullcontext(a.backend) if a.command is None else _served(a.command, options)
     _print_anything()
     rows = sys.stderr if a.json else sys.stdout
     # What a backend prints must not spoil the JSON.
@@ -83,6 +83,19 @@ def _check(arguments: argparse.Namespace) -> int:
             text += f". No entry can excuse the failures of {', '.join(result.inexcusable)}"
         print(text, file=sys.stderr)
     return status
+
+
+@contextlib.contextmanager
+def _served(command: str, options: dict[str, Any]) -> Iterator[Any]:
+    """The backend of `--command`. SIGTERM acts as Ctrl-C, so no program or folder is left."""
+    from ..oracle import Command
+
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Command(command, **options) as backend:
+            yield backend
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _vectors(arguments: argparse.Namespace) -> int:

@@ -56,10 +56,6 @@ NOISY = 0.1  # rounding noise changes by this share of itself when the input mov
 ENOUGH = 1 / 4  # the share of the generic cases asked for that must be judged, for a pass
 MAJORITY = 0.5  # the share of the probes that must agree on the two sides of a kink
 
-# A DTM that takes more seconds than this on 4,096 pixels is not given 84,100. Comparing all pairs
-# takes several times as long, and the reference a small part of it.
-REHEARSAL = 0.04
-
 # Empirical, as counts.
 FEW_PROBES, MANY_PROBES, MOST_PROBES = 3, 24, 96  # pairs: to notice a kink, to map it, to be sure
 NEARBY_INPUTS = 4  # tried for a sample that could not be judged

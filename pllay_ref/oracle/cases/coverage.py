@@ -127,7 +127,7 @@ def draw_cases(
 
     Below `FULL`, there are at most three times `cases` edge cases, with each trait in turn, and no
     grown ones. `shape` is a backend's fixed one, and `ragged` says that it takes lists. Only a
-    backend that is `in_process` can be called in other ways, or be timed before `many-weights`.
+    backend that is `in_process` can be called in other ways.
     """
     base = Recipe(RECORDS[row] if isinstance(row, str) else row, seed, dtype, shape)
     if not (taken := (yield from _cycle(base, cases))):
@@ -143,8 +143,7 @@ def draw_cases(
     covers = [_cover(replace(base, traits=traits, number=n)) for n in rounds for traits in plan]
     yield from itertools.islice(_in_turn(covers), 3 * cases if cases < FULL else None)
     if grown and cases >= FULL:
-        sizes = [t for t in GROWN if t in asked and (in_process or t != "many-weights")]
-        yield from _grown(base, sizes, taken, "large" in asked)
+        yield from _grown(base, [t for t in GROWN if t in asked], taken, "large" in asked)
 
 
 def traits_of(base: Recipe) -> list[str]:

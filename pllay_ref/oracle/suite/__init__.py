@@ -5,6 +5,7 @@ backend.py     loading a backend, reading what it declares, and getting its cand
 per_sample.py  a candidate from a function of one sample
 row.py         one stage: its cases, and the report on each
 crashes.py     naming the case that was running, if native code ends the process
+guard.py       keeping the largest image of a DTM from exhausting the machine
 failures.py    from the cases that did not pass to the faults behind them
 known.py       what a fault needs to show, and the known failures that would excuse it
 causes.py      what usually lies behind a fault that needs a certain trait

@@ -1,26 +1,33 @@
 """One stage of one backend: its cases, and the verdict on each."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from ..._core.limits import LimitError
-from ..._nested.padded import pad
 from ..cases.coverage import Drawn, Recipe, draw_cases
 from ..cases.traits import CALLS, GROWN
 from ..judge.compare import examine
-from ..precision import is_half, storage_of
+from ..precision import is_half
 from ..record import Case
 from ..reports.findings import Report
-from ..tolerances import REHEARSAL
+from ..reports.script import snippet
 from .backend import accuracy_of, dtype_of, offer, shape_of
-from .crashes import T, naming_crashes
+from .crashes import naming_crashes
+from .guard import announced_if_slow, capped_memory
 
 _OWN_SEED = 2**31  # of the cases that are drawn to study a failure
-# How NumPy, PyTorch, JAX and the reference say that an input does not fit.
-_NO_MEMORY = ("MemoryError", "LimitError", "allocate memory", "RESOURCE_EXHAUSTED")
+# How NumPy, the frameworks, C++ and the reference say that an input does not fit.
+_NO_MEMORY = (
+    "MemoryError",
+    "LimitError",
+    "allocate memory",
+    "RESOURCE_EXHAUSTED",
+    "OOM when",
+    "bad_alloc",
+)
 
 
 class Miss(NamedTuple):
@@ -44,8 +51,8 @@ class Row:
         self.backend, self.name, self.loader = backend, name, loader
         self.dtype, self.shape = dtype_of(backend), shape_of(backend, name)
         self.accuracy = accuracy_of(backend, name)
+        self._in_process = bool(getattr(backend, "in_process", True))
         self._redrawn: dict[str, Report | None] = {}
-        self._quick: bool | None = None
 
     def inner(self, name: str) -> "Row":
         """Another stage of the same backend."""
@@ -54,8 +61,7 @@ class Row:
     def cases(self, count: int, seed: int) -> Iterator[Drawn]:
         """What `draw_cases` gives for all that the backend declares."""
         ragged = bool(getattr(self.backend, "ragged", False))
-        in_process = bool(getattr(self.backend, "in_process", True))
-        options = self.dtype, self.shape, ragged, in_process
+        options = self.dtype, self.shape, ragged, self._in_process
         try:
             for drawn in draw_cases(self.name, count, seed, *options):
                 if self.shape is not None:
@@ -70,10 +76,12 @@ class Row:
 
     def judge(self, case: Case, traits: tuple[str, ...] = ()) -> Report:
         """The report on the backend's candidate. Every case of a run comes through here."""
-        return self._naming_crashes(case, partial(self._judge, case, traits))
-
-    def _naming_crashes(self, case: Case, work: Callable[[], T]) -> T:
-        return naming_crashes(work, case, self.dtype, self.loader, self.name, self.accuracy)
+        script = partial(snippet, case, self.dtype, self.loader, self.name, self.accuracy)
+        with ExitStack() as guards:
+            if self._in_process and "many-weights" in traits:
+                guards.enter_context(announced_if_slow(f"{self.name} on its largest image"))
+                guards.enter_context(capped_memory())
+            return naming_crashes(partial(self._judge, case, traits), case, self.name, script)
 
     def _judge(self, case: Case, traits: tuple[str, ...]) -> Report:
         if (candidate := offer(self.backend, case.stage, self.name)) is None:
@@ -86,26 +94,7 @@ class Row:
         return report
 
     def judge_drawn(self, drawn: Drawn) -> Report:
-        if "many-weights" in drawn.recipe.traits and not self._is_quick(drawn.recipe):
-            return Report(self.name, declined="it is too slow on 4,096 pixels to be given 84,100")
         return self.judge(drawn.case, drawn.recipe.traits)
-
-    def _is_quick(self, recipe: Recipe) -> bool:
-        """A DTM that compares all pairs of 84,100 pixels would take the machine's memory."""
-        if self._quick is None:
-            stage, x = replace(recipe, chosen={**recipe.chosen, "many-weights": 4096}).draw().case
-            candidate: Any = offer(self.backend, stage, self.name)
-            self._quick = False
-            for _ in range(3):  # the first call may compile
-                given, start = pad(x, storage_of(self.dtype)), time.perf_counter()
-                try:
-                    self._naming_crashes(Case(stage, x), partial(candidate, given))
-                except Exception:  # the case itself will show this
-                    self._quick = True
-                if self._quick or time.perf_counter() - start < REHEARSAL:
-                    self._quick = True
-                    break
-        return self._quick
 
     def redrawn(self, recipe: Recipe, number: int) -> Report | None:
         """The verdict on another case like `recipe`, the same whatever the run's seed.

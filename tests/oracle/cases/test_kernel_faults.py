@@ -1,8 +1,13 @@
 """Faults of state, strides, size and settings. Each fails on every seed, with its cause named."""
 
+import io
+import sys
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 from pllay_ref import Cubical, Landscape, oracle
@@ -29,7 +34,7 @@ def test_a_fault_fails_on_every_seed(recipes, name):
     fault = KERNEL_FAULTS[name]
     row = Row(fault.backend(), fault.stage, None)
     own = [recipe for words, recipe in recipes[fault.stage] if fault.trait in words]
-    for seed in range(1 if fault.trait in ("many-pixels", "big-batch") else 3):
+    for seed in range(1 if fault.trait in ("many-pixels", "many-weights", "big-batch") else 3):
         assert any(row.judge_drawn(replace(r, seed=seed).draw()).findings for r in own)
 
 
@@ -91,17 +96,35 @@ def test_a_backend_may_run_out_of_memory_only_at_a_grown_size():
     assert not oracle.check(at_most(0), cases=1).ok
 
 
-def test_a_slow_dtm_is_not_given_the_largest_image(monkeypatch):
-    monkeypatch.setattr("pllay_ref.oracle.suite.row.REHEARSAL", 0)
-    sizes = []
-
-    class Backend:
-        def WeightDTM(self, stage):
-            return lambda x: sizes.append(x[0].size)
-
+def on_the_largest_image(candidate):
+    backend = SimpleNamespace(WeightDTM=lambda stage: candidate)
     drawn = Recipe(oracle.RECORDS["WeightDTM"], traits=("many-weights",)).draw()
-    assert "too slow" in Row(Backend(), "WeightDTM", None).judge_drawn(drawn).declined
-    assert max(sizes) < 5000
+    return Row(backend, "WeightDTM", None).judge_drawn(drawn)
+
+
+def test_a_slow_dtm_gets_the_largest_image_and_is_told_how_to_decline_it(monkeypatch):
+    monkeypatch.setattr("pllay_ref.oracle.suite.guard._PATIENCE", 0)
+    monkeypatch.setattr(sys, "stderr", said := io.StringIO())
+
+    def candidate(x):
+        for _ in range(1000):
+            time.sleep(0 if said.getvalue() else 0.01)
+        raise oracle.Unsupported(f"{x[0].size // 1000} thousand pixels")
+
+    assert on_the_largest_image(candidate).declined == "84 thousand pixels"
+    assert "WeightDTM" in said.getvalue() and "raise oracle.Unsupported" in said.getvalue()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_table_of_all_pairs_of_pixels_is_refused_its_memory():
+    before = psutil.Process().rlimit(psutil.RLIMIT_DATA)
+    report = on_the_largest_image(lambda x: np.empty((x[0].size,) * 2, np.float16))
+    assert report.declined == "it ran out of memory"
+    assert psutil.Process().rlimit(psutil.RLIMIT_DATA) == before
+
+
+def test_another_process_gets_the_largest_image_too():
+    assert any("many-weights" in drawn.traits for drawn in draw_cases("WeightDTM"))
 
 
 @pytest.mark.parametrize(
