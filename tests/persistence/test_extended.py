@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from pllay_ref import Extended, Landscape, LowerStar, Sequential, check_gradient
+from pllay_ref import Extended, Landscape, LowerStar, Sequential, check_gradient, graph_simplices
 from pllay_ref.literal.simplicial import extended
 from pllay_ref.persistence.simplicial.complex import closure
 from pllay_ref.persistence.simplicial.extended import PARTS
@@ -68,3 +68,19 @@ def test_gradients_through_a_landscape(part):
 def test_an_unknown_part_is_refused():
     with pytest.raises(ValueError, match=r"part must be one of .*'extended\+'"):
         Extended(GRAPH, "extended")
+
+
+@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("density", [0.6, 1.2, 5])
+def test_a_graph_has_the_bars_that_its_cone_gives(part, density):
+    """A masked triangle changes no bar, but the complex is then no graph."""
+    rng, n = np.random.default_rng(0), 500
+    graph = graph_simplices(rng.integers(n, size=(int(density * n), 2)), n)
+    values = np.r_[rng.random((2, n)), rng.integers(9, size=(2, n))]
+    values[::2, ::7] = np.inf
+    ours = Extended(graph, part)(values)
+    masked = np.pad(values, [(0, 0), (0, 3)], constant_values=np.inf)
+    expected = Extended([*graph, *closure([(n, n + 1, n + 2)])], part)(masked)
+    assert len(expected.bars) or (density, part) == (0.6, "extended-")
+    for name in ("bars", "sample", "dim", "cells"):
+        np.testing.assert_array_equal(getattr(ours, name), getattr(expected, name))

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..._core.checks import choice
+from ..._core.threads import checkpoint
 from ..._core.types import Array, Index
-from ..bars import Bars, tabulate
+from ..bars import BAR, Bars, tabulate
 from .complex import Complex
+from .extended_graph import graph_bars
 from .filtered import persistent_pairs
 from .stage import OnComplex, lower_star, rank_vertices
 
@@ -44,6 +46,17 @@ class Extended(OnComplex):
     def __init__(self, simplices: Any, part: str, essential: str = "keep") -> None:
         self.part = choice(part, "part", PARTS)
         super().__init__(simplices, essential)
+
+    def _reduce(self, values: Array, start: int, stop: int) -> list[Bars]:
+        if self._complex.dimension != 1:
+            return super()._reduce(values, start, stop)
+        edges, part = self._complex.simplices[1], PARTS.index(self.part)
+        # Each bar has an edge of its own, and but for a loop, also a vertex.
+        most = len(edges) if self.part == "extended-" else min(len(edges), values.shape[1])
+        bars = np.empty(most * (stop - start), BAR)
+        count = graph_bars(values, start, stop, edges, part, bars)
+        checkpoint()
+        return [bars[:count]]
 
     def _bars(self, values: Array) -> Bars:
         order, rank = rank_vertices(values)

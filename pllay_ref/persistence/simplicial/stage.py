@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -63,6 +63,15 @@ class OnComplex(Stage):
     def _bars(self, values: Array) -> Bars:
         """One sample's pairs."""
 
+    def _reduce(self, values: Array, start: int, stop: int) -> list[Bars]:
+        """The settled bars of the rows `start` to `stop`."""
+        tables = []
+        for i in range(start, stop):
+            bars = self._bars(values[i])
+            last = self._last(values[i]) if self.essential == "max" else (np.inf, NO_CELL)
+            tables.append(bars[: settle(bars, i, ESSENTIAL.index(self.essential), *last)])
+        return tables
+
     def _last(self, values: Array) -> tuple[float, int]:
         """The value at which one sample's filtration ends, and its cell."""
         vertices = self._complex.simplices[0][:, 0]  # other entries of `values` are ignored
@@ -96,16 +105,7 @@ class OnComplex(Stage):
         euler = sum((-1) ** k * len(table) for k, table in enumerate(self._complex.simplices))
         kept = 32 * (3 + width) * (values.size + abs(euler) * len(batch))
         require_memory(memory + kept, "these diagrams", "pass fewer samples a call")
-
-        def reduce(start: int, stop: int) -> list[Bars]:
-            tables = []
-            for i in range(start, stop):
-                bars = self._bars(values[i])
-                last = self._last(values[i]) if self.essential == "max" else (np.inf, NO_CELL)
-                tables.append(bars[: settle(bars, i, ESSENTIAL.index(self.essential), *last)])
-            return tables
-
-        seconds = 1e-7 * simplices * len(batch)
+        reduce, seconds = partial(self._reduce, values), 1e-7 * simplices * len(batch)
         diagrams, sources = collect(reduce, batch, batch.shapes, top, seconds, memory, kept)
         return self._finish(replace(diagrams, complete=True), sources, batch)
 
