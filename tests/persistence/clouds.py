@@ -50,3 +50,13 @@ CLOUDS = {
     "outlier": lambda rng, n, d: np.r_[rng.random((n - 1, d)), np.full((1, d), 1e12)],
     "all scales": lambda rng, n, d: rng.normal(size=(n, d)) * 10.0 ** rng.integers(-30, 30, (n, 1)),
 }
+
+
+def with_doubles(rng, n):
+    """A cloud in the plane with many ties, and a few more points that only rounding tells apart."""
+    lattice = rng.integers(2 + int(n**0.5 * rng.uniform(1, 2)), size=(n, 2)) * 0.1
+    kinds = _polygon(rng, n, 2), lattice, lattice @ [[1, 0], [0.5, 0.75**0.5]], _sphere(rng, n, 2)
+    points = kinds[rng.integers(4)] + rng.integers(2) * rng.normal(size=2)
+    doubles = points[rng.integers(n, size=rng.integers(1, 6))]
+    step = np.spacing(doubles) if rng.random() < 0.5 else 10.0 ** rng.integers(-17, -7)
+    return rng.permutation(np.r_[points, doubles + step * rng.integers(-2, 3, doubles.shape)])

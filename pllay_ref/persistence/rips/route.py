@@ -9,7 +9,7 @@
 | `_by_prim`           | H0 alone                                                                |
 | `_by_boruvka`        | H0 alone, of a large cloud with few coordinates                         |
 | `_in_the_plane`      | H0 and H1 of a cloud in the plane                                       |
-| `_by_growing_radius` | the same, if rounding confuses two of its points                        |
+| `_by_growing_radius` | the same, if rounding confuses its triangulation                        |
 
 A route also tells the budget what it will hold, so the algorithms count no bytes of their own.
 """
@@ -184,16 +184,16 @@ def _in_the_plane(job: Job, cloud: Array) -> Pairs:
         return _by_growing_radius(job, cloud, mesh)
     halves, limit = empty_lunes(mesh), mesh.scaled(job.threshold)
     faces = find_faces(mesh, halves)
-    corners = covering.corners_to_test(faces, limit)
-    if near_ties.confuses_faces(mesh, faces, corners > 0):
+    if not (widened := near_ties.with_doubles(mesh, faces, limit)):
         return _by_growing_radius(job, cloud, mesh)
     # The work is quadratic in each face's corners, and a long thin face may have most of them.
     work = int(corners @ corners)
     tree = _sparse_tree(job, cloud) if work > _CORNER_PAIRS.value * len(cloud) else None
     if tree and work > _CORNER_PAIRS.value * neighbours.estimate(tree, job.threshold):
+    corners = covering.corners_to_test(widened, limit)
         return _by_neighbours(job, tree)
     job.budget.hold(_PLANAR_BYTES * len(cloud) + covering.memory(int(corners.max(initial=0))))
-    return planar_pairs(mesh, halves, faces, limit)
+    return planar_pairs(mesh, halves, faces, widened, limit)
 
 
 def _by_growing_radius(job: Job, cloud: Array, mesh: Mesh) -> Pairs:

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 from pllay_ref import LimitError, Rips, literal, set_memory_limit, set_threads
 from pllay_ref.persistence.rips import budget, route
 from pllay_ref.persistence.rips.sweep import annotations, run
-from tests.persistence.clouds import CLOUDS
+from tests.persistence.clouds import CLOUDS, with_doubles
 
 SKEW = np.array([[1, 0], [0.5, 0.75**0.5]])
 
@@ -140,11 +140,34 @@ def with_a_double(rng, n):
     return np.r_[[[0.3, 0.5], [0.1 + 0.2, 0.5]], rng.random((n - 2, 2))]
 
 
+def closed_circle(rng, n):
+    """The last point differs from the first by 2e-16."""
+    angle = np.linspace(0, 2 * np.pi, n)
+    return np.c_[np.cos(angle), np.sin(angle)]
+
+
+@pytest.mark.parametrize("cloud", [with_a_double, closed_circle])
+def test_a_few_doubles_stay_in_the_plane(cloud, monkeypatch):
+    points = cloud(np.random.default_rng(0), 400)
+    monkeypatch.setattr(route, "_by_growing_radius", None)
+    assert_same(Rips()(points), by_matrix(Rips(), points))
+
+
+def test_doubles_among_ties_give_the_same_bars_and_edges():
+    rng = np.random.default_rng(0)
+    clouds = [with_doubles(rng, 6 + turn % 20) for turn in range(1500)]
+    stage = Rips(metric="euclidean")
+    with route._FEW.forced(0), route._PLANE_FROM.forced(0):
+        ours = stage(clouds)
+    assert_same(ours, stage(clouds))
+
+
 @pytest.mark.parametrize(
     ("stage", "cloud", "room"),
     [
         (Rips(), track, 3000),
-        (Rips(), with_a_double, 20_000),
+        (Rips(), with_a_double, 3000),
+        (Rips(), tenths, 20_000),
         (Rips(1, 0.4, essential="max"), lambda rng, n: rng.random((n, 2)), 3000),
         (Rips(0, essential="max"), lambda rng, n: rng.random((n, 3)), 1000),
     ],
@@ -157,7 +180,7 @@ def test_ordinary_large_clouds_need_linear_memory(stage, cloud, room, limits):
 
 def test_a_refusal_names_the_reason_for_leaving_the_plane(limits):
     set_memory_limit(2**25)
-    cloud = with_a_double(np.random.default_rng(0), 5000)
+    cloud = tenths(np.random.default_rng(0), 5000) / 16
     with pytest.raises(LimitError, match=r"two of its points differ.*round the coordinates"):
         Rips()(np.r_[cloud, [[9, 9]]])
     assert len(Rips()(np.r_[cloud, [[9, 9]]].round(6)).intervals(1))

@@ -23,14 +23,17 @@ from .covering import covering_edges
 from .faces import Faces, Mesh
 
 
-def planar_pairs(mesh: Mesh, halves: Index, faces: Faces, limit: float) -> Pairs:
-    """`halves` are the `empty_lunes`, with those `faces`, and `limit` is the scaled threshold."""
+def planar_pairs(mesh: Mesh, halves: Index, faces: Faces, widened: Faces, limit: float) -> Pairs:
+    """`halves` are the `empty_lunes`, with those `faces`, and `limit` is the scaled threshold.
+
+    `widened` are the same faces, `with_doubles`.
+    """
     n, lengths = len(mesh.points), mesh.lengths[halves]
     ends = np.column_stack([mesh.tails[halves], mesh.heads[halves]])
     count = int(lengths.searchsorted(limit, "right"))
     ended, classes, dual = merge(ends[:count], n), np.empty(0, CLASS), None
     if len(faces.longest) > 1:  # the graph is more than a tree
-        covers = covering_edges(mesh, faces, limit)
+        covers = covering_edges(mesh, widened, limit)
         dual, classes = _join_faces(mesh, faces, halves, *covers, count)
         ends, lengths = np.concatenate([ends, covers[0]]), np.concatenate([lengths, covers[1]])
     entries = np.where(mesh.first == np.arange(n), 0.0, np.inf)

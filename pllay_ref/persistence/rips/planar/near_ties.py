@@ -7,19 +7,26 @@ triangle inequality has to spare. Call such points doubles, for that edge.
 Take an edge `ab` whose lune is empty. The disc on it holds no other point but doubles of its ends.
 The triangulation has a path from `a` to `b` within that disc, so one of its edges joins a double of
 `a` to a double of `b`, and that edge is not clearly the longest side of a triangle.
+
+If all edges with empty lunes are in the triangulation, they still form a plane graph. `covering.py`
+then pushes an edge `xy` that crosses a face's rim onto a corner `a`, as `ax` and `ay` come earlier.
+Rounding can upset that only if `x` or `y` is a double of `a`. So the doubles count as corners too,
+and such an edge needs no push.
 """
 
 import numpy as np
 
 from ...._core.switches import Switch
-from ...._core.types import Array, Mask
+from ...._core.types import Array, Index, Mask
 from ...alpha.delaunay import GRAIN
+from .covering import corners_to_test
 from .faces import Faces, Mesh
 
 _DOUBLES = 2.0**-23  # the square of this is 64 units in the last place
 _TIE = 2.0**-49  # lengths that differ by a larger share are in their true order
+_OBTUSE = -(2.0**-10)  # the cosine of an angle that is clearly more than a right one
 _SHORTEST = 2.0**140 * GRAIN  # a longer length keeps its bits as coordinates are rounded to grains
-_MOST_CHECKS = Switch(256, low=0, high=2**40)  # of edges at doubles; each reads the whole cloud
+_MOST_CHECKS = Switch(256, low=0, high=2**40)  # of doubles; each reads the whole cloud
 
 
 def is_faithful(mesh: Mesh, cloud: Array) -> bool:
@@ -43,25 +50,64 @@ def confuses_edges(mesh: Mesh) -> bool:
     suspects = at_doubles[_may_be_empty(mesh)[at_doubles]]
     if len(suspects) > _MOST_CHECKS.value:
         return True
-    x, y = mesh.points[mesh.first == np.arange(len(mesh.first))].T.copy()
+    x, y = mesh.points.T.copy()
     for h in suspects:
-        reach, ends = 2 * _DOUBLES * mesh.lengths[h], mesh.points[[mesh.tails[h], mesh.heads[h]]]
-        a, b = (np.flatnonzero((abs(x - u) <= reach) & (abs(y - v) <= reach)) for u, v in ends)
+        a, b = (_doubles(mesh, x, y, v, mesh.lengths[h]) for v in (mesh.tails[h], mesh.heads[h]))
         if len(a) * len(b) > _MOST_CHECKS.value * len(x) // 16 + len(x):
             return True
         lengths = np.sqrt((x[a, None] - x[b]) ** 2 + (y[a, None] - y[b]) ** 2)
-        # An edge with an empty lune is the shortest of its row and of its column.
         in_row, in_column = (lengths <= lengths.min(k, keepdims=True) * (1 + _TIE) for k in (1, 0))
-        tied = (in_row.sum(1, keepdims=True) > 1) | (in_column.sum(0) > 1)
-        if (in_row & in_column & tied).any():
-            return True
+        # An edge with an empty lune is the first of its row and of its column.
+        j = lengths.argmin(1)
+        first = lengths.argmin(0)[j] == np.arange(len(a))
+        tied = (in_row.sum(1) > 1) | (in_column.sum(0)[j] > 1)
+        for v, w in zip(a[first & tied], b[j[first & tied]], strict=True):
+            if w not in mesh.heads[mesh.tails == v]:
+                return True
     return False
 
 
-def confuses_faces(mesh: Mesh, faces: Faces, tested: Mask) -> bool:
-    """Whether a corner of a `tested` face has a double, for the edges that may cover that face."""
-    reach = np.where(tested, faces.longest, 0.0).repeat(np.diff(faces.starts))
-    return bool((mesh.nearest[mesh.tails[faces.walks]] < _DOUBLES * reach).any())
+def with_doubles(mesh: Mesh, faces: Faces, limit: float) -> Faces | None:
+    """The faces for `covering_edges`: a walk also leaves each double of its corners.
+
+    It is None if there are too many, or if a face's centre may lie in a sliver between doubles.
+    """
+    sizes, corners = np.diff(faces.starts), mesh.tails[faces.walks]
+    reach = np.where(corners_to_test(faces, limit) > 0, faces.longest, 0.0).repeat(sizes)
+    steps = np.flatnonzero(mesh.nearest[corners] < _DOUBLES * reach)
+    if not len(steps):
+        return faces
+    owners = faces.starts.searchsorted(steps, "right") - 1
+    if len(steps) > _MOST_CHECKS.value or _beside_a_sliver(mesh, faces.widest[owners]):
+        return None
+    (x, y), leaving = mesh.points.T.copy(), np.empty(len(mesh.tails), np.int64)
+    leaving[mesh.tails] = np.arange(len(mesh.tails))
+    found = [_doubles(mesh, x, y, corners[step], reach[step]) for step in steps]
+    pairs = owners.repeat([len(doubles) for doubles in found]) * len(x) + np.concatenate(found)
+    owners, added = np.divmod(np.unique(pairs), len(x))
+    walks = np.insert(faces.walks, faces.starts[owners], leaving[added])
+    starts = faces.starts + owners.searchsorted(np.arange(len(faces.starts)))
+    return faces._replace(starts=starts, walks=walks)
+
+
+def _doubles(mesh: Mesh, x: Array, y: Array, v: int, length: float) -> Index:
+    """`v` and its doubles for an edge of that `length`, ascending. It errs on the side of more."""
+    reach = 2 * _DOUBLES * length
+    near = np.flatnonzero((abs(x - x[v]) <= reach) & (abs(y - y[v]) <= reach))
+    return near[mesh.first[near] == near]
+
+
+def _beside_a_sliver(mesh: Mesh, halves: Index) -> bool:
+    """Whether a triangle at one of these edges has two doubles, and no obtuse angle opposite it.
+
+    Two Delaunay triangles with a common side cannot both be obtuse there, and the other is taken.
+    """
+    h = np.concatenate([halves, mesh.twins[halves]])
+    forth, back = mesh.nexts[h], mesh.nexts[mesh.nexts[h]]
+    a, b, c = (mesh.points[mesh.tails[side]] for side in (h, forth, back))
+    to_a, to_b = mesh.lengths[back], mesh.lengths[forth]
+    is_obtuse = ((a - c) * (b - c)).sum(axis=1) < _OBTUSE * to_a * to_b
+    return bool(((np.minimum(to_a, to_b) < _DOUBLES * mesh.lengths[h]) & ~is_obtuse).any())
 
 
 def last_birth(mesh: Mesh) -> float:
