@@ -12,6 +12,7 @@ from pllay_ref.persistence.simplicial.extended import PARTS
 from property_tests.soak import inputs, witnesses
 from property_tests.soak.barcodes import barcode_case
 from property_tests.soak.case import Size, choose
+from tests.persistence.clouds import with_doubles
 
 
 def _batch(rng, size):
@@ -115,6 +116,8 @@ def rips_in_the_plane(rng, size, turn):
         x[0] = rng.normal(size=2) * 1e8
     elif turn % 5 == 2:  # two points that only rounding tells apart
         x[0] = x[1] + rng.normal(size=2) * 10.0 ** rng.integers(-16, -6)
+    elif turn % 5 == 3:
+        x = with_doubles(rng, n - 5)
     return _cloud_case([x], size, 1, choose(rng, np.inf, _threshold(rng, x, n // 3)), essential)
 
 
@@ -157,16 +160,19 @@ def dtm_rips(rng, size, turn):
     generic, max_dim, d = turn % 3 < 2, (1, 2, 0, 1)[turn % 4], choose(rng, 2, 3, 7)
     draw = inputs.generic_cloud if generic else inputs.awkward_cloud
     x = draw(rng, _points(rng, size, max_dim), d)
+    clouds = [rng.permutation(x)[i // 2 :] for i in _batch(rng, size) if i < len(x)]
     m0, r, essential = rng.uniform(0.01, 0.5), choose(rng, 2, 2, 1, 3.5), choose(rng, *ESSENTIAL)
     threshold = choose(rng, np.inf, rng.uniform(1, 2) * _threshold(rng, x, len(x) // 2))
     if generic:
-        m0 = max(m0, rng.uniform(2, 3) / max(len(x), 3))  # with two neighbours, DTMs would tie
-    measure = x, np.ones(len(x))
+        m0 = max(
+            m0, rng.uniform(2, 3) / max(len(clouds[-1]), 3)
+        )  # with two neighbours, DTMs would tie
 
     def witness(x):
         if not size:
             return literal.dtm_rips(x, m0, max_dim, r, threshold, essential)
-        f, (ends, lengths) = literal.dtm(*measure, x, m0, r), witnesses.edges_within(x, np.inf)
+        f = literal.dtm(x, np.ones(len(x)), x, m0, r)
+        ends, lengths = witnesses.edges_within(x, np.inf)
         lengths = np.maximum(2 * f[ends].max(axis=1), lengths + f[ends].sum(axis=1))
         return witnesses.flag(2 * f, ends, lengths, max_dim, threshold, essential)
 
@@ -183,8 +189,9 @@ def dtm_rips(rng, size, turn):
         return gradient
 
     build = partial(DTMRips, m0, max_dim, r, threshold, essential)
-    tied = not generic or len(x) < 4
-    return barcode_case(f"DTMRips{build.args}", build, [x], witness, None if tied else pull, False)
+    tied = not generic or len(clouds[-1]) < 4
+    text = f"DTMRips{build.args}"
+    return barcode_case(text, build, clouds, witness, None if tied else pull, False)
 
 
 def alpha(rng, size, turn):

@@ -90,7 +90,9 @@ def find_pairs(job: Job) -> Pairs:
     if isinstance(graphs, SparseMatrices):
         return _by_stored_edges(job, graphs)
     if isinstance(graphs, Weighted):
-        return graphs.with_late_vertices(_by_matrix(job), sample, job.threshold)
+        few = job.vertices <= _FEW.value
+        pairs = _side_by_side(job, graphs.tables(job.samples)) if few else _by_matrix(job)
+        return graphs.with_late_vertices(pairs, job.samples, job.threshold)
     assert isinstance(graphs, Dense)
     if isinstance(graphs, Clouds) and job.threshold == np.inf:
         graphs.refuse_overflow(job.samples)
@@ -110,8 +112,10 @@ def find_pairs(job: Job) -> Pairs:
 def last_cells(job: Job) -> Last:
     """Where each filtration of the group ends, for `essential="max"`."""
     graphs, sample = job.graphs, job.samples.start
-    if isinstance(graphs, SparseMatrices | Weighted):
+    if isinstance(graphs, SparseMatrices):
         return graphs.last_cell(sample, job.threshold)
+    if isinstance(graphs, Weighted):
+        return graphs.last_cells(job.samples, job.threshold)
     assert isinstance(graphs, Dense)
     if isinstance(graphs, Clouds) and len(job.samples) == 1:
         cloud = graphs.batch[sample]
@@ -186,11 +190,11 @@ def _in_the_plane(job: Job, cloud: Array) -> Pairs:
     faces = find_faces(mesh, halves)
     if not (widened := near_ties.with_doubles(mesh, faces, limit)):
         return _by_growing_radius(job, cloud, mesh)
+    corners = covering.corners_to_test(widened, limit)
     # The work is quadratic in each face's corners, and a long thin face may have most of them.
     work = int(corners @ corners)
     tree = _sparse_tree(job, cloud) if work > _CORNER_PAIRS.value * len(cloud) else None
     if tree and work > _CORNER_PAIRS.value * neighbours.estimate(tree, job.threshold):
-    corners = covering.corners_to_test(widened, limit)
         return _by_neighbours(job, tree)
     job.budget.hold(_PLANAR_BYTES * len(cloud) + covering.memory(int(corners.max(initial=0))))
     return planar_pairs(mesh, halves, faces, widened, limit)
@@ -239,9 +243,9 @@ def _tree(job: Job, cloud: Array) -> Tree:
 def groups(graphs: Graphs, max_dim: int) -> dict[int, tuple[range, int]]:
     """By its first sample, each run of samples that share their calls, and its most vertices."""
     largest, room = _FEW.value, _GROUP_ENTRIES.value
-    if not isinstance(graphs, Dense):
+    if isinstance(graphs, SparseMatrices):
         largest = 0
-    elif max_dim == 0:  # no matrix is made
+    elif max_dim == 0 and isinstance(graphs, Dense):  # no matrix is made
         largest, room = max(largest, _SEARCH_FROM.value - 1), 16 * room
     runs, first, entries, most = {}, 0, 0, 0
     for sample, n in enumerate(graphs.sizes.tolist()):

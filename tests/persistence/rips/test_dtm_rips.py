@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 
 from pllay_ref import DTMRips, PointDTM, Rips, bottleneck, check_gradient, literal
+from pllay_ref.persistence.rips import route
 
 ROOT = 2**0.5
 
@@ -151,3 +152,23 @@ def test_a_sparse_matrix_equals_the_dense_one_with_inf():
     weights = np.random.default_rng(0).normal(size=ours.bars.shape)
     for one, other in zip(pullback(weights).input, dense_pullback(weights).input, strict=True):
         np.testing.assert_allclose(one.toarray(), other, atol=1e-14)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"max_dim": 0}, {"max_dim": 2, "r": 1}, {"threshold": 4, "essential": "max"}]
+)
+def test_small_samples_side_by_side_equal_each_alone(metric, settings):
+    rng, stage = np.random.default_rng(0), DTMRips(0.3, metric=metric, **settings)
+    batch = [rng.integers(5, size=(n, 3)) for n in rng.choice([1, 2, 9, 9, 30, 64, 65], 40)]
+    if metric == "precomputed":
+        batch = [*map(squareform, map(pdist, batch)), *map(matrix_with_gaps, range(6))]
+    together, pullback = stage.vjp(batch)
+    gradients = pullback(np.sin(together.bars.clip(max=99))).input
+    for ours, gradient, sample in zip(together, gradients, batch, strict=True):
+        with route._FEW.forced(0):
+            alone, pullback = stage.vjp(sample)
+        np.testing.assert_array_equal(ours.bars, alone.bars)
+        np.testing.assert_array_equal(ours.cells, alone.cells)
+        expected = pullback(np.sin(alone.bars.clip(max=99))).input
+        np.testing.assert_allclose(gradient, expected, rtol=0, atol=1e-13)
