@@ -3,17 +3,17 @@
 import copy
 import math
 from abc import abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .._core.jit import in_place
 from .._core.threads import checkpoint, interruptibly
-from .._core.types import Index
+from .._core.types import Index, Mask
 from ..diagrams import Diagrams
 from ..stage import Stage
+from .order import lexsort
 
 
 class WithLoops(Stage):
@@ -73,37 +73,56 @@ class WithLoops(Stage):
         """`loops` for one or more checked `rows`. `diagrams` are those of `x`."""
 
 
-def closed_walks(edges: Iterable[Sequence[int]]) -> list[list[int]]:
-    """A cycle over Z/2 as closed walks, each of which ends with the vertex at which it starts.
+def closed_walks(owners: Index, ends: Index) -> tuple[Index, Index]:
+    """Cycles over Z/2 as closed walks: the row of `ends` for each step, and its `(m, 2)` vertices.
 
-    Edges that come twice cancel. Each walk starts with the first edge that is still unused.
+    `ends` has the edges of all cycles, and the ascending `owners` say whose they are. Edges that
+    come twice cancel. Each walk starts with the first edge that is still unused.
     """
-    edges = list(edges)
-    counts = Counter((min(edge), max(edge)) for edge in edges)
-    unused: dict[int, list[int]] = defaultdict(list)
-    for (a, b), count in counts.items():
-        if count % 2:
-            unused[a].append(b)
-            unused[b].append(a)
-    walks = []
-    for a, b in edges:
-        if b in unused[a]:
-            walk = [a]
-            # Every vertex has an even number of edges, so a walk can only stop where it started.
-            while len(walk) == 1 or walk[-1] != a:
-                step = b if len(walk) == 1 else unused[walk[-1]][0]
-                unused[walk[-1]].remove(step)
-                unused[step].remove(walk[-1])
-                walk.append(step)
-            walks.append(walk)
-    return walks
-
-
-def in_walking_order(edges: Iterable[Sequence[int]]) -> Index:
-    """The edges of a cycle, `(m, 2)`, turned and ordered so that each starts where the last ended.
-
-    The first edge stays the first. A cycle of several pieces has one after the other.
-    """
+    keys = np.column_stack([owners, np.minimum(*ends.T), np.maximum(*ends.T)])
+    order = lexsort(keys)
     checkpoint()
-    steps = [step for walk in closed_walks(edges) for step in pairwise(walk)]
-    return np.array(steps, np.int64).reshape(-1, 2)
+    runs = np.flatnonzero(np.diff(keys[order], axis=0, prepend=-1, append=-1).any(axis=1))
+    rows = np.sort(order[runs[:-1][np.diff(runs) % 2 == 1]])
+    tails, halves = ends[rows].ravel(), np.empty_like(rows)
+    leaving, used = np.full(ends.max() + 1, -1), np.zeros(len(rows), np.bool_)
+    stops = np.bincount(owners[rows]).cumsum()
+    _walk(tails, stops, leaving, np.empty_like(tails), used, halves)
+    return rows[halves // 2], np.column_stack([tails[halves], tails[halves ^ 1]])
+
+
+@in_place
+def _walk(
+    tails: Index, stops: Index, leaving: Index, others: Index, used: Mask, halves: Index
+) -> None:
+    """Write the `halves` in walking order. Edge `e` is `2 * e` forward, and `2 * e + 1` backward.
+
+    `leaving[v]` is a half-edge of the present cycle out of `v`, and `others[h]` the next one there.
+    """
+    count = 0
+    for stop in stops:
+        start = count
+        for h in range(2 * stop - 1, 2 * start - 1, -1):
+            others[h], leaving[tails[h]] = leaving[tails[h]], h
+        for edge in range(start, stop):
+            h = 2 * edge
+            while not used[h >> 1]:
+                halves[count], used[h >> 1], v = h, True, tails[h ^ 1]
+                count += 1
+                # Every vertex has an even number of edges, so a walk can only stop where it began.
+                if v != tails[2 * edge]:
+                    while used[leaving[v] >> 1]:
+                        leaving[v] = others[leaving[v]]
+                    h = leaving[v]
+
+
+def in_walking_order(owners: Index, ends: Index, places: Index | None = None) -> list[Index]:
+    """Each cycle's edges, `(m, 2)`, turned and ordered so that each starts where the last ended.
+
+    The first edge stays the first. A cycle of several pieces has one after the other. A vertex `v`
+    is written as `places[v]`, if those are given.
+    """
+    rows, steps = closed_walks(owners, ends)
+    steps = steps if places is None else places[steps]
+    bounds = pairwise([0, *np.bincount(owners[rows]).cumsum().tolist()])
+    return [steps[start:stop] for start, stop in bounds]

@@ -1,10 +1,11 @@
 """Representative cycles of an image, as pixels that touch."""
 
 import math
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 
+from ..._core.jit import in_place, subroutine
 from ..._core.limits import require_memory
 from ..._core.types import Array, Index
 from ..cycles import closed_walks, in_walking_order
@@ -23,15 +24,15 @@ def pixel_loops(image: Array, construction: str, cells: Index, rows: Index) -> l
     spans = np.where(cells[..., 0] < 0, np.inf, rank[tuple(np.moveaxis(cells, -1, 0))])
     corners = _entries(rank, (), on_top).ravel()
     coordinates = np.column_stack(np.unravel_index(pixels, image.shape))  # by rank
-    loops = []
-    for cycle in skeleton.cycles(skeleton.edges_spanning(spans)[rows]):
-        edges = skeleton.edges[cycle]
-        if on_top:
-            steps = _through_pixels(edges, skeleton.edge_values[cycle], corners, coordinates)
-        else:
-            steps = corners[edges].astype(np.int64).tolist()
-        loops.append(coordinates[in_walking_order(steps)])
-    return loops
+    owners, edges = skeleton.cycles(skeleton.edges_spanning(spans)[rows])
+    if not on_top:
+        ends = corners[skeleton.edges[edges]].astype(np.int64)
+        return in_walking_order(owners, ends, coordinates)
+    turns, steps = closed_walks(owners, skeleton.edges[edges])
+    visits = np.column_stack([skeleton.edge_values[edges[turns]], corners[steps[:, 1]]])
+    kept, moved = np.empty(2 * len(steps) + 1, np.int64), np.empty((2 * len(steps), 3), np.int64)
+    count = _through_pixels(owners[turns], steps, visits.astype(np.int64), coordinates, kept, moved)
+    return in_walking_order(moved[:count, 0], moved[:count, 1:], coordinates)
 
 
 def _entries(rank: Array, axes: tuple[int, ...], on_top: bool) -> Array:
@@ -66,29 +67,38 @@ def _skeleton(rank: Array, on_top: bool) -> Skeleton:
     )
 
 
+@in_place
 def _through_pixels(
-    edges: Index, entries: Array, corners: Array, coordinates: Index
-) -> list[tuple[int, int]]:
-    """A cycle along the rims of pixels, moved onto the pixels themselves, which are named by rank.
+    owners: Index, steps: Index, visits: Index, coordinates: Index, kept: Index, moved: Index
+) -> int:
+    """Move closed walks along the rims of pixels onto the pixels, which are named by rank.
 
     Each edge and each corner moves to the first pixel that holds it, so the class is kept at all
-    times. A pixel is then skipped if the ones before and after it touch: the three share a corner,
-    and so enclose nothing.
+    times: those are the two `visits` of each step. A pixel is then skipped if the ones before and
+    after it touch: the three share a corner, and so enclose nothing. Each new step is written to
+    `moved` as its owner and its ends, and their number is returned.
     """
-    entry = dict(zip(map(frozenset, edges.tolist()), entries.astype(int).tolist(), strict=True))
-    steps: list[tuple[int, int]] = []
-    for walk in closed_walks(edges.tolist()):
-        visits = [p for a, b in pairwise(walk) for p in (entry[frozenset((a, b))], int(corners[b]))]
-        visits.append(visits[0])
-        kept: list[tuple[int, list[int]]] = []
-        for pixel, place in zip(visits, coordinates[visits].tolist(), strict=True):
-            while len(kept) > 1 and _touch(kept[-2][1], place):
-                kept.pop()
-            if not kept or kept[-1][0] != pixel:
-                kept.append((pixel, place))
-        steps += pairwise(pixel for pixel, _ in kept)
-    return steps
+    count = size = first = 0
+    for i in range(len(steps)):
+        closes = steps[i, 1] == steps[first, 0]
+        for j in range(2 + closes):
+            pixel = visits[i, j] if j < 2 else visits[first, 0]
+            while size > 1 and _touch(coordinates, kept[size - 2], pixel):
+                size -= 1
+            if size == 0 or kept[size - 1] != pixel:
+                kept[size] = pixel
+                size += 1
+        if closes:
+            for j in range(size - 1):
+                moved[count, 0], moved[count, 1], moved[count, 2] = owners[i], kept[j], kept[j + 1]
+                count += 1
+            size, first = 0, i + 1
+    return count
 
 
-def _touch(p: list[int], q: list[int]) -> bool:
-    return all(abs(a - b) <= 1 for a, b in zip(p, q, strict=True))
+@subroutine
+def _touch(coordinates: Index, p: int, q: int) -> bool:
+    apart = 0
+    for axis in range(coordinates.shape[1]):
+        apart = max(apart, abs(coordinates[p, axis] - coordinates[q, axis]))
+    return apart <= 1

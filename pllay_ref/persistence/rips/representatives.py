@@ -7,9 +7,10 @@ from ..._core.threads import abandoned, checkpoint
 from ..._core.types import Index
 from ..bits import lowest_bit
 from ..cycles import in_walking_order
+from ..order import lexsort
 from ..simplicial.skeleton import CELL_BYTES, Skeleton
 from .budget import Budget
-from .pairs import Dual, Pairs
+from .pairs import Pairs
 from .sweep.graph import Graph, build_graph, connect, find_lune, rank, slot, with_ranks
 
 
@@ -21,7 +22,12 @@ def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
     chosen = order[cells.searchsorted(births @ [n, 1], sorter=order)]
     born, deaths = classes["birth"][chosen], classes["death"]
     if pairs.dual is not None:
-        return [in_walking_order(ends[rim].tolist()) for rim in _rims(pairs.dual, chosen, born)]
+        sides = pairs.dual.sides.ravel()
+        starts = np.append(0, np.bincount(sides).cumsum())
+        rims = _rims(sides, sides.argsort(), starts, pairs.dual.dying[chosen], born).reshape(-1, 2)
+        checkpoint()
+        owners, edges = rims[lexsort(rims * [1, -1])].T
+        return in_walking_order(owners, ends[edges])
     count = max(born.max(), deaths[chosen].max()) + 1
     budget.require(CELL_BYTES * count)
     graph = with_ranks(build_graph(ends[:count], n, pairs.edges.labels))
@@ -56,21 +62,22 @@ def _triangles(graph: Graph, kills: np.ndarray) -> Index:
     return np.array(sides, np.int64)
 
 
-def _rims(dual: Dual, chosen: Index, births: Index) -> list[list[int]]:
-    """In the plane: the edges around the faces that later edges join to the one that dies."""
-    sides = dual.sides.ravel()
-    order, starts = sides.argsort(), [0, *np.bincount(sides).cumsum().tolist()]
-    edges, beyond = (order // 2).tolist(), sides[order ^ 1].tolist()  # by the face on this side
-    cycles = []
-    for face, birth in zip(dual.dying[chosen].tolist(), births.tolist(), strict=True):
-        inside, stack, rim = {face}, [face], []
-        while stack:
+@kernel
+def _rims(sides: Index, by_face: Index, starts: Index, dying: Index, births: Index) -> Index:
+    """In the plane: the edges around the faces that later edges join to the one that dies.
+
+    Each edge comes after the number of its cycle. Edge `e` has the faces `sides[2 * e]` and
+    `sides[2 * e + 1]`, and `by_face[starts[f]:starts[f + 1]]` are the places of `f` there.
+    """
+    inside, rims = np.full(len(starts), -1), [0][:0]
+    for i in range(len(dying)):
+        stack, inside[dying[i]] = [dying[i]], i
+        while stack and not abandoned():
             face = stack.pop()
-            for at in range(starts[face], starts[face + 1]):
-                if edges[at] <= birth:
-                    rim.append(edges[at])  # one with both sides inside comes twice, and cancels
-                elif beyond[at] not in inside:
-                    inside.add(beyond[at])
-                    stack.append(beyond[at])
-        cycles.append(sorted(rim, reverse=True))
-    return cycles
+            for at in by_face[starts[face] : starts[face + 1]]:
+                if at // 2 <= births[i]:
+                    rims.extend((i, at // 2))  # one with both sides inside comes twice, and cancels
+                elif inside[sides[at ^ 1]] != i:
+                    inside[sides[at ^ 1]] = i
+                    stack.append(sides[at ^ 1])
+    return np.array(rims, np.int64)

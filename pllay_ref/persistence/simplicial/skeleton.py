@@ -54,13 +54,14 @@ class Skeleton(NamedTuple):
 
     def loops(self, births: Index) -> list[Index]:
         """`cycles`, each as the vertices of its edges in walking order."""
-        return [in_walking_order(self.edges[cycle].tolist()) for cycle in self.cycles(births)]
+        owners, edges = self.cycles(births)
+        return in_walking_order(owners, self.edges[edges])
 
     def edges_between(self, ends: Index) -> Index:
         """The numbers of the birth edges that have the vertices `ends`, `(k, 2)`."""
-        edges = map(tuple, self.edges[self.births].tolist())
-        numbers = dict(zip(edges, self.births.tolist(), strict=True))
-        return np.array([numbers[a, b] for a, b in ends.tolist()], np.int64)
+        own, wanted = (a @ [self.edges.max() + 1, 1] for a in (self.edges[self.births], ends))
+        order = own.argsort()
+        return self.births[order[own[order].searchsorted(wanted)]]
 
     def edges_spanning(self, spans: Array) -> Index:
         """A different birth edge for each of `spans`, `(k, 2)`, the values of a birth and a death.
@@ -76,14 +77,14 @@ class Skeleton(NamedTuple):
         repeats = ranks(turn) - wanted[turn].searchsorted(wanted)
         return self.births[order[own[order].searchsorted(wanted) + repeats]]
 
-    def cycles(self, births: Index) -> list[Index]:
-        """For each of these birth edges, the edges of a cycle, with that one first."""
+    def cycles(self, births: Index) -> tuple[Index, Index]:
+        """A cycle for each birth edge, with that one first: whose each edge is, and its number."""
         order = np.argsort(self.edges, axis=None, kind="stable")
         starts = np.append(0, np.bincount(self.edges.ravel()).cumsum())
         sizes = np.empty_like(births)
         cycles = _cycles(self.edges, self.faces, self.killers, starts, order // 2, births, sizes)
         checkpoint()
-        return np.split(cycles, sizes.cumsum())[:-1]
+        return np.arange(len(births)).repeat(sizes), cycles
 
 
 @kernel
