@@ -11,7 +11,7 @@ from property_tests.soak.case import Size
 from property_tests.soak.trials import ANY_SIZE, Trial
 
 # So many seeds take a stage once through its main options, such as one to six axes in T and in V.
-SEEDS = {"Cubical": 12, "Rips": 16, "Rips.matrices": 4, "Alpha": 4, "Extended": 4}
+SEEDS = {"Cubical": 12, "Rips": 16, "Rips.matrices": 4, "Alpha": 4, "Extended": 4, "loops": 7}
 
 
 @pytest.mark.parametrize("size", [Size.medium, Size.large], ids=lambda size: size.name)

@@ -7,12 +7,13 @@ from zlib import crc32
 import numpy as np
 
 from pllay_ref.oracle import RECORDS
-from property_tests.soak import distances, graphs, measures, persistence
+from property_tests.soak import betti, distances, graphs, loops, measures, persistence
 from property_tests.soak.case import Size
 from property_tests.soak.recorded import recorded
 from property_tests.soak.switches import SWITCHES, forced
 
 ANY_SIZE = persistence.CASES | graphs.CASES | measures.CASES | distances.CASES
+ANY_SIZE |= loops.CASES | betti.CASES
 STAGES = ANY_SIZE | {
     name: partial(recorded, record)
     for name, record in RECORDS.items()
