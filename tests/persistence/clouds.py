@@ -58,5 +58,5 @@ def with_doubles(rng, n):
     kinds = _polygon(rng, n, 2), lattice, lattice @ [[1, 0], [0.5, 0.75**0.5]], _sphere(rng, n, 2)
     points = kinds[rng.integers(4)] + rng.integers(2) * rng.normal(size=2)
     doubles = points[rng.integers(n, size=rng.integers(1, 6))]
-    step = np.spacing(doubles) if rng.random() < 0.5 else 10.0 ** rng.integers(-17, -7)
+    step = np.spacing(abs(doubles) + 1e-3) if rng.random() < 0.5 else 10.0 ** rng.integers(-17, -7)
     return rng.permutation(np.r_[points, doubles + step * rng.integers(-2, 3, doubles.shape)])

@@ -156,6 +156,9 @@ def test_a_few_doubles_stay_in_the_plane(cloud, monkeypatch):
 def test_doubles_among_ties_give_the_same_bars_and_edges():
     rng = np.random.default_rng(0)
     clouds = [with_doubles(rng, 6 + turn % 20) for turn in range(1500)]
+    # Two pairs of doubles, with a face between them that is too thin to hold a centre.
+    sliver = [-0.5000000000000006, 0.5000000000000001, -0.5000000000000004, 0.5]
+    clouds.append(np.c_[sliver, -0.8660254037844386 + 2.0**-52 * np.array([0, 0, 1, -1])])
     stage = Rips(metric="euclidean")
     with route._FEW.forced(0), route._PLANE_FROM.forced(0):
         ours = stage(clouds)
