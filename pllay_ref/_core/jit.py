@@ -5,7 +5,7 @@
 | `in_place`     | Python calls, and that makes no array. This is the first choice.        |
 | `kernel`       | Python calls, and that makes arrays.                                    |
 | `outer_kernel` | is a `kernel`, and returns arrays in a tuple.                           |
-| `reordering`   | is a `kernel`, and whose sums must vectorise.                           |
+| `reordering`   | is a `subroutine`, and whose sums must vectorise.                       |
 | `subroutine`   | only kernels call, and that makes no array. This is the first choice.   |
 | `inner_kernel` | only kernels call, and that makes or returns arrays.                    |
 | `inline`       | has a few lines, takes arrays, and is called in a hot loop of a kernel. |
@@ -91,8 +91,8 @@ def inner_kernel(function: F) -> F:
 
 
 def reordering(function: F) -> F:
-    """A kernel whose sums may be taken in any order, so that they vectorise. It keeps inf."""
-    return _compile(function, fastmath={"reassoc"})
+    """A subroutine whose sums may be taken in any order, so that they vectorise. It keeps inf."""
+    return register_jitable(**_options(function, _nrt=False, fastmath={"reassoc"}))(function)
 
 
 def outer_kernel(function: F) -> F:

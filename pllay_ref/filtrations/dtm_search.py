@@ -9,10 +9,10 @@ Coordinates are scaled by a power of two, which is exact, so that no square over
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
+from .._core.float_bits import bits_of, float_of
 from .._core.jit import reordering, subroutine
 from .._core.switches import Switch
 from .._core.threads import checkpoint
@@ -163,13 +163,12 @@ def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, mo
     short, over = 0.0, np.inf  # the mass below `low`, and within `high`
     passes = 0
     while low < high:
-        pivot: Any = min(max(np.float64(guess).view(np.int64), low), high - 1)
+        pivot = min(max(bits_of(guess), low), high - 1)
         if passes > _GUESSES.value and passes % 2:  # bisection bounds the passes, whatever the data
             pivot = low + (high - low) // 2
         within, below, above = 0.0, 0, _INFINITY
         for i in range(count):
-            bits: Any = np.float64(squares[i]).view(np.int64)
-            weight = w[i]
+            bits, weight = bits_of(squares[i]), w[i]
             within += weight if bits <= pivot else 0.0
             below = max(below, bits if bits <= pivot else 0)
             above = min(above, _INFINITY if bits <= pivot else bits)
@@ -179,10 +178,10 @@ def quantile(squares: Array, w: Array, count: int, mass: float, guess: float, mo
                 break
         else:
             low, short = above, within
-        a, b = np.int64(low).view(np.float64), np.int64(high).view(np.float64)
+        a, b = float_of(low), float_of(high)
         if over == np.inf:
             guess = a * (mass / short if 4 * short > mass else 4.0)
         else:
             guess = a + (b - a) * ((mass - short) / (over - short))
         passes += 1
-    return np.int64(high).view(np.float64)
+    return float_of(high)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import cotangent, finite_array, frozen, homology_dims, integer
-from .._core.jit import kernel
+from .._core.jit import in_place
 from .._core.limits import require_memory
 from .._core.threads import map_chunks
 from .._core.types import Array, Index
@@ -104,7 +104,7 @@ class Landscape(Stage):
         places = np.argsort(self.t)
         t = self.t[places]
         levels = np.zeros((len(spans), *self.shape[1:]))
-        ends = np.empty(levels.shape, np.int64)
+        ends = np.full(levels.shape, -1)
         map_chunks(
             lambda a, b: _top_tents(bars, spans[a:b], t, places, levels[a:b], ends[a:b]),
             len(spans),
@@ -112,12 +112,14 @@ class Landscape(Stage):
         )
 
         def pullback(dy: Any) -> Gradients:
-            return Gradients(_slopes(ends.ravel(), cotangent(dy, shape).ravel(), len(bars)), {})
+            gradient = np.zeros(bars.shape)
+            _add_slopes(ends.ravel(), cotangent(dy, shape).ravel(), gradient.ravel())
+            return Gradients(gradient, {})
 
         return levels.reshape(shape), pullback
 
 
-@kernel
+@in_place
 def _top_tents(
     bars: Array, spans: Index, t: Array, places: Index, levels: Array, ends: Index
 ) -> None:
@@ -132,7 +134,6 @@ def _top_tents(
     After `n` bars at most `n` levels are not 0, so the next tent can start at level `n`.
     """
     last = levels.shape[1] - 1
-    ends.fill(-1)
     for s in range(len(spans)):
         first = 0  # the first sample after the birth; it moves little, as births ascend
         for row in range(spans[s, 0], spans[s, 1]):
@@ -156,14 +157,12 @@ def _top_tents(
                     ends[s, k, column] = 2 * row + (falling < rising)  # the apex counts as rising
 
 
-@kernel
-def _slopes(ends: Index, dy: Array, rows: int) -> Array:
-    """The gradient of the bars. A level is `t - birth` or `death - t` of the end named in `ends`.
+@in_place
+def _add_slopes(ends: Index, dy: Array, gradient: Array) -> None:
+    """The gradient of the flat bars, where births have the even indices, and deaths the odd ones.
 
-    Births have the even indices in the flat bars, and deaths the odd ones.
+    A level is `t - birth` or `death - t` of the end named in `ends`.
     """
-    gradient = np.zeros(2 * rows)
     for i in range(len(ends)):
         if ends[i] >= 0:
             gradient[ends[i]] += dy[i] if ends[i] & 1 else -dy[i]
-    return gradient.reshape(rows, 2)

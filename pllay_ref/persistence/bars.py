@@ -1,8 +1,8 @@
 """The one table of bars, between the reducers and `Diagrams`.
 
 A reducer writes a sample's pairs with `record`, in any order. `settle` applies the policy for
-essential bars, removes those of length zero, and sorts the rest. Kernels can call both. `collect`
-then runs a reducer over a batch, and builds its `Diagrams`.
+essential bars, and removes those of length zero. Kernels can call both. `collect` then runs a
+reducer over a batch, sorts the bars, and builds its `Diagrams`.
 
 A cell is one number here: its index in C order in an array that the stage chooses, such as the
 image for a pixel, or the distance matrix for an edge. So cells sort as their coordinates do.
@@ -16,12 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.batch import Batch
-from .._core.jit import in_place, inline, kernel
+from .._core.jit import in_place, inline
+from .._core.prefetch import AHEAD, prefetch
 from .._core.threads import map_chunks
 from .._core.types import Array, Index
 from ..diagrams import Diagrams
-from .order import key_value, lexsort, sort_key
 from .sharing import within_limit
+from .table_order import DIMS, table_order
 
 ESSENTIAL = ("keep", "drop", "max")
 KEEP, MAX = 0, 2  # their places there, as kernels take them
@@ -29,8 +30,7 @@ NO_CELL = -1
 
 BAR = np.dtype(
     [
-        ("sample", np.int64),  # the flat batch index, which `settle` fills in
-        ("dim", np.int64),
+        ("dim", np.int64),  # `settle` adds `DIMS` times the flat batch index
         ("birth", np.float64),
         ("death", np.float64),  # `inf` for an essential bar, whatever its cell
         ("birth_cell", np.int64),
@@ -59,34 +59,27 @@ def tabulate(dim: Index, values: Array, cells: Index) -> Bars:
     return bars
 
 
-@kernel
+@in_place
 def settle(
-    bars: Bars, sample: int, essential: int, last: float, last_cell: int, room: Any = None
+    bars: Bars, sample: int, essential: int, last: float, last_cell: int, start: int = 0
 ) -> int:
-    """Put one sample's bars of positive length first, in order, and return their number.
+    """Move one sample's bars of positive length from `start` on to the front, and count them.
 
-    The order is by dimension, birth, death, then cells. `last` is the value at which the
-    filtration ends, and `last_cell` carries it; only the policy `MAX` reads them. `keys` holds
-    each bar's fields as integers that sort alike. It lies in `room`, `(rows, 5)`, if that is given.
+    `last` is the value at which the filtration ends, and `last_cell` carries it; only the policy
+    `MAX` reads them.
     """
     if essential != MAX:
         # A bar that ends at -inf has no positive length, so it is dropped with the others.
         last, last_cell = np.inf if essential == KEEP else -np.inf, NO_CELL
-    keys, count = np.empty((len(bars), 5), np.int64) if room is None else room, 0
-    for row in range(len(bars)):
-        bar = bars[row]
+    count = 0
+    for row in range(start, len(bars)):
+        bar, kept = bars[row], bars[count]
         dies = bar["death"] < np.inf
-        death, death_cell = (bar["death"], bar["death_cell"]) if dies else (last, last_cell)
-        key = bar["dim"], sort_key(bar["birth"]), sort_key(death), bar["birth_cell"], death_cell
-        keys[count, 0], keys[count, 1], keys[count, 2], keys[count, 3], keys[count, 4] = key
-        count += bar["birth"] < death
-    order = lexsort(keys[:count])
-    for row in range(count):
-        i = order[row]
-        key = keys[i, 0], keys[i, 1], keys[i, 2], keys[i, 3], keys[i, 4]
-        dim, birth_key, death_key, birth_cell, death_cell = key
-        record(bars, row, dim, key_value(birth_key), key_value(death_key), birth_cell, death_cell)
-        bars[row]["sample"] = sample
+        kept["death_cell"] = bar["death_cell"] if dies else last_cell
+        kept["death"] = (bar["death"] if dies else last) + 0.0  # which turns -0.0 into 0.0
+        kept["birth"], kept["birth_cell"] = bar["birth"] + 0.0, bar["birth_cell"]
+        kept["dim"] = sample * DIMS + bar["dim"]
+        count += kept["birth"] < kept["death"]
     return count
 
 
@@ -103,9 +96,9 @@ def collect(
 
     The second result, `(n, 2)`, has each cell as an index in `batch.values`, for `scatter`.
 
-    `reduce(start, stop)` gives the settled bars of those samples, in order, in any number of
-    tables. `seconds` is a rough estimate of all the work, `memory` the bytes that one call of
-    `reduce` needs while it runs, and `kept` those of the batch and its bars.
+    `reduce(start, stop)` gives the settled bars of those samples in turn, in any number of tables,
+    of whole samples. `seconds` is a rough estimate of all the work, `memory` the bytes
+    that one call of `reduce` needs while it runs, and `kept` those of the batch and its bars.
     """
     chunks = within_limit(reduce, len(batch), seconds, memory, kept)
     tables = [table for chunk in chunks for table in chunk]
@@ -115,25 +108,27 @@ def collect(
 
     def copy(start: int, stop: int) -> None:
         for table, first in zip(tables[start:stop], firsts[start:stop], strict=True):
-            _copy(table, batch.starts, shapes, first, (values, sample, dim, cells, sources))
+            columns = values, sample, dim, cells, sources
+            _copy(table, table_order(table, max_dim + 1), batch.starts, shapes, first, columns)
 
-    map_chunks(copy, len(tables), seconds=2e-8 * n)
+    map_chunks(copy, len(tables), seconds=4e-8 * n)
     return Diagrams(values, sample, dim, batch.shape, max_dim, cells), sources
 
 
 @in_place
-def _copy(bars: Bars, starts: Index, shapes: Index, first: int, columns: Any) -> None:
+def _copy(bars: Bars, order: Index, starts: Index, shapes: Index, first: int, columns: Any) -> None:
     """Fill the `columns` from row `first` on."""
-    values, sample, dim, cells, sources = columns
+    values, samples, dims, cells, sources = columns
     for i in range(len(bars)):
-        bar, row = bars[i], first + i
-        sample[row], dim[row] = bar["sample"], bar["dim"]
-        values[row, 0], values[row, 1] = bar["birth"], bar["death"]
+        prefetch(bars, order[i + AHEAD if i + AHEAD < len(bars) else i])
+        bar, row = bars[order[i]], first + i
+        samples[row] = sample = bar["dim"] // DIMS
+        dims[row], values[row, 0], values[row, 1] = bar["dim"] % DIMS, bar["birth"], bar["death"]
         for end in range(2):
             cell = bar["death_cell"] if end else bar["birth_cell"]
-            sources[row, end] = starts[bar["sample"]] + max(cell, 0)
+            sources[row, end] = starts[sample] + (cell if cell >= 0 else 0)
             for axis in range(shapes.shape[1] - 1, 0, -1):
-                n = shapes[bar["sample"], axis]
+                n = shapes[sample, axis]
                 rest = np.int64(np.uint64(cell) // np.uint64(n)) if cell >= 0 else NO_CELL
                 cells[row, end, axis] = cell - rest * n if cell >= 0 else NO_CELL
                 cell = rest

@@ -1,7 +1,10 @@
-"""The total order on cells and bars: a lexicographic bucket sort that kernels can call."""
+"""The total order on cells: a lexicographic bucket sort that kernels can call."""
+
+from typing import Any
 
 import numpy as np
 
+from .._core.float_bits import bits_of, float_of
 from .._core.jit import inline, kernel, subroutine
 from .._core.switches import Switch
 from .._core.types import Array, Index
@@ -12,17 +15,25 @@ _BUCKETS_A_ROW = Switch(4, low=2, high=256)
 _MOST_BUCKETS = Switch(2**16, low=4, high=2**24)
 
 
+@subroutine
+def ordered(bits: Any) -> Any:
+    """From a float's bits, an integer that orders as the float does; and the reverse.
+
+    It leaves an index as it is, and -1 below them all.
+    """
+    return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
+
+
 @inline
 def sort_key(value: float) -> int:
     """An integer that orders as `value` does, with -0.0 equal to 0.0."""
-    bits = np.float64(value + 0.0).view(np.int64)
-    return int(bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF))
+    return ordered(bits_of(value + 0.0))
 
 
 @inline
 def key_value(key: int) -> float:
     """The inverse of `sort_key`."""
-    return np.int64(key ^ ((key >> 63) & 0x7FFF_FFFF_FFFF_FFFF)).view(np.float64)
+    return float_of(ordered(key))
 
 
 @kernel

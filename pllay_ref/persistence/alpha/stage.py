@@ -22,6 +22,7 @@ from ..cycles import WithLoops
 from ..simplicial.complex import Complex
 from ..simplicial.filtered import gather, persistent_pairs
 from ..simplicial.skeleton import Skeleton
+from ..table_order import table_order
 from .balls import add_radii_gradient, enclosing_ball, radii
 from .delaunay import expected_memory, normalised, scaled, triangulate
 from .plane import WIDTH, plane_pairs
@@ -116,6 +117,7 @@ class Alpha(WithLoops):
         if not _record_pairs(dim, values, exponent, bars) or last == np.inf:
             clouds.refuse(sample, "has radii beyond the range of float64: scale it down")
         bars = bars[: settle(bars, sample, ESSENTIAL.index(self.essential), last, NO_CELL)]
+        bars = bars.take(table_order(bars, max_dim + 1))  # so `cells` will match the diagram's rows
         cells = np.empty((len(bars), 2, WIDTH), np.int64)
         _critical_simplices(bars, simplices, whole, cells)
         return bars, cells

@@ -7,13 +7,35 @@ the peaks descend. Of equal values the later one is the higher, and T and V have
 
 import numpy as np
 
-from ..._core.jit import subroutine
-from ..._core.types import Array
-from ..bars import NO_CELL, Bars, record
+from ..._core.jit import in_place, subroutine
+from ..._core.types import Array, Index
+from ..bars import BAR, MAX, NO_CELL, Bars, record, settle
+from ..selection import last_entry
+
+
+def line_bars(values: Array, starts: Index, first: int, essential: int) -> tuple[Bars, int]:
+    """Settle the signals between `starts`, the samples from `first` on: the table, and a count."""
+    sizes = starts[1:] - starts[:-1]
+    turns = np.empty(sizes.max(initial=0) + 1, np.uint32)
+    bars = np.empty((starts[-1] - starts[0] + len(sizes)) // 2, BAR)
+    return bars, _lines(values, starts, first, essential, turns, bars)
+
+
+@in_place
+def _lines(
+    values: Array, starts: Index, first: int, essential: int, turns: np.ndarray, bars: Bars
+) -> int:
+    rows = 0
+    for i in range(len(starts) - 1):
+        signal = values[starts[i] : starts[i + 1]]
+        found = _pairs(signal, turns, bars[rows:])
+        last, cell = last_entry(signal) if essential == MAX else (np.inf, NO_CELL)
+        rows += settle(bars[rows : rows + found], first + i, essential, last, cell)
+    return rows
 
 
 @subroutine
-def line_pairs(values: Array, turns: np.ndarray, bars: Bars) -> int:
+def _pairs(values: Array, turns: np.ndarray, bars: Bars) -> int:
     """Write the pairs, one for each valley, and return their number.
 
     `turns` is room for one index more than there are values. It first gets the valleys and the

@@ -1,33 +1,36 @@
-"""Persistence pairs of an image of two axes, with only its saddles sorted.
+"""Persistence pairs of images of two axes, with only their saddles sorted.
 
 H0 is a union-find upward. By Alexander duality H1 is a union-find downward, on the other
 connectivity, with the outside as the eldest pixel (Garin et al. 2020, arXiv:2005.04597).
 
-The lower link of a pixel is its earlier neighbours, and the upper link its later ones. If a link
-is in one piece, its pixels are connected before the sweep reaches the centre, so the centre merges
-nothing. If it is empty, the pixel is an extremum, where a component starts. Only the others, the
-saddles, can end a bar. So each pixel is first pointed at a neighbour in its link, which leads it to
-an extremum of its own component, and the sweep runs over the saddles and extrema alone.
-
-Pixels are indices into the image with a frame of outside pixels, which spares all bounds checks.
+The lower link of a pixel is its earlier neighbours, and the upper link its later ones, among them
+the outside. If a link is in one piece, its pixels are connected before the sweep reaches the
+centre, so the centre merges nothing. If it is empty, the pixel is an extremum, where a component
+starts. Only the others, the saddles, can end a bar. So from each piece of a saddle's link a walk
+through the links leads to an extremum of that piece's component, and the sweep runs over the
+saddles and extrema alone. Each extremum has a bar, whose row is its node in the union-find.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..._core.jit import inner_kernel, subroutine
+from ..._core.jit import in_place, subroutine
+from ..._core.prefetch import AHEAD, prefetch
 from ..._core.types import Array, Index
-from ..bars import NO_CELL, Bars, record
-from ..order import key_value, lexsort, sort_key
-from ..union_find import find
+from ..bars import BAR, MAX, NO_CELL, Bars, record, settle
+from ..selection import last_entry
+from ..table_order import DIMS, table_order
 
 # Bit i of a pixel's mask says that neighbour i is earlier. The last four follow it in C order.
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
 _CENTRE = 8  # in place of a neighbour: the pixel itself
-_OUTSIDE = np.iinfo(np.int64).max  # the key of the frame
-_END = np.iinfo(np.uint32).max  # after the last basin of a saddle
-_PIXEL = np.dtype([("key", np.int64), ("pixel", np.int64)])
+_OFFSETS = np.array([*_RING, (0, 0)])
+# A saddle of k pieces is k - 1 edges, from its first piece to each other one. `ends` has the two
+# nodes of an edge in H0, then those in H1, as rows among their own image's bars.
+_EDGE = np.dtype(
+    [("sample", np.int64), ("value", np.float64), ("pixel", np.int64), ("ends", np.uint32, 4)]
+)
 
 
 def _link(mask: int, corners_touch: bool) -> list[int]:
@@ -48,195 +51,198 @@ def _link(mask: int, corners_touch: bool) -> list[int]:
     return pieces + [_CENTRE] * (4 - len(pieces))
 
 
-def _links(corners_touch: bool) -> np.ndarray:
-    """`(2, 256, 4)`: the lower and the upper link of a pixel with each mask."""
+def _links(corners_touch: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For each mask: the lower and the upper link, `(2, 256, 4)`, and whether it is critical."""
     lower = [_link(mask, corners_touch) for mask in range(256)]
     upper = [_link(255 - mask, not corners_touch) for mask in range(256)]
-    return np.array([lower, upper], np.uint8)
+    links = np.array([lower, upper], np.uint8)
+    return links, ((links != _CENTRE).sum(axis=2) != 1).any(axis=0)
 
 
-LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
+_LINKS = {"T": _links(corners_touch=True), "V": _links(corners_touch=False)}
 
 
-class Scratch(NamedTuple):
-    """The large arrays. NumPy, unlike Numba, asks for huge pages, which are quicker."""
-
-    keys: Index  # the `sort_key` of each pixel
-    masks: np.ndarray  # its earlier neighbours; in the frame, anything
-    parent: np.ndarray  # for each pixel, one that is nearer to its extremum
-    number: np.ndarray  # for an extremum, its row in `extrema`
-    extrema: np.ndarray  # of `_PIXEL`, in C order, so the outside is the first
-    saddles: np.ndarray  # of `_PIXEL`, in the order in which they enter
-    basins: np.ndarray  # for each of `saddles`, the extremum of each piece of its link
-    steps: Index  # from a pixel to each of `_RING`, and to itself
-    bar_keys: Index  # for `settle`
-
-
-def plane_scratch(shapes: Index) -> Scratch:
-    """Room for an image of any of these shapes, which have one axis or two."""
-    pixels = int(shapes.prod(axis=1).max(initial=1))
-    framed = pixels + 2 * int(shapes.sum(axis=1).max(initial=1)) + 6
-    return Scratch(
-        np.empty(framed, np.int64),
-        np.zeros(framed, np.uint8),
-        np.empty(framed, np.uint32),
-        np.empty(framed, np.uint32),
-        np.empty(pixels // 2 + 3, _PIXEL),
-        np.empty(pixels, _PIXEL),
-        np.empty((pixels, 4), np.uint32),
-        np.empty(len(_RING) + 1, np.int64),
-        np.empty((pixels, 5), np.int64),
-    )
+def plane_bars(
+    values: Array,
+    starts: Index,
+    first: int,
+    essential: int,
+    widths: Index,
+    construction: str,
+    max_dim: int,
+) -> tuple[Bars, int]:
+    """Settle the images between `starts`, the samples from `first` on: the table, and a count."""
+    pixels, largest = starts[-1] - starts[0], (starts[1:] - starts[:-1]).max(initial=0)
+    # Each extremum has a bar, and so has the outside. Each edge ends one, in H0 or in H1.
+    bars, edges = np.empty(pixels + len(widths), BAR), np.empty(pixels, _EDGE)
+    stops = np.zeros((len(starts), 2), np.int64)  # after each image's bars, and after its edges
+    masks, room = np.empty(largest, np.uint8), np.empty((3, largest + 1), np.uint32)
+    scratch = masks, np.empty(len(_OFFSETS), np.int64), room[0], room[1], room[2]
+    _graphs(values, starts, widths, *_LINKS[construction], max_dim, scratch, bars, edges, stops)
+    edges = edges.take(table_order(edges[: stops[-1, 1]], 1))
+    return bars, _sweeps(values, starts, first, essential, max_dim, room[1], bars, edges, stops)
 
 
-@inner_kernel
-def plane_pairs(
-    values: Array, width: int, links: np.ndarray, max_dim: int, scratch: Scratch, bars: Bars
-) -> int:
-    """Write the pairs of a flattened image, at most one a pixel, and return their number."""
-    height, row = len(values) // width, width + 2
-    keys = scratch.keys[: (height + 2) * row]
-    for p in range(len(keys)):
-        keys[p] = _OUTSIDE
-    for i in range(height):
-        source, target = values[i * width :], keys[(i + 1) * row + 1 :]
-        for j in range(width):
-            target[j] = sort_key(source[j])
-    masks = scratch.masks[: len(keys)]
-    _find_masks(keys, row, masks)
+@in_place
+def _graphs(
+    values: Array,
+    starts: Index,
+    widths: Index,
+    links: np.ndarray,
+    is_critical: np.ndarray,
+    max_dim: int,
+    scratch: Any,
+    all_bars: Bars,
+    all_edges: np.ndarray,
+    stops: Index,
+) -> None:
+    """Write each image's edges, and the bars of its extrema as they are if no edge ends them.
 
-    # Around a pixel the pieces of the two links alternate, so both sweeps have the same saddles.
-    pixels, count = np.empty(height * width + 1, np.uint32), 0
-    for p in range(len(keys)):
-        pixels[np.uint64(count)] = p
-        count += (links[0, masks[p], 1] != _CENTRE) & (keys[p] != _OUTSIDE)
-    saddle_keys = np.empty((count, 1), np.int64)
-    for i in range(count):
-        saddle_keys[i, 0] = keys[pixels[i]]
-    order = lexsort(saddle_keys)
-    ranks, saddles = np.empty(count, np.uint32), scratch.saddles[:count]
-    for i in range(count):
-        ranks[order[i]] = i
-        saddles[i]["key"], saddles[i]["pixel"] = saddle_keys[order[i], 0], pixels[order[i]]
+    For one image at a time, `steps` lead from a pixel to each of `_OFFSETS`, `critical` lists the
+    extrema and the saddles, and `node` has the row of an extremum's bar.
+    """
+    masks, steps, critical, parent, node = scratch
+    for sample in range(len(widths)):
+        image, width = values[starts[sample] : starts[sample + 1]], widths[sample]
+        bars, edges = all_bars[stops[sample, 0] :], all_edges[stops[sample, 1] :]
+        for i in range(len(steps)):
+            steps[i] = _OFFSETS[i, 0] * width + _OFFSETS[i, 1]
+        _find_masks(image, width, masks)
+        listed = rows = saddles = count = 0
+        for p in range(len(image)):
+            critical[np.uint64(listed)] = p
+            listed += is_critical[masks[p]]
+        for dim in range(max_dim + 1):
+            for i in range(listed):  # a row that is not an extremum's is written over
+                p = critical[i]
+                record(bars, np.uint64(rows), dim, image[p], image[p] if dim else np.inf, p, p)
+                rows += links[dim, masks[p], 0] == _CENTRE
+        record(bars, rows, 1, np.inf, np.inf, 0, 0)  # the outside, for which pixel 0 stands
+        for i in range(listed):
+            critical[np.uint64(saddles)] = p = critical[i]
+            saddles += links[0, masks[p], 1] != _CENTRE
+        # Around a pixel the pieces of the two links alternate, so there are as many of each.
+        for i in range(saddles):
+            p, piece = critical[i], 1
+            while piece < 4 and links[0, masks[p], piece] != _CENTRE:
+                edge = edges[np.uint64(count)]
+                edge["sample"], edge["value"], edge["pixel"] = sample * DIMS, image[p] + 0.0, p
+                for end in range(4):
+                    q = p + steps[links[end >> 1, masks[p], piece * (end & 1)]]
+                    # A step to the outside lands on the border, or is sent there.
+                    edge["ends"][end] = q if 0 <= q < len(image) else 0
+                count, piece = count + 1, piece + 1
+        for dim in range(max_dim + 1 if count else 0):
+            _descend(len(image), width, dim, links[dim], masks, steps, parent)
+            for row in range(rows + dim):
+                node[np.uint64(bars[row]["birth_cell"])] = row
+            for i in range(2 * count):
+                ends, end = edges[i >> 1]["ends"], 2 * dim + (i & 1)
+                ends[end] = node[_root(parent, ends[end])]
+        stops[sample + 1, 0] = stops[sample, 0] + rows + 1
+        stops[sample + 1, 1] = stops[sample, 1] + count
 
-    found = 0
-    for dim in range(max_dim + 1):
-        extrema = scratch.extrema[: _descend(keys, masks, row, links[dim], pixels, ranks, scratch)]
-        found += _sweep(saddles, scratch.basins, extrema, scratch.parent, dim, row, bars[found:])
-    return found
+
+@subroutine
+def _find_masks(image: Array, width: int, masks: np.ndarray) -> None:
+    """Each pixel's earlier neighbours. Of equal values, the first in C order is the earlier."""
+    level, below, inner = image[width:], image[2 * width :], masks[width + 1 :]
+    for p in range(len(image) - 2 * width - 2):
+        value = level[p + 1]
+        inner[p] = (
+            (image[p] <= value)
+            | (image[p + 1] <= value) << 1
+            | (image[p + 2] <= value) << 2
+            | (level[p] <= value) << 3
+            | (level[p + 2] < value) << 4
+            | (below[p] < value) << 5
+            | (below[p + 1] < value) << 6
+            | (below[p + 2] < value) << 7
+        )
+    height = len(image) // width
+    for i in range(height):  # the border, for which the loop above is wrong or silent
+        for j in range(0, width, width - 1 if 0 < i < height - 1 and width > 1 else 1):
+            p, mask = i * width + j, 0
+            for bit in range(8):
+                down, right = _OFFSETS[bit, 0], _OFFSETS[bit, 1]
+                if 0 <= i + down < height and 0 <= j + right < width:
+                    other = image[np.uint64(p + down * width + right)]
+                    mask |= (other <= image[p] if bit < 4 else other < image[p]) << bit
+            masks[p] = mask
 
 
 @subroutine
 def _descend(
-    keys: Index,
+    size: int,
+    width: int,
+    dim: int,
+    link: np.ndarray,
     masks: np.ndarray,
-    row: int,
-    links: np.ndarray,
-    saddles: np.ndarray,
-    ranks: np.ndarray,
-    scratch: Scratch,
-) -> int:
-    """Fill `scratch.basins` and `scratch.extrema`, and return the number of extrema.
+    steps: Index,
+    parent: np.ndarray,
+) -> None:
+    """Point each pixel towards an extremum. In H1 the border touches the outside as it enters."""
+    for p in range(size):
+        parent[p] = p + steps[link[masks[p], 0]]
+    for i in range(0, size * dim, width):
+        for p in range(i, i + width, width - 1 if 0 < i < size - width and width > 1 else 1):
+            parent[p] = 0
+    for p in range(size):  # most steps lead back in C order, so this pass shortens most paths
+        parent[p] = parent[parent[p]]
 
-    `saddles` are pixels in C order, which suits the cache, and `ranks` their places in the sweep.
+
+@in_place
+def _sweeps(
+    values: Array,
+    starts: Index,
+    first: int,
+    essential: int,
+    max_dim: int,
+    parent: np.ndarray,
+    all_bars: Bars,
+    all_edges: np.ndarray,
+    stops: Index,
+) -> int:
+    """The elder rule, upward for H0 and downward for H1. Returns the number of settled bars.
+
+    The root of each tree in `parent` is the eldest extremum of a component. The rows are in C
+    order, so of equal minima the first is the elder, and of equal maxima the last.
     """
-    steps = scratch.steps
-    for i, step in enumerate((-row - 1, -row, -row + 1, -1, 1, row - 1, row, row + 1, 0)):
-        steps[i] = step
-    parent, number, extrema = scratch.parent, scratch.number, scratch.extrema
-    basins, count = scratch.basins, 0
-    for p in range(len(keys)):  # the whole frame points at pixel 0
-        parent[p] = (p + steps[links[masks[p], 0]]) * (keys[p] != _OUTSIDE)
-    for p in range(len(keys)):
-        extrema[np.uint64(count)]["pixel"] = p
-        count += parent[p] == p
-    for i in range(count):
-        extrema[i]["key"], number[extrema[i]["pixel"]] = keys[extrema[i]["pixel"]], i
-    for i in range(len(ranks)):
-        p = saddles[i]
-        for piece in range(4):
-            neighbour = links[masks[p], piece]
-            if neighbour == _CENTRE:
-                basins[ranks[i], piece] = _END
-                break
-            basins[ranks[i], piece] = number[_root(parent, np.uint32(p + steps[neighbour]))]
+    count = 0
+    for sample in range(len(starts) - 1):
+        start, stop = stops[sample, 0], stops[sample + 1, 0]
+        bars, edges = all_bars[start:stop], all_edges[stops[sample, 1] : stops[sample + 1, 1]]
+        for row in range(len(bars)):
+            parent[row] = row
+        for dim in range(max_dim + 1):
+            for i in range(len(edges)):
+                at, way = (len(edges) - 1 - i, -1) if dim else (i, 1)
+                if i + AHEAD < len(edges):
+                    for end in range(2 * dim, 2 * dim + 2):
+                        prefetch(bars, parent[parent[edges[at + way * AHEAD]["ends"][end]]])
+                edge, ends = edges[at], edges[at]["ends"]
+                a, b = _root(parent, ends[2 * dim]), _root(parent, ends[2 * dim + 1])
+                if a != b:
+                    x, y = bars[a]["birth"], bars[b]["birth"]  # until its bar ends, a root's value
+                    swap = ((y < x) | ((y == x) & (b < a))) != dim
+                    elder, younger = (b if swap else a), (a if swap else b)
+                    parent[younger], bar = elder, bars[younger]
+                    if dim:
+                        bar["birth"], bar["birth_cell"] = edge["value"], edge["pixel"]
+                    else:
+                        bar["death"], bar["death_cell"] = edge["value"], edge["pixel"]
+        image = values[starts[sample] : starts[sample + 1]]
+        last, pixel = last_entry(image) if essential == MAX else (np.inf, NO_CELL)
+        count += settle(all_bars[count:stop], first + sample, essential, last, pixel, start - count)
     return count
 
 
 @subroutine
-def _sweep(
-    saddles: np.ndarray,
-    basins: np.ndarray,
-    extrema: np.ndarray,
-    parent: np.ndarray,
-    dim: int,
-    row: int,
-    bars: Bars,
-) -> int:
-    """The elder rule, upward for H0 and downward for H1. Returns the number of pairs written.
-
-    The root of each tree in `parent` is the eldest extremum of a component.
-    """
-    for i in range(len(extrema)):
-        parent[i] = i
-    found = 0
-    for step in range(len(saddles)):
-        i = len(saddles) - 1 - step if dim else step
-        elder = _root(parent, basins[i, 0])
-        for piece in range(1, 4):
-            if basins[i, piece] == _END:
-                break
-            other = _root(parent, basins[i, piece])
-            if other != elder:
-                a, b = extrema[elder]["key"], extrema[other]["key"]
-                swap = ((b < a) | ((b == a) & (other < elder))) != dim
-                elder, other = (other if swap else elder), (elder if swap else other)
-                parent[other] = elder
-                birth, death = (saddles[i], extrema[other]) if dim else (extrema[other], saddles[i])
-                # Every hole is filled, so H1 can be written backward, which sorts it by birth.
-                record(
-                    bars,
-                    len(extrema) - 2 - found if dim else found,
-                    dim,
-                    key_value(birth["key"]),
-                    key_value(death["key"]),
-                    _unframed(birth["pixel"], row),
-                    _unframed(death["pixel"], row),
-                )
-                found += 1
-    if dim == 0:
-        birth = extrema[find(parent, np.uint32(1))]
-        pixel = _unframed(birth["pixel"], row)
-        record(bars, found, 0, key_value(birth["key"]), np.inf, pixel, NO_CELL)
-        found += 1
-    return found
-
-
-@subroutine
-def _find_masks(keys: Index, row: int, masks: np.ndarray) -> None:
-    """Each pixel's earlier neighbours. Of equal values, the first in C order is the earlier."""
-    above, level, below, inner = keys, keys[row:], keys[2 * row :], masks[row + 1 :]
-    for p in range(len(keys) - 2 * row - 2):
-        key = level[p + 1]
-        inner[p] = (
-            (above[p] <= key)
-            | (above[p + 1] <= key) << 1
-            | (above[p + 2] <= key) << 2
-            | (level[p] <= key) << 3
-            | (level[p + 2] < key) << 4
-            | (below[p] < key) << 5
-            | (below[p + 1] < key) << 6
-            | (below[p + 2] < key) << 7
-        )
-
-
-@subroutine
 def _root(parent: np.ndarray, node: Any) -> Any:
-    """`find`, after three steps that need no branch and nearly always reach the root."""
-    root = parent[node] = find(parent, parent[parent[parent[node]]])
+    """The root, after three steps that need no branch and nearly always reach it."""
+    root = parent[parent[parent[node]]]
+    while parent[root] != root:
+        parent[root] = parent[parent[root]]
+        root = parent[root]
+    parent[node] = root
     return root
-
-
-@subroutine
-def _unframed(p: int, row: int) -> int:
-    return p - row + 1 - 2 * int(np.uint32(p) // np.uint32(row))

@@ -8,21 +8,24 @@ import numpy as np
 
 from ..._core.batch import Batch, is_sequence_batch
 from ..._core.checks import as_real, choice, integer
-from ..._core.jit import kernel
 from ..._core.limits import LimitError, require_memory
-from ..._core.types import Array, Index
+from ..._core.switches import Switch
+from ..._core.threads import checkpoint
+from ..._core.types import Index
 from ...diagrams import Diagrams
 from ...stage import Pullback
-from ..bars import BAR, ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
+from ..bars import ESSENTIAL, MAX, NO_CELL, Bars, collect, settle
 from ..cycles import WithLoops
 from ..selection import last_entry, scatter
-from .line import line_pairs
+from .line import line_bars
 from .loops import pixel_loops
 from .matching import count_cells
-from .plane import LINKS, Scratch, plane_pairs, plane_scratch
+from .plane import plane_bars
 from .volume import volume_pairs
 
 _MOST_CELLS = 2**31 - 1  # the kernels index cells with 32 bits
+# Small images and signals share the kernels' calls, up to about so many pixels: they fit the cache.
+_BLOCK = Switch(2**16, low=1, high=2**40)
 
 
 class Cubical(WithLoops):
@@ -92,7 +95,7 @@ class Cubical(WithLoops):
             if len(axes) > 2:
                 cells, each = count_cells(axes), 24
             else:
-                cells, each = math.prod(n + 2 for n in [1, 1, *axes][-2:]), 80
+                cells, each = math.prod(axes), 80
             size = each * cells
             remedy = "crop or downsample it, and check that ndim leaves out the batch axes"
             require_memory(size, f"an image of shape {shape}", remedy)
@@ -105,69 +108,29 @@ class Cubical(WithLoops):
         return memory, kept
 
     def _reduce(self, batch: Batch, start: int, stop: int) -> list[Bars]:
-        if self.ndim <= 2:
-            return [self._flat(batch, batch.shapes[start:stop], start)]
-        essential, tables = ESSENTIAL.index(self.essential), []
-        for i in range(start, stop):
-            image = np.atleast_1d(batch[i].squeeze())
-            if image.ndim <= 2:
-                bars = self._flat(batch, np.array([image.shape]), i)
-            else:
-                bars = volume_pairs(image, self.construction, min(self.max_dim, self.ndim))
-                last = last_entry(image.ravel()) if essential == MAX else (np.inf, NO_CELL)
-                bars = bars[: settle(bars, i, essential, *last)]
-            tables.append(bars.copy())  # frees the other pairs
+        tables = []
+        while start < stop:
+            end = start + 1
+            if self.ndim <= 2:
+                end = min(stop, int(batch.starts.searchsorted(batch.starts[start] + _BLOCK.value)))
+            bars, count = self._bars(batch, start, end)
+            bars.resize(count, refcheck=False)  # frees the other rows, of which there is no view
+            tables.append(bars)
+            start = end
+            checkpoint()
         return tables
 
-    def _flat(self, batch: Batch, shapes: Index, start: int) -> Bars:
-        """The settled bars of the samples from `start` on, which have `shapes` of 1 or 2 axes."""
-        bars = np.empty(batch.starts[start + len(shapes)] - batch.starts[start], BAR)
-        samples = batch.values, batch.starts, start, shapes, ESSENTIAL.index(self.essential)
+    def _bars(self, batch: Batch, start: int, stop: int) -> tuple[Bars, int]:
+        """A new table that begins with the settled bars of these samples, and their number."""
+        essential, shapes = ESSENTIAL.index(self.essential), batch.shapes[start:stop]
+        if self.ndim > 2:
+            image = np.atleast_1d(batch[start].squeeze())
+            if image.ndim > 2:
+                bars = volume_pairs(image, self.construction, min(self.max_dim, self.ndim))
+                last = last_entry(image.ravel()) if essential == MAX else (np.inf, NO_CELL)
+                return bars, settle(bars, start, essential, *last)
+            shapes = np.array([image.shape])
+        samples = batch.values, batch.starts[start : stop + 1], start, essential
         if shapes.shape[1] == 1:
-            turns = np.empty(shapes.max(initial=0) + 1, np.uint32)
-            return bars[: _lines(*samples, turns, np.empty((len(turns) // 2, 5), np.int64), bars)]
-        links, max_dim = LINKS[self.construction], min(self.max_dim, 1)
-        return bars[: _planes(*samples, links, max_dim, plane_scratch(shapes), bars)]
-
-
-@kernel
-def _lines(
-    values: Array,
-    starts: Index,
-    start: int,
-    shapes: Index,
-    essential: int,
-    turns: np.ndarray,
-    keys: Index,
-    bars: Bars,
-) -> int:
-    """Write the settled bars of some signals, with no call from Python for each; count them."""
-    rows = 0
-    for i in range(start, start + len(shapes)):
-        signal = values[starts[i] : starts[i + 1]]
-        found = line_pairs(signal, turns, bars[rows:])
-        last, sample = last_entry(signal) if essential == MAX else (np.inf, NO_CELL)
-        rows += settle(bars[rows : rows + found], i, essential, last, sample, keys)
-    return rows
-
-
-@kernel
-def _planes(
-    values: Array,
-    starts: Index,
-    start: int,
-    shapes: Index,
-    essential: int,
-    links: np.ndarray,
-    max_dim: int,
-    scratch: Scratch,
-    bars: Bars,
-) -> int:
-    """Write the settled bars of some images, with no call from Python for each; count them."""
-    rows = 0
-    for i in range(start, start + len(shapes)):
-        image = values[starts[i] : starts[i + 1]]
-        found = plane_pairs(image, shapes[i - start, 1], links, max_dim, scratch, bars[rows:])
-        last, pixel = last_entry(image) if essential == MAX else (np.inf, NO_CELL)
-        rows += settle(bars[rows : rows + found], i, essential, last, pixel, scratch.bar_keys)
-    return rows
+            return line_bars(*samples)
+        return plane_bars(*samples, shapes[:, 1].copy(), self.construction, min(self.max_dim, 1))
