@@ -108,31 +108,18 @@ def _graphs(
         for i in range(len(steps)):
             steps[i] = _OFFSETS[i, 0] * width + _OFFSETS[i, 1]
         _find_masks(image, width, masks)
-        listed = rows = saddles = count = 0
+        listed = rows = 0
         for p in range(len(image)):
             critical[np.uint64(listed)] = p
             listed += is_critical[masks[p]]
         for dim in range(max_dim + 1):
             for i in range(listed):  # a row that is not an extremum's is written over
                 p = critical[i]
-                record(bars, np.uint64(rows), dim, image[p], image[p] if dim else np.inf, p, p)
+                record(bars, rows, dim, image[p], image[p] if dim else np.inf, p, p)
                 rows += links[dim, masks[p], 0] == _CENTRE
         record(bars, rows, 1, np.inf, np.inf, 0, 0)  # the outside, for which pixel 0 stands
-        for i in range(listed):
-            critical[np.uint64(saddles)] = p = critical[i]
-            saddles += links[0, masks[p], 1] != _CENTRE
-        # Around a pixel the pieces of the two links alternate, so there are as many of each.
-        for i in range(saddles):
-            p, piece = critical[i], 1
-            while piece < 4 and links[0, masks[p], piece] != _CENTRE:
-                edge = edges[np.uint64(count)]
-                edge["sample"], edge["value"], edge["pixel"] = sample * DIMS, image[p] + 0.0, p
-                for end in range(4):
-                    q = p + steps[links[end >> 1, masks[p], piece * (end & 1)]]
-                    # A step to the outside lands on the border, or is sent there.
-                    edge["ends"][end] = q if 0 <= q < len(image) else 0
-                count, piece = count + 1, piece + 1
-        for dim in range(max_dim + 1 if count else 0):
+        count = _list_edges(image, sample, links, masks, steps, critical[:listed], edges)
+        for dim in range(max_dim + 1 if count else 0):  # from the pixels at the ends to their nodes
             _descend(len(image), width, dim, links[dim], masks, steps, parent)
             for row in range(rows + dim):
                 node[np.uint64(bars[row]["birth_cell"])] = row
@@ -172,6 +159,37 @@ def _find_masks(image: Array, width: int, masks: np.ndarray) -> None:
 
 
 @subroutine
+def _list_edges(
+    image: Array,
+    sample: int,
+    links: np.ndarray,
+    masks: np.ndarray,
+    steps: Index,
+    pixels: np.ndarray,
+    edges: np.ndarray,
+) -> int:
+    """Write the edges of the saddles among `pixels`, with a pixel at each end, and count them.
+
+    Around a pixel the pieces of the two links alternate, so H0 and H1 have as many edges there.
+    """
+    saddles = count = 0
+    for i in range(len(pixels)):  # a pass of its own needs no branch
+        pixels[np.uint64(saddles)] = p = pixels[i]
+        saddles += links[0, masks[p], 1] != _CENTRE
+    for i in range(saddles):
+        p, piece = pixels[i], 1
+        while piece < 4 and links[0, masks[p], piece] != _CENTRE:
+            edge = edges[np.uint64(count)]
+            edge["sample"], edge["value"], edge["pixel"] = sample * DIMS, image[p] + 0.0, p
+            for end in range(4):
+                q = p + steps[links[end >> 1, masks[p], piece * (end & 1)]]
+                # A step to the outside lands on the border, or is sent there.
+                edge["ends"][end] = q if 0 <= q < len(image) else 0
+            count, piece = count + 1, piece + 1
+    return count
+
+
+@subroutine
 def _descend(
     size: int,
     width: int,
@@ -181,7 +199,10 @@ def _descend(
     steps: Index,
     parent: np.ndarray,
 ) -> None:
-    """Point each pixel towards an extremum. In H1 the border touches the outside as it enters."""
+    """Point each pixel towards an extremum.
+
+    In H1 a pixel of the border touches the outside as it enters, so it points there, at pixel 0.
+    """
     for p in range(size):
         parent[p] = p + steps[link[masks[p], 0]]
     for i in range(0, size * dim, width):
