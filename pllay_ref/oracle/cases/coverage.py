@@ -125,7 +125,7 @@ def draw_cases(
 ) -> Iterator[Drawn]:
     """`cases` generic cases, as many with ties, the edge cases, and those with a `grown` axis.
 
-    Below `FULL`, there are at most three times `cases` edge cases, with each trait in turn, and no
+    Below `FULL`, at most three times `cases` edge cases are taken, with each trait in turn, and no
     grown ones. `shape` is a backend's fixed one, and `ragged` says that it takes lists. Only a
     backend that is `in_process` can be called in other ways.
     """
@@ -141,7 +141,12 @@ def draw_cases(
         plan += [(trait,) for trait in CALLS]
     rounds = range(max(cases // FULL, 1))
     covers = [_cover(replace(base, traits=traits, number=n)) for n in rounds for traits in plan]
-    yield from itertools.islice(_in_turn(covers), 3 * cases if cases < FULL else None)
+    edges = 0
+    for drawn in _in_turn(covers):
+        yield drawn
+        edges += not drawn.declined
+        if cases < FULL and edges == 3 * cases:
+            break
     if grown and cases >= FULL:
         yield from _grown(base, [t for t in GROWN if t in asked], taken, "large" in asked)
 

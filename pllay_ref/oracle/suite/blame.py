@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._nested.padded import pad
 from ..._nested.tree import parts
-from ..cases.coverage import Drawn
+from ..cases.coverage import Drawn, Recipe
 from ..cases.traits import CALLS, SIZES
 from ..record import Case, record_of
 from ..reports.findings import Report
@@ -15,6 +15,7 @@ from .row import Row
 from .shrink import shrink
 
 _HALVINGS = 9  # of the range in which a grown axis begins to fail
+_BELOW = 6  # new cases that must pass somewhat below that length, for it to be a limit
 
 
 class Narrowed(NamedTuple):
@@ -56,18 +57,34 @@ def first_wrong(whole: Narrowed, traits: tuple[str, ...]) -> Narrowed:
 
 
 def least_size(row: Row, drawn: Drawn, report: Report, trait: str) -> tuple[Drawn, Report, str]:
-    """The case with the axis of `trait` about as short as still fails, and that limit in words."""
-    passes, fails = 1, SIZES[trait].length
+    """The case with the axis of `trait` about as short as still fails, and that limit in words.
+
+    There are no words if shorter cases fail too: the fault then only grows likelier with the size.
+    """
+    recipe, size = drawn.recipe, SIZES[trait]
+
+    def resized(length: int) -> Recipe:
+        return replace(recipe, chosen={**recipe.chosen, trait: length})
+
+    def counted(length: int) -> int:
+        """An image has about as many pixels as were asked for."""
+        case = resized(length).draw().case if size.of == "pixels" else None
+        return np.size(parts(case.x)[0][0]) if case else length
+
+    passes, fails = 1, size.length
     for _ in range(_HALVINGS):
         if (middle := (passes + fails) // 2) == passes:
             break
-        shorter = replace(drawn.recipe, chosen={**drawn.recipe.chosen, trait: middle}).draw()
+        shorter = resized(middle).draw()
         other = None if shorter.case is None else row.judge_drawn(shorter)
         if other is not None and other.findings and other.kind == report.kind:
             drawn, report, fails = shorter, other, middle
         else:
             passes = middle
+    below = (row.redrawn(resized(max(passes * 7 // 8, 1)), number) for number in range(_BELOW))
+    if any(other is not None and other.findings and other.kind == report.kind for other in below):
+        return drawn, report, ""
     shapes = " and ".join(str(np.shape(part)) for part in parts(pad(drawn.case.x))[:2])
-    limit = f"it fails with {fails:,} {SIZES[trait].of}, on an input of shape {shapes}, and not "
-    limit += f"with {passes:,}: a fixed buffer, a partial tile, or an index that wraps"
+    limit = f"it fails with {counted(fails):,} {size.of}, on an input of shape {shapes}, and not "
+    limit += f"with {counted(passes):,}: a fixed buffer, a partial tile, or an index that wraps"
     return drawn, report, limit

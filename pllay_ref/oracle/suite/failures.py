@@ -107,7 +107,8 @@ def _shown(row: Row, fault: Fault, miss: Miss, in_full: bool) -> tuple[Narrowed,
     shrinks = fault.study is not None and bool(report.findings)
     if drawn.source.is_grown:
         for size in [word for word in fault.words if word in SIZES] if shrinks else []:
-            drawn, report, cause = least_size(row, drawn, report, size)
+            drawn, report, limit = least_size(row, drawn, report, size)
+            cause = limit if fault.study and fault.study.often else ""
         found = Narrowed(row.name, row, Case(*drawn.case), report)
         blamed = first_wrong(found, drawn.recipe.traits).blamed if shrinks else row.name
         script = redrawing(drawn.recipe, row.loader, row.accuracy)

@@ -48,6 +48,10 @@ def _is_slow(drawn: Drawn) -> bool:
     return drawn.source.is_grown and len(flat(drawn.case.x)) > _SLOW
 
 
+def _without(chosen: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return {k: v for k, v in chosen.items() if k != name}
+
+
 class Study:
     """What a failure needs: the `words` in which its cases depart from the usual generic one."""
 
@@ -62,11 +66,30 @@ class Study:
             if self._can_fail(fewer, steady):
                 recipe = fewer
         for name in list(recipe.chosen):
-            fewer = replace(recipe, chosen={k: v for k, v in recipe.chosen.items() if k != name})
+            fewer = replace(recipe, chosen=_without(recipe.chosen, name))
             if self._can_fail(fewer, self._tries):
                 recipe = fewer
         self._drawn, self.recipe = recipe.draw(), recipe
-        self.words = (*self._drawn.unusual, *miss.report.symptoms)
+        # A setting is not to blame merely because the backend declines its other options.
+        idle = as_words({k: v for k, v in recipe.chosen.items() if self._is_forced(k)})
+        unusual = [word for word in self._drawn.unusual if word not in idle]
+        self.words = (*unusual, *miss.report.symptoms)
+
+    def _is_forced(self, name: str) -> bool:
+        """Whether the usual option of a setting gets no verdict, and no other one passes."""
+        usual = replace(self.recipe, chosen=_without(self.recipe.chosen, name))
+        return not [*self._verdicts(usual, 1)] and not self._can_pass(
+            name, self.recipe.chosen[name]
+        )
+
+    def _can_pass(self, name: str, own: Any) -> bool:
+        """Whether cases pass with another option of a setting than `own`."""
+        options = [option for option in self._drawn.source.options.get(name, ()) if option != own]
+        others = (replace(self.recipe, chosen={**self.recipe.chosen, name: o}) for o in options)
+        return any(
+            not all(self._verdicts(other, 1)) and not self._can_fail(other, self._tries)
+            for other in others
+        )
 
     @cached_property
     def often(self) -> bool:
@@ -75,16 +98,9 @@ class Study:
 
     def entry(self) -> str:
         """`words`, and the case's option of each setting that has another which passes."""
-
-        def passes(name: str, option: Any) -> bool:
-            other = replace(self.recipe, chosen={**self.recipe.chosen, name: option})
-            return any(not v for v in self._verdicts(other, 1)) and not self._can_fail(
-                other, self._tries
-            )
-
         own, options = self._miss.drawn.settings, self._drawn.source.options
         names = [name for name in options if name in own] if self.often else []
-        needed = {n: own[n] for n in names if any(passes(n, o) for o in options[n] if o != own[n])}
+        needed = {n: own[n] for n in names if self._can_pass(n, own[n])}
         words = [word for word in self.words if word not in SYMPTOMS and word in self._miss.words]
         return " ".join(dict.fromkeys([*words, *as_words(needed), *self._miss.report.symptoms]))
 
@@ -132,7 +148,8 @@ def suggest(row: Row, faults: list[list[Miss]], known: list[str], cases: int) ->
         for seed in range(1000, 1000 + _MOST_SEEDS):
             count = len(found)
             for drawn in row.cases(cases, seed):
-                excused = covering([*known, *found], [*drawn.traits, "values", "gradients"])
+                aspects = ([*drawn.traits, aspect] for aspect in ("values", "gradients"))
+                excused = all(covering([*known, *found], words) for words in aspects)
                 if not excused and not _is_slow(drawn):
                     report = row.judge_drawn(drawn)
                     drawn.declined = bool(report.declined)

@@ -11,6 +11,9 @@ import pytest
 
 from pllay_ref import oracle
 from pllay_ref.cli import main
+from pllay_ref.oracle.cases.coverage import Recipe
+from pllay_ref.oracle.suite.blame import least_size
+from pllay_ref.oracle.suite.row import Row
 from tests.oracle.faults import altered
 
 
@@ -114,6 +117,26 @@ def test_a_cause_is_given_only_if_it_explains_the_failure():
     crashing = backend("Dense", x=lambda x: raising(KeyError()) if x.max(initial=0) > 9 else x)
     (failure,) = oracle.check(crashing, cases=8).failures
     assert failure.traits == ("huge", "values", "exception") and not failure.cause
+
+
+def test_a_setting_is_not_blamed_because_its_other_options_are_declined():
+    def only_uneven(stage):
+        if np.allclose(np.diff(stage.t, 2), 0):
+            return NotImplemented
+        return lambda x: (oracle.reference(stage)(x.clip(-0.2))[0], None)
+
+    result = oracle.check(SimpleNamespace(Landscape=only_uneven), cases=8)
+    assert result.suggested == {"Landscape": ["negative values"]}
+
+
+def test_a_fault_that_only_grows_likelier_with_the_size_is_given_no_limit():
+    def slips(x):
+        return np.where((x > 0.5) & (x < 0.503), 0, x)
+
+    row = Row(backend("Dense", x=slips), "Dense", None)
+    drawn = Recipe(oracle.RECORDS["Dense"], traits=("big-batch",)).draw()
+    assert (report := row.judge_drawn(drawn)).findings
+    assert least_size(row, drawn, report, "big-batch")[2] == ""
 
 
 def test_each_row_is_printed_before_the_next_one_runs(capsys):
