@@ -38,6 +38,28 @@ def reading(tmp_path):
     return run
 
 
+@pytest.mark.parametrize(
+    ("start", "rest", "message"),
+    [
+        ("", "general\n3 3 2\n1 2 1\n1 2 1\n", r"entry \(1, 2\) twice"),
+        ("", "symmetric\n3 3 2\n2 1 1\n1 2 1\n", r"entry \(1, 2\) twice"),
+        ("", f"general\n3 3 1\n{10**20} 2 1\n", "graph.mtx"),
+        ("\ufeff", "general\n3 3 3\n1 2 1.5\n1 3 1\n2 3 2\n", "Matrix Market"),
+    ],
+)
+def test_a_faulty_matrix_market_file_is_refused(start, rest, message, reading):
+    with pytest.raises(ValueError, match=message):
+        reading("graph.mtx", f"{start}%%MatrixMarket matrix coordinate real {rest}")
+
+
+def test_an_image_of_complex_numbers_or_floats_in_a_pgm_is_refused(reading):
+    tifffile.imwrite("waves.tif", 1j * DISTANCES)
+    with pytest.raises(ValueError, match="no image of real numbers"):
+        reading("waves.tif")
+    with pytest.raises(ValueError, match=r"floats|cannot be read as an image"):
+        reading("floats.pgm", b"Pf\n2 1\n-1\n" + np.float32([0.2, 0.8]).tobytes())
+
+
 @pytest.mark.parametrize("form", [{"imagej": True}, {"ome": True}, {"compression": "zlib"}])
 def test_channels_are_no_depth(form, reading):
     tifffile.imwrite("a.tif", STACK[0], metadata={"axes": "ZCYX"}, **form)

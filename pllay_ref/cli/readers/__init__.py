@@ -4,6 +4,7 @@ Each format is decoded by its own library. `refusals.py` names those that are no
 passes for a table, and `text.py` decides what the numbers of a table stand for.
 """
 
+import codecs
 from pathlib import Path
 
 from .array import read_array
@@ -33,6 +34,7 @@ def read(path: Path, options: Options) -> Reading:
         raise FileNotFoundError(f"{path} is not a file: name an image, a .npy array or a table")
     with path.open("rb") as file:
         head = file.read(2**16)
+    head = head.removeprefix(codecs.BOM_UTF8)
     readers = [reader for end, reader in _BY_ENDING.items() if path.name.lower().endswith(end)]
     readers += [reader for start, reader in _BY_START.items() if head.startswith(start)]
     try:
@@ -42,5 +44,5 @@ def read(path: Path, options: Options) -> Reading:
             return readers[0](path, options)
         refuse_by_name(path, head)
         return read_text(path, options)
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise ValueError(f"{path}: {error}") from error

@@ -16,6 +16,7 @@ is_numeric = re.compile(
     r"|[-+]?(nan|inf|infinity)|#?n/?a|null|none|#[\w/]+[!?]"
 ).fullmatch
 is_axis = re.compile(r"(?i)([xyz])($|[\s_(\[/].*)").fullmatch  # "x", "X (mm)", "x_um"
+_is_plain_axis = re.compile(r"(?i)[xyz](\s*[(\[/].*)?").fullmatch
 is_label = re.compile(
     r"(?i)#|id|idx|index|no\.?|nr\.?|row|point|name|labels?|class|cluster|target|date|unnamed: 0"
 ).fullmatch
@@ -24,36 +25,68 @@ _GROUPS = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}  # between thousands,
 
 def named_columns(wanted: str, names: list[str]) -> list[int]:
     """`wanted` lists names, or positions from 1, with commas."""
-    known = {name.casefold(): j for j, name in enumerate(names) if names.count(name) == 1 and name}
+    folded = [name.casefold() for name in names]
+    known = {name: j for j, name in enumerate(folded) if folded.count(name) == 1 and name}
+    known |= {name: j for j, name in enumerate(names) if names.count(name) == 1 and name}
     known |= {str(j + 1): j for j in range(len(names))}
-    words = [word.strip().casefold() for word in wanted.split(",")]
+    words = [w if w in known else w.casefold() for w in map(str.strip, wanted.split(","))]
     if unknown := [word for word in words if word not in known]:
         offered = listing([repr(name) if name else str(j) for j, name in enumerate(names, 1)])
         raise ValueError(f"--columns: {unknown[0]!r} is not one column: they are {offered}")
     return [known[word] for word in words]
 
 
-def usual_columns(names: list[str], columns: list[tuple[str, ...]], points: bool) -> list[int]:
-    """Those named x, y and z; or else all that hold numbers, but for indices and labels."""
-    axes = {j: match[1].lower() for j, name in enumerate(names) if (match := is_axis(name))}
-    if points and sorted(axes.values()) in (["x", "y"], ["x", "y", "z"]):
-        return sorted(axes, key=axes.__getitem__)
+def data_columns(names: list[str], columns: list[tuple[str, ...]]) -> list[int]:
+    """All that hold numbers, but for the index of a data frame, and labels."""
     # One number makes a column numeric: its other cells are then faults, and are reported.
     numeric = [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
-    whole = {j for j in numeric if not any(re.search(r"[.,]0*[1-9]", c) for c in columns[j])}
-    chosen = [j for j in numeric if not (j in whole and is_label(names[j]))]
-    if len(chosen) > 1 and chosen[0] == 0 and 0 in whole and 0 not in axes:
-        first = columns[0]
-        if not names[0] and any(names) and len(set(first)) == len(first):
-            return chosen[1:]  # the index of a data frame
-        counts = [int(cell) - i for i, cell in enumerate(first) if re.fullmatch(r"-?\d+", cell)]
-        if points and len(counts) == len(first) > 3 and len(set(counts)) == 1:
+    index = [0] if any(names) and not names[0] else []
+    marks = [j for j in numeric if j in index or is_label(names[j])]
+    return [j for j in numeric if j not in marks or any(map(_is_fraction, columns[j]))]
+
+
+def usual_columns(names: list[str], columns: list[tuple[str, ...]], points: bool) -> list[int]:
+    """For `points`, those named x, y and z; or else the `data_columns`, if there are any."""
+    chosen = data_columns(names, columns)
+    square = len(chosen) == len(columns[0]) > 3
+    if points and not (square and all(_value(columns[j][i]) == 0 for i, j in enumerate(chosen))):
+        if axes := _axes(names):
+            return axes
+        if len(chosen) > 1 and chosen[0] == 0 and not is_axis(names[0]) and _counts(columns[0]):
             others = listing([str(j + 1) for j in chosen[1:]], ",")
             raise ValueError(
                 f"column 1 counts the rows, so it may be no coordinate: give --columns {others} "
                 f"to leave it out, or --columns 1,{others} to keep it"
             )
-    return chosen or numeric
+    return chosen or [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
+
+
+def _axes(names: list[str]) -> list[int]:
+    """The columns x, y and perhaps z. Beside a plain x and y, "x_err" is no axis."""
+    for is_one in (is_axis, _is_plain_axis):
+        axes = {j: name[0].lower() for j, name in enumerate(names) if is_one(name)}
+        if sorted(axes.values()) in (["x", "y"], ["x", "y", "z"]):
+            return sorted(axes, key=axes.__getitem__)
+    return []
+
+
+def _value(cell: str) -> float:
+    """A rough reading, to tell what a column is for."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _is_fraction(cell: str) -> bool:
+    """`np.savetxt` writes 12 as 1.2e+01."""
+    return bool(re.search(r"[.,]0*[1-9]", cell)) and not _value(cell).is_integer()
+
+
+def _counts(column: tuple[str, ...]) -> bool:
+    start = _value(column[0])
+    steps = (_value(cell) - start == i for i, cell in enumerate(column))
+    return len(column) > 3 and start.is_integer() and all(steps)
 
 
 def decimal_mark(cells: list[str], separator: str, place: Callable[[int], str]) -> str:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 from scipy.sparse import coo_array
 
+from .columns import data_columns
 from .reading import Options, Reading
 from .table import Table
 
@@ -20,9 +21,15 @@ def named_edges(table: Table) -> list[int]:
     for ends in _ENDS:
         if set(ends) <= set(names):
             lengths = [j for j, name in enumerate(names) if _is_length(name)]
-            others = [j for j in table.numeric_columns() if names[j] not in ends]
+            others = [j for j in data_columns(table.names, table.columns) if names[j] not in ends]
             return [*map(names.index, ends), *(lengths or others)]
     return []
+
+
+def unnamed_edges(table: Table) -> list[int]:
+    """All the columns, but for the index of a data frame."""
+    has_index = any(table.names) and not table.names[0] and len(table.names) > 2
+    return [*range(has_index, len(table.columns))]
 
 
 def may_be_edges(table: Table) -> bool:

@@ -66,6 +66,8 @@ def _pillow_frame(image: Any, path: Path, index: int, count: int) -> Frame:
         pixels = require("imagecodecs", "images").png_decode(path.read_bytes())
     elif image.mode.startswith("I"):
         pixels = np.asarray(image, np.uint16)
+    elif image.mode == "F":
+        raise ValueError("it holds floats, which would be rounded: save it as TIFF")
     elif _has_deep_colour(image, path):
         raise ValueError("its 16-bit colours would be rounded to 8 bits: save it as TIFF")
     else:

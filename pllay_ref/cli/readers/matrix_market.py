@@ -25,4 +25,11 @@ def read_matrix_market(path: Path, options: Options) -> Reading:
     if field == "pattern":
         note += ", and each edge has length 1"
     matrix = mmread(path).astype(np.float64)
+    places, counts = np.unique(matrix.row.astype(np.int64) * rows + matrix.col, return_counts=True)
+    if (counts > 1).any():  # SciPy would add their lengths up
+        i, j = divmod(int(places[counts.argmax()]), rows)
+        raise ValueError(
+            f"it gives the entry ({i + 1}, {j + 1}) twice: list each once, and in a symmetric "
+            "file only those of one triangle"
+        )
     return Reading("distances", matrix, [f"the distances between {rows} points", note])

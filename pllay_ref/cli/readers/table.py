@@ -40,9 +40,6 @@ class Table:
     whole_pairs: bool  # whether each row is like "1,5", which may be one number
     mark: str = "."  # the decimal mark that `numbers` found
 
-    def numeric_columns(self) -> list[int]:
-        return [j for j, column in enumerate(self.columns) if any(map(is_numeric, column))]
-
     def numbers(self, chosen: list[int], decimal: str | None, infinite: bool) -> Array:
         """The `chosen` columns as `(rows, columns)`. "inf" is a number only if `infinite`."""
         if totals := [

@@ -9,7 +9,7 @@ from .array import interpret, is_distances
 from .columns import is_axis, named_columns, usual_columns
 from .diagram import is_diagram, read_diagram
 from .formats import read_format
-from .graph import may_be_edges, named_edges, read_graph
+from .graph import may_be_edges, named_edges, read_graph, unnamed_edges
 from .reading import Options, Reading
 from .table import Table, read_lines, split_table
 
@@ -27,10 +27,10 @@ def read_text(path: Path, options: Options) -> Reading:
     chosen = [] if options.columns is None else named_columns(options.columns, table.names)
     kind = options.kind or ("points" if chosen else _kind(table, options))
     if kind == "graph":
-        chosen = chosen or named_edges(table) or [*range(len(table.columns))]
+        chosen = chosen or named_edges(table) or unnamed_edges(table)
         return read_graph(table, chosen, options)
     if kind == "diagram":
-        chosen = chosen or _named_bars(table) or table.numeric_columns()
+        chosen = chosen or _named_bars(table) or _usual_columns(table, kind)
         rows = table.numbers(chosen, options.decimal, infinite=True)
         return read_diagram(rows, table.notes(chosen))
     if path.suffix.lower() in _SCANS and kind == "points" and not any(table.names):
@@ -48,9 +48,10 @@ def _kind(table: Table, options: Options) -> str:
         return "diagram"
     titled = any("persistence diagram" in text.casefold() for text in table.above.values())
     if _has_essential_bars(table, options):
-        if len(table.numeric_columns()) > 2 or titled:
+        chosen = _usual_columns(table, "diagram")
+        if len(chosen) > 2 or titled:
             return "diagram"
-        endless = [*map(bool, map(_is_endless, table.columns[table.numeric_columns()[1]]))]
+        endless = [*map(bool, map(_is_endless, table.columns[chosen[1]]))]
         raise ValueError(
             f"line {table.lines[endless.index(True)]} ends in infinity, as a bar of a persistence "
             "diagram does: give --as diagram or, if the lines are points, remove that one"
@@ -65,7 +66,7 @@ def _kind(table: Table, options: Options) -> str:
 
 def _named_bars(table: Table) -> list[int]:
     names = [name.casefold() for name in table.names]
-    wanted = ["dim(ension)?s?|degree", "births?", "deaths?"]
+    wanted = ["(homology.?)?(dim(ension)?s?|degree)", "births?(.?times?)?", "deaths?(.?times?)?"]
     found = [[j for j, name in enumerate(names) if re.fullmatch(w, name)][:1] for w in wanted]
     return [j for one in found for j in one] if found[1] and found[2] else []
 
@@ -73,14 +74,14 @@ def _named_bars(table: Table) -> list[int]:
 def _has_essential_bars(table: Table, options: Options) -> bool:
     if any(any(map(_is_endless, column)) for column in table.columns[1:4]):
         with suppress(ValueError):  # the fault is reported when the table is read as points
-            return is_diagram(table.numbers(table.numeric_columns(), options.decimal, True))
+            return is_diagram(
+                table.numbers(_usual_columns(table, "diagram"), options.decimal, True)
+            )
     return False
 
 
 def _usual_columns(table: Table, kind: str) -> list[int]:
-    square = len(table.lines) == len(table.columns) > 3
-    hollow = square and all(column[j] == "0" for j, column in enumerate(table.columns))
-    return usual_columns(table.names, table.columns, kind == "points" and not hollow)
+    return usual_columns(table.names, table.columns, kind == "points")
 
 
 def _read_numbers(table: Table, chosen: list[int], kind: str, options: Options) -> Reading:

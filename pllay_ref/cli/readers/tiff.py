@@ -51,6 +51,8 @@ def tiff_frames(tiff: Any, options: Options, notes: list[str]) -> list[Frame]:
 def _places(series: Any, options: Options, notes: list[str]) -> np.ndarray:
     """Where each frame of the chosen channel lies among the planes of a series."""
     _, _, rows, columns, _ = shaped = series.keyframe.shaped
+    if series.dtype.kind == "c" or "Y" not in series.axes:
+        raise ValueError("it is no image of real numbers: save such an array with np.save")
     count = series.size // math.prod(shaped) * shaped[1]
     require_size((count,))
     named = [(axis, n) for axis, n in zip(series.axes, series.shape, strict=True) if axis != "S"]
