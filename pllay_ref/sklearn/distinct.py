@@ -22,6 +22,7 @@ class Distinct(NamedTuple):
     targets: Array
     weights: Array  # their sum is that of `parts`
     parts: Array  # leaving a row out takes away one of this many equal parts of its weight
+    noise: Array  # the variance of each mean target, as far as repeats that disagree show it
 
 
 def distinct(
@@ -41,7 +42,14 @@ def distinct(
     )
     parts = counts.clip(1, _MOST_PARTS) if len(members) <= _FEW else np.ones(len(members))
     first = np.array([rows[0] for rows in members])
-    return Distinct(first, means, totals / totals.sum() * parts.sum(), parts)
+    repeats = np.maximum(counts, list(map(len, members)))
+    scatter = sum(
+        count * np.average(np.square(targets[rows] - mean).sum(axis=1), 0, weights[rows])
+        for rows, mean, count in zip(members, means, repeats, strict=True)
+        if np.ptp(targets[rows], axis=0).any()
+    )
+    noise = scatter / ((repeats - 1).sum() or 1) / repeats
+    return Distinct(first, means, totals / totals.sum() * parts.sum(), parts, noise)
 
 
 def _key(diagrams: Diagrams, row: int) -> tuple[float, bytes]:

@@ -18,6 +18,7 @@ from ..stage import Stage
 # These, and the blocks' shares below, were chosen on the tuning tasks of `tests.accuracy`.
 _DISTANCE = 1.5  # the mean squared distance between two samples' features
 _LEAST_RELEVANCE = 0.01  # a feature that explains nothing alone may still do so with others
+_CHANCE = 10  # among n samples, the luckiest useless feature explains about this over n
 _FAINT = 1e-6  # a pixel with less mass holds only the far tails of spots
 
 
@@ -30,11 +31,7 @@ def ranked_features(
     however wide it is, and each feature counts more the more it explains of `targets`.
     """
     dims, axes = layer.landscape.dims, len(diagrams.shape)
-    whole = [
-        PersistenceImage.fit(diagrams, dims=(dim,))
-        for dim in dims
-        if selected(diagrams, (dim,), "all").any()
-    ]
+    whole = [_whole(diagrams, dim) for dim in dims if selected(diagrams, (dim,), "all").any()]
     close = [_close_up(diagrams, dim) for dim in dims if selected(diagrams, (dim,)).any()]
     blocks = [  # the share, the resolution, and the branches
         (1, 0.0, [Sequential(layer, Flatten(axes))]),
@@ -42,6 +39,7 @@ def ranked_features(
         (2, _FAINT, [Sequential(image, Flatten(axes + 2)) for image in whole]),
         (1, _FAINT, [Sequential(image, Flatten(axes + 2)) for image in close]),
     ]
+    least = _LEAST_RELEVANCE + _CHANCE / len(diagrams)
     branches, fitted, columns, factors = [], [], [], []
     for share, resolution, stages in blocks:
         if stages:
@@ -50,12 +48,18 @@ def ranked_features(
             fitted.append(nn.Ranks.fit(values, resolution=resolution))
             columns.append(ranks := nn.predict(fitted[-1], values))
             size = np.sqrt(share / (_variances(ranks).sum() or 1))
-            factors.append(size * (_relevance(ranks, targets, weights) + _LEAST_RELEVANCE) ** 0.25)
+            factors.append(size * (_relevance(ranks, targets, weights) + least) ** 0.25)
     rows, factor = np.hstack(columns), np.hstack(factors)
     factor *= np.sqrt(_DISTANCE / 2 / (_variances(rows) @ factor**2 or 1))
     rows *= factor
     knots, levels = np.hstack([own.knots for own in fitted]), np.hstack([o.levels for o in fitted])
     return [Parallel(*branches), nn.Ranks(knots, factor * levels)], rows
+
+
+def _whole(diagrams: Diagrams, dim: int) -> PersistenceImage:
+    """An image of all bars, twice as sharp as `PersistenceImage.fit` makes it."""
+    image = PersistenceImage.fit(diagrams, (40, 20), (dim,))
+    return PersistenceImage(image.grid, image.sigma / 2, image.cap, image.dims, image.reach)
 
 
 def _close_up(diagrams: Diagrams, dim: int) -> PersistenceImage:

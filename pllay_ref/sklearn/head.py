@@ -8,11 +8,13 @@ from scipy.special import softmax
 from .. import nn
 from .._core.limits import require_memory
 from .._core.types import Array
+from ..compose import Flatten, Parallel, Sequential
 from ..stage import Stage
 from .distinct import Distinct
 
 _PENALTIES = np.logspace(-3, 3, 13)
 _JITTER = 1e-8  # keeps the centres' kernel matrix positive definite if some are equal
+_SAME = 1 - 2e-6, 1 - 1e-6  # between these values of its Gaussian, a row becomes a centre's repeat
 _TEMPERATURES = 1.0, 100.0
 
 
@@ -48,12 +50,33 @@ def kernel_ridge(
 
     penalty = min(_PENALTIES, key=lambda p: weights @ np.square(left_out(p) - targets).sum(axis=1))
     slopes = solve_triangular(root.T, axes @ (moments / (spectrum + penalty)[:, None]))
-    dense = nn.Dense(count, targets.shape[1], rng=0)
-    dense.params["weight"], dense.params["bias"] = slopes, mean - usual @ slopes
+    predicted, bias = left_out(penalty), mean - usual @ slopes
+    features: Stage = gaussians
+    if (trust := _trust(targets - predicted, samples)[chosen]).any():
+        # A centre's repeats, and no other rows, also get the trusted part of its error.
+        same = nn.Ranks(np.outer(_SAME, np.ones(count)), np.outer((0, 1), np.ones(count)))
+        near = nn.predict(gaussians, rows[chosen], chunk=512)
+        errors = targets[chosen] - near @ slopes - bias
+        slopes = np.vstack([slopes, (trust / nn.predict(same, near).sum(axis=0))[:, None] * errors])
+        features = Sequential(gaussians, Parallel(Flatten(1), same))
+    dense = nn.Dense(*slopes.shape, rng=0)
+    dense.params["weight"], dense.params["bias"] = slopes, bias
     # Leaving a sample out moves the mean away from it, which would pass for a poor model.
     own = weights / samples.parts
     shift = (own / np.maximum(weights.sum() - own, own))[:, None] * (targets - mean)
-    return [gaussians, dense], left_out(penalty) + shift
+    return [features, dense], predicted + shift
+
+
+def _trust(errors: Array, samples: Distinct) -> Array:
+    """The share of each left-out error that is no noise, as in a model with random effects.
+
+    A diagram that recurs, as small graphs do, can have a target that its neighbours do not
+    foretell. Only repeats that disagree measure the noise: those that agree may be mere copies.
+    """
+    excess = np.average(np.square(errors).sum(axis=1) - samples.noise, weights=samples.weights)
+    if excess <= 0 or not samples.noise.any():
+        return np.zeros(len(errors))
+    return excess / (excess + samples.noise)
 
 
 def temperature(scores: Array, samples: Distinct) -> float:

@@ -73,7 +73,8 @@ def test_the_left_out_predictions_are_those_of_fits_without_a_copy(monkeypatch):
     rows, targets, copies = random.random((6, 2)), random.random((6, 1)), np.array([1.0, 2, 3] * 2)
 
     def fitted(weights):
-        return kernel_ridge(rows, Distinct(np.arange(6), targets, weights, copies), 6, random)
+        samples = Distinct(np.arange(6), targets, weights, copies, np.zeros(6))
+        return kernel_ridge(rows, samples, 6, random)
 
     for i, weights in enumerate(copies - np.eye(6)):
         moved = (copies @ targets) / 12 - (weights @ targets) / 11
@@ -100,6 +101,30 @@ def test_whole_weights_and_copies_do_not_pass_noise_for_signal():
 def test_a_rare_repeated_diagram_is_learned():
     x, y = [[0, 5, 0]] * 90 + [[0, 1, 2]] * 5, [0] * 90 + [1] * 5
     assert PLLayClassifier(Cubical(1), random_state=0).fit(x, y).score(x, y) == 1
+
+
+def recurring(own_effect):
+    """200 diagrams six times each, with targets that no neighbour foretells, and noise of 0.5."""
+    random = np.random.default_rng(0)
+    x, effects = random.normal(size=(200, 8)), own_effect * random.normal(size=200)
+    y = effects.repeat(6) + random.normal(0, 0.5, 1200)
+    return x, effects, PLLayRegressor(Cubical(1), **QUICK).fit(x.repeat(6, axis=0), y)
+
+
+def test_a_recurring_diagram_gets_its_own_target_and_a_new_one_does_not(tmp_path):
+    x, effects, model = recurring(1)
+    assert model.score(x, effects) > 0.9
+    assert model.score(x.astype(np.float32), effects) > 0.9
+    assert model.predict(np.random.default_rng(1).normal(size=(200, 8))).std() < 0.3
+    assert isinstance(model.stage_[-4][0][0], PLLay)
+    check_gradient(model.stage_, x[0])
+    save(model.stage_, tmp_path / "model")
+    assert (load(tmp_path / "model")(x) == model.stage_(x)).all()
+
+
+def test_the_noise_among_repeats_is_not_learned():
+    x, _, model = recurring(0)
+    assert model.predict(x).std() < 0.5 / np.sqrt(6) / 3  # a third of the noise in their means
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6 * np.pi])
