@@ -14,9 +14,15 @@ from .types import Array, Mask
 def as_real(x: Any, name: str) -> np.ndarray:
     """`x` as an array of some real dtype, not copied if it is one already."""
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
-        raise TypeError(f"{name} is a masked array: give its hidden entries a value with .filled()")
+        raise TypeError(
+            f"{name} is a masked array: give its hidden entries a value with "
+            ".astype(float).filled(value), where np.inf masks a pixel"
+        )
     if not isinstance(x, np.ndarray) and hasattr(x, "bars"):
-        raise TypeError(f"{name} must be an array, not Diagrams: put a Landscape before this stage")
+        raise TypeError(
+            f"{name} must be an array, not Diagrams: put a Landscape before this stage, or leave "
+            "out the topology that would compute them"
+        )
     if getattr(x, "requires_grad", False):
         raise TypeError(
             f"{name} is a tensor that needs a gradient: wrap the stage in "

@@ -41,7 +41,7 @@ class BarStatistics(Stage):
 
     The first two groups jump when a bar appears, however short, so no stability theorem holds for
     them. Counts, and a deviation of 0, have gradient 0. Of equal values, the earlier row is the
-    smaller. The columns have different units: put `nn.Ranks` or `nn.Standardize` after them.
+    smaller. The columns have different units: put `Flatten(2)` and `nn.Ranks` after them.
 
     Parameters
     ----------

@@ -22,6 +22,10 @@ class Silhouette(Stage):
     al. 2014). Only finite bars count, and where there is none it is 0. It is unscaled, as a
     landscape is. Gradients flow through the weights too.
 
+    An essential bar would have an infinite weight. To count such bars, as of a graph's cycles,
+    close them at a value `top` beyond every bar:
+    `Diagrams.from_padded(np.minimum(diagrams.padded(), top))`.
+
     Parameters
     ----------
     t : array of shape (samples,)

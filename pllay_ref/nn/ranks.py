@@ -68,9 +68,13 @@ class Ranks(Stage):
         >>> nn.Ranks.fit(x, count=4)(x).round(2).tolist()
         [[-0.5, 0.0], [-0.17, 0.0], [0.17, 0.0], [0.5, 0.0]]
         """
+        if is_ragged(x):
+            raise ValueError("x has samples of different sizes: fit on np.concatenate(x), its rows")
         rows, count = finite_array(x, "x"), integer(count, "count", least=4)
         if rows.ndim != 2 or not rows.size:
-            raise ValueError(f"x has shape {rows.shape}: it must be (samples, features)")
+            raise ValueError(
+                f"x has shape {rows.shape}: it must be (samples, features), as after Flatten"
+            )
         knots = np.quantile(rows, np.linspace(0, 1, count), axis=0, overwrite_input=True)
         least = _ROUNDING * np.abs(knots[1:]) + number(resolution, "resolution", "[0, inf)")
         apart = np.diff(knots, axis=0) > least

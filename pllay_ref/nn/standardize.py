@@ -21,6 +21,7 @@ class Standardize(Stage):
     """`(x - mean) / spread` on the last axes.
 
     The statistics are settings: they are saved with the stage, and training does not change them.
+    It is linear, so a wild value stays large. `Ranks` bounds such values.
 
     Parameters
     ----------

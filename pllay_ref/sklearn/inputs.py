@@ -10,11 +10,13 @@ from .._core.batch import is_list_batch
 from .._core.checks import as_real
 from ..compose import Sequential
 from ..diagrams import Diagrams
+from ..filtrations.height import ImageHeight
 from ..filtrations.negate import Negate
 from ..persistence.cubical.stage import Cubical
 from ..stage import Stage
 
 _MOST_COLOURS = 4  # red, green, blue and opacity
+_KEEP_AXES = Negate, ImageHeight  # a sample's last axes pass through these
 
 
 def read(estimator: Any, X: Any, fitting: bool) -> Any:
@@ -46,7 +48,7 @@ def read(estimator: Any, X: Any, fitting: bool) -> Any:
 
 def refuse_channels_last(stage: Stage, batch: Any) -> None:
     """Refuse colour images, and the like, whose rows `Cubical` would take for the channels."""
-    cubical = next((step for step in _steps(stage) if not isinstance(step, Negate)), None)
+    cubical = next((step for step in _steps(stage) if not isinstance(step, _KEEP_AXES)), None)
     if (
         not isinstance(cubical, Cubical)
         or not isinstance(batch, np.ndarray | list)
@@ -55,11 +57,13 @@ def refuse_channels_last(stage: Stage, batch: Any) -> None:
         return
     shape, ndim = np.shape(batch[0]), cubical.ndim
     if len(shape) > ndim and shape[-1] <= _MOST_COLOURS < shape[-ndim - 1]:
+        move = "[np.moveaxis(x, -1, 0) for x in X]"
+        move = move if isinstance(batch, list) else "np.moveaxis(X, -1, 1)"
         raise ValueError(
             f"a sample of X has shape {shape}, whose last axis looks like a channel axis, but "
             f"Cubical({ndim}) would read {shape[-ndim - 1]} channels of shape {shape[-ndim:]}: put "
-            "the channel axis first, with np.moveaxis(X, -1, 1). If those are the channels, pass "
-            "their Diagrams as X"
+            f"the channel axis first, with {move}. If those are the channels, pass their "
+            "Diagrams as X, with no topology"
         )
 
 

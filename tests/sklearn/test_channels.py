@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pllay_ref import Cubical, Negate, Rips, Sequential
+from pllay_ref import Cubical, ImageHeight, Negate, Rips, Sequential
 from pllay_ref.sklearn import PLLayClassifier, PLLayRegressor, StageTransformer
 
 
@@ -30,15 +30,17 @@ def test_a_column_that_training_did_not_have_is_refused():
     [
         (Cubical(2), (24, 24, 3)),
         (Sequential(Negate(), Cubical(2)), (24, 24, 1)),
+        (Sequential(ImageHeight(2), Cubical(2)), (24, 24, 3)),
         (Cubical(1), (50, 3)),
     ],
 )
 def test_channels_on_the_last_axis_are_refused_and_the_remedy_works(kind, topology, shape):
-    X, y = np.random.default_rng(0).random((4, *shape)), [0, 1, 0, 1]
+    X, y = np.random.default_rng(0).random((4, *shape)) > 0.3, [0, 1, 0, 1]
     for samples in X, [X[0, 1:], *X[1:]]:
-        with pytest.raises(ValueError, match=r"channel axis first, with np.moveaxis\(X, -1, 1\)"):
+        with pytest.raises(ValueError, match="channel axis first") as caught:
             kind(topology).fit(samples, y)
-    kind(topology).fit(np.moveaxis(X, -1, 1), y)
+        remedy = str(caught.value).split("first, with ")[1].split(". If")[0]
+        kind(topology).fit(eval(remedy, {"np": np, "X": samples}), y)
 
 
 def test_channels_that_training_did_not_have_are_refused():
@@ -46,3 +48,10 @@ def test_channels_that_training_did_not_have_are_refused():
     for fitted, given in (X[:, 0], X), (X, X[:, :2]):
         with pytest.raises(ValueError, match="channels"):
             PLLayClassifier(Cubical(2), epochs=1).fit(fitted, [0, 1, 0, 1]).predict(given)
+
+
+def test_diagrams_are_told_that_they_need_no_topology():
+    diagrams, y = Cubical(1)(np.random.default_rng(0).random((4, 9))), [0, 1, 0, 1]
+    with pytest.raises(TypeError, match="leave out the topology"):
+        PLLayClassifier(Cubical(1)).fit(diagrams, y)
+    assert PLLayClassifier(epochs=1).fit(diagrams, y).predict(diagrams).shape == (4,)

@@ -60,8 +60,9 @@ class Rounding:
             if value < -self.slack:
                 self.refuse(f"holds {value} at {at}: a distance cannot be negative")
         self.refuse(
-            f"holds {one} at {there} but {other} at {there[::-1]}: "
-            "make it symmetric, by m + m.T if one triangle is empty, else (m + m.T) / 2"
+            f"holds {one} at {there} but {other} at {there[::-1]}: make it symmetric, by m + m.T "
+            "if one triangle is empty, np.minimum(m, m.T) if inf stands for an edge's other "
+            "direction, else (m + m.T) / 2"
         )
 
 
