@@ -1,6 +1,7 @@
 """A time series as a point cloud, in which a period shows as a loop."""
 
 import math
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from .._core.checks import cotangent, integer
 from .._core.limits import require_memory
 from .._nested.ragged import one_at_a_time
 from ..stage import Gradients, Pullback, Stage
+
+_LOOP = 4  # fewer points enclose no loop under `Rips`
+_TALL = 2  # a table with more rows than this for each column may have time on its first axis
 
 
 class DelayEmbedding(Stage):
@@ -25,10 +29,11 @@ class DelayEmbedding(Stage):
     delay : int
         The number $\tau$ of steps between them. A loop is roundest where `dimension * delay` is
         about half a period or a whole one.
-    channels : bool
+    channels : bool, optional
         With `True`, a series is `(..., n, c)`: each $x_i$ is a vector, and a point is `dimension`
         of them end to end, as in GUDHI with `dim=dimension * c`. With `False`, time is the last
-        axis, and each row of a table is a series of its own.
+        axis, and each row of a table is a series of its own. The default is as `False`, but a
+        tall table whose rows give clouds of under four points is an error.
 
     Examples
     --------
@@ -39,10 +44,13 @@ class DelayEmbedding(Stage):
     [[0.0, 10.0, 1.0, 11.0], [1.0, 11.0, 2.0, 12.0]]
     """
 
-    def __init__(self, dimension: int, delay: int, channels: bool = False) -> None:
+    # A stage that was stored without this setting took any table's rows for series.
+    _when_absent = MappingProxyType({"channels": False})
+
+    def __init__(self, dimension: int, delay: int, channels: bool | None = None) -> None:
         self.dimension = integer(dimension, "dimension")
         self.delay = integer(delay, "delay")
-        if channels not in (False, True):
+        if channels not in (None, False, True):
             raise ValueError(f"channels must be True or False, not {channels!r}")
         self.channels = bool(channels)
 
@@ -60,6 +68,13 @@ class DelayEmbedding(Stage):
             raise ValueError(
                 f"series has {length} values, but a window spans {span}: lower dimension or delay, "
                 f"and put time {'before the channels' if self.channels else layout}"
+            )
+        tall = bool(batch.shape) and batch.shape[-1] > _TALL * length
+        if "channels" in self._derived and tall and count < _LOOP:
+            raise ValueError(
+                f"series has shape {given.shape}, and each row would be a series of only {length} "
+                "values: pass channels=True for a series (n, c) of vectors, or channels=False if "
+                "the rows are series"
             )
         shape = (*batch.shape, count, self.dimension * width)
         require_memory(16 * math.prod(shape), f"points of shape {shape}", "pass fewer samples")

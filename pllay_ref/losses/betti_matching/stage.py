@@ -86,8 +86,9 @@ class BettiMatching(Stage):
     + \sum_{\text{unmatched}} (d - b)^2,$$
 
     over the bars of both images, and the gradient holds the matching fixed. Give both images on
-    one scale, such as probabilities against a mask of 0 and 1. Between two such masks the default
-    loss is the number of wrong features: each false or missed component, loop or cavity costs 1.
+    one scale, such as probabilities against a mask of 0 and 1: logits against a mask, and a mask
+    on another scale than the prediction, are refused. Between two masks of 0 and 1 the default loss
+    is the number of wrong features: each false or missed component, loop or cavity costs 1.
 
     Parameters
     ----------
@@ -100,8 +101,7 @@ class BettiMatching(Stage):
 
         - `"match"` is our own variant. That bar ends at the weakest value of the two images, and
           is matched like any other. Components and cavities are matched by where they lie, so a
-          false one never takes a true one's partner. Logits against a mask, and masks on another
-          scale than the prediction, are refused.
+          false one never takes a true one's partner.
         - `"drop"` is the published loss, which leaves that bar out. A missed object can cost 0.
         - `"keep"` adds $2 (b - b')^2$ for the two such bars to it, wherever they lie.
 
@@ -247,7 +247,7 @@ class BettiMatching(Stage):
         predictions.refuse_samples(np.diff(predictions.starts) > _MOST_PIXELS, "crop it")
         memory = self._memory(predictions) + 56 * len(predictions.values)
         require_memory(memory, "Betti matching", "pass fewer or smaller images")
-        if self.essential == "match" and len(predictions):
+        if len(predictions):
             _refuse_two_scales(predictions, targets)
             _refuse_two_scales(targets, predictions)
         return predictions, targets
