@@ -15,7 +15,7 @@ from ..layers.pllay import PLLay
 from ..layers.selection import selected
 from ..stage import Stage
 
-# These, and the blocks' shares below, were chosen on the tuning tasks of `tests.accuracy`.
+# These, and the blocks' shares below, were chosen on the tasks of `tests.accuracy.tuning`.
 _DISTANCE = 1.5  # the mean squared distance between two samples' features
 _LEAST_RELEVANCE = 0.01  # a feature that explains nothing alone may still do so with others
 _CHANCE = 10  # among n samples, the luckiest useless feature explains about this over n

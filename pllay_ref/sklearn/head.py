@@ -59,7 +59,7 @@ def kernel_ridge(
         errors = targets[chosen] - near @ slopes - bias
         slopes = np.vstack([slopes, (trust / nn.predict(same, near).sum(axis=0))[:, None] * errors])
         features = Sequential(gaussians, Parallel(Flatten(1), same))
-    dense = nn.Dense(*slopes.shape, rng=0)
+    dense = nn.Dense(len(slopes), targets.shape[1], rng=0)
     dense.params["weight"], dense.params["bias"] = slopes, bias
     # Leaving a sample out moves the mean away from it, which would pass for a poor model.
     own = weights / samples.parts
