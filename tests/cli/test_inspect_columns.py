@@ -13,7 +13,7 @@ POINTS = np.random.default_rng(0).random((13, 2))
 @pytest.fixture
 def reading(tmp_path):
     def run(content, **options):
-        (tmp_path / "table.csv").write_text(content)
+        (tmp_path / "table.csv").write_text(content, "utf-8")
         return read(tmp_path / "table.csv", Options(**options))
 
     return run
@@ -70,3 +70,15 @@ def test_the_number_of_an_edge_is_not_its_length(header, reading):
 def test_names_that_differ_only_in_case_are_told_apart(reading):
     content = saved(POINTS, header="r,R")
     assert np.array_equal(reading(content, columns="r,R").values, POINTS)
+
+
+def test_a_first_edge_with_a_faulty_length_is_not_taken_for_units(reading):
+    content = "source,target,weight\n{}\nBob,Cy,2\nCy,Di,3\n"
+    assert reading(content.format(",,km")).values.nnz == 2
+    with pytest.raises(ValueError, match=r"line 2, .* no length that is a number"):
+        reading(content.format("Ann,Bob,about 1.5"))
+
+
+def test_an_accent_may_be_composed_or_not(reading):
+    content = "source,target,weight\nZo\u00eb,Bob,1\nZoe\u0308,Cy,2\n"
+    assert reading(content).values.shape == (3, 3)

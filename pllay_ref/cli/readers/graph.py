@@ -52,6 +52,13 @@ def read_graph(table: Table, chosen: list[int], options: Options) -> Reading:
             "a graph has two columns of ends, and one of lengths: give --as graph with these as "
             "--columns, or --as points"
         )
+    # An edge between names, whose length is not a number, must not pass for a row of units.
+    for line, text in [*table.above.items()][-1:] if options.skip is None else []:
+        if table.names[chosen[0]] not in text and re.search(r"\d", text):
+            raise ValueError(
+                f"line {line}, {text[:40]!r}, has no length that is a number: correct it or, if it "
+                f"is no edge, give --skip {line}"
+            )
     count, notes = len(table.lines), []
     if len(chosen) == 3:
         lengths = table.numbers(chosen[2:], options.decimal, infinite=True).ravel()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +105,7 @@ def read_lines(path: Path) -> list[str]:
             "it is not text, nor in a format that is read: "
             "save an array with np.save, or save a spreadsheet as CSV in UTF-8"
         )
-    return re.split(r"\r\n|\r|\n", text.replace("\u2212", "-"))
+    return re.split(r"\r\n|\r|\n", unicodedata.normalize("NFC", text).replace("\u2212", "-"))
 
 
 def _separator(lines: list[str], mark: str) -> str:
