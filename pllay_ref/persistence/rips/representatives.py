@@ -26,7 +26,7 @@ def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
         starts = np.append(0, np.bincount(sides).cumsum())
         rims = _rims(sides, sides.argsort(), starts, pairs.dual.dying[chosen], born).reshape(-1, 2)
         checkpoint()
-        owners, edges = rims[lexsort(rims * [1, -1])].T
+        owners, edges = rims[lexsort(rims * np.array([1, -1], np.int64))].T
         return in_walking_order(owners, ends[edges])
     count = max(born.max(), deaths[chosen].max()) + 1
     budget.require(CELL_BYTES * count)
