@@ -75,9 +75,9 @@ def wasserstein(a: Any, b: Any, q: float = 1, ground: float = math.inf) -> float
 
     where $\gamma$ pairs some bars of `a` with bars of `b`, and sends the rest to the diagonal. The
     result is exact up to rounding, for every `q` and at every scale, and memory is linear. Time
-    grows a little more slowly than $n^2$ for scattered bars. It is longest where they lie on a
-    line, as in H0 of `Rips`, or where one diagram is far from the other. Equal bars, as a mask has,
-    are cheap.
+    grows a little more slowly than $n^2$ for scattered bars. It is longest where one diagram is far
+    from the other. Equal bars, as a mask has, are cheap. For `q` of 1 or 2, so are bars that are
+    all born together, as in H0 of `Rips`.
 
     Parameters
     ----------

@@ -15,6 +15,7 @@ import numpy as np
 from .._core.jit import in_place, inner_kernel, subroutine
 from .._core.switches import Switch
 from .._core.types import Array, Index
+from .alignment import aligned
 from .bottleneck_search import bottleneck_partners
 from .boxes import bounding_boxes, kd_order
 from .ground import alone, pairs_and_costs, whole
@@ -29,6 +30,7 @@ _FLAT = 2.0**50  # from this `q` on, the q-norm is the largest cost, up to round
 _AT_ONCE = Switch(2**14, low=1, high=2**20)  # a problem of about so many pairs is offered them all
 _GROUP = Switch(4, low=2, high=32)  # neighbouring bars that become one bar of the coarser problem
 _KEPT = Switch(8, low=0, high=2**10)  # pairs a bar that are offered again in the next round
+_ALIGNED = Switch(16, low=0, high=2**40)  # pairs in an alignment that cost as much as one here
 
 
 class _Nodes(NamedTuple):
@@ -49,7 +51,10 @@ def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
     matching, which changes no optimal matching, since none can afford such a pair.
     """
     cost = Cost(*_first_cost(a, b, q, ground))
-    partners, total, excess = _match(a, b, cost)
+    if _suit_an_alignment(a, b, cost):
+        (partners, total), excess = aligned(a, b, cost), 0.0
+    else:
+        partners, total, excess = _match(a, b, cost)
     if _is_proved(cost, total, excess):
         return partners
     partners = bottleneck_partners(a, b, ground)
@@ -58,6 +63,14 @@ def wasserstein_partners(a: Array, b: Array, q: float, ground: float) -> Index:
     if unit in (0, np.inf) or q >= _FLAT:
         return partners
     return _match(a, b, Cost(q, ground, unit, 4 * float(((costs / unit) ** q).sum())))[0]
+
+
+def _suit_an_alignment(a: Array, b: Array, cost: Cost) -> bool:
+    """Whether all bars are born together, and few are equal: an alignment has no masses."""
+    if cost.q not in (1, 2) or (a[:, 0] != a[0, 0]).any() or (b[:, 0] != a[0, 0]).any():
+        return False
+    distinct = len(np.unique(a[:, 1])) * len(np.unique(b[:, 1]))
+    return len(a) * len(b) <= _ALIGNED.value * distinct and cost.unit <= _HUGE
 
 
 @inner_kernel

@@ -78,6 +78,8 @@ def _distance_case(text, a, b, run, witness):
 
 def wasserstein_case(rng, size, turn):
     (a, b), q, ground = _diagrams(rng, size), (1, 2, 3.5)[turn % 3], (math.inf, 2)[turn % 2]
+    if turn % 5 < 2:  # all born together, as in H0 of clouds
+        a, b = ((np.diff(x) + choose(rng, 0, 0.03)) * [0, 1] for x in (a, b))
 
     def witness():
         return _least_sum(_costs(a, b, ground), q) if size else literal.wasserstein(a, b, q, ground)

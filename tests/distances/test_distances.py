@@ -242,3 +242,19 @@ def test_the_lists_of_ripser_and_gudhi_get_remedies_that_work():
         with pytest.raises(ValueError, match=r"GUDHI.*persistence_intervals_in_dimension"):
             read(tree.persistence())
     assert wasserstein(lists[0], tree.persistence_intervals_in_dimension(0)) < 1e-6
+
+
+@pytest.mark.parametrize("ground", [INF, 2])
+@pytest.mark.parametrize("q", [1, 2])
+def test_bars_that_are_born_together_are_aligned_at_the_least_cost(q, ground):
+    rng = np.random.default_rng(0)
+    for turn in range(150):
+        a, b = (rng.exponential(size=n) ** (1 + turn % 3) for n in rng.integers(1, 60, 2))
+        if turn % 2:  # nearly the same bars, so that few can be left alone
+            b = np.append(a[turn % 7 :], b[: 1 + turn % 4] / 9) + 10.0 ** -rng.integers(12)
+        a, b = (np.c_[0 * x, x.round(1 if turn % 5 == 0 else 20) + 1e-3] - 0.5 for x in (a, b))
+        with problems._FEW_FOR_WASSERSTEIN.forced(0):
+            with transport._ALIGNED.forced(2**40):
+                ours = wasserstein(a, b, q, ground)
+            with transport._ALIGNED.forced(0):
+                assert ours == pytest.approx(wasserstein(a, b, q, ground), rel=1e-14, abs=0)
