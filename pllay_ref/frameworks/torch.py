@@ -61,6 +61,7 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
         super().__init__()
         self._stage, self._diagrams = private_copy(stage), diagrams
         self._settings = Settings(self._stage)
+        self._blank: set[str] = set()  # buffers that left the meta device without being loaded
         # An array that two stages share is one parameter, under its first name.
         first: dict[int, str] = {}
         self._owners = {n: first.setdefault(id(a), n) for n, a in self._stage.params.items()}
@@ -95,8 +96,7 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
         tensors = [*map(self._parameter, self._owners), *self._fitted()]
         arrays = [*self._stage.params.values(), *self._settings.fitted.values()]
         for tensor, array in zip(tensors, arrays, strict=True):
-            # Transformers initialises after it has loaded, and marks what must be left alone.
-            if not getattr(tensor, "_is_hf_initialized", False):
+            if not _is_loaded(tensor):
                 tensor.detach().copy_(torch.tensor(array, device="cpu"))
 
     def to_stage(self) -> Stage:
@@ -138,6 +138,23 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
         device = tensors[0].device if tensors else torch.device("cpu")
         call = Call(vjp, learned, _output_type(inputs), device, self._stage.gives is Diagrams)
         return call([*tensors, *self._fitted()])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Fill the buffers that Transformers did not find in a checkpoint of an earlier release.
+
+        It builds on the meta device, assigns marked tensors for what it finds and arbitrary ones
+        for the rest, and at last marks the module. It never calls `_load_from_state_dict`.
+        """
+        if name in self.__dict__.get("_buffers", ()) and name in self._settings.fitted:
+            if getattr(self, name).is_meta and not _is_loaded(value):
+                self._blank.add(name)
+        elif name == "_is_hf_initialized":
+            is_earlier = any(map(_is_loaded, [*self.parameters(), *self.buffers()]))
+            numbers = self._settings.fitted | (self._settings.added_later() if is_earlier else {})
+            while self._blank:
+                blank = self._blank.pop()
+                getattr(self, blank).copy_(torch.tensor(numbers[blank], dtype=torch.float64))
+        super().__setattr__(name, value)
 
     def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> Any:
         """Behind `.to`, `.half` and `.to_empty`. Buffers change their device, and nothing else."""
@@ -181,6 +198,7 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
         super()._load_from_state_dict(
             state_dict, prefix, metadata, strict, missing, unexpected, errors
         )
+        self._blank.clear()
 
     def extra_repr(self) -> str:
         try:
@@ -188,6 +206,11 @@ class StageModule(torch.nn.Module):  # type: ignore[name-defined]
         except (RuntimeError, TypeError, ValueError):  # The buffers cannot be read, or are invalid.
             stage = self._stage
         return " ".join(repr(stage).split())
+
+
+def _is_loaded(tensor: Any) -> bool:
+    """Transformers initialises after it has loaded, and marks what must be left alone."""
+    return getattr(tensor, "_is_hf_initialized", False)
 
 
 def _is_same(saved: Array, own: np.ndarray) -> bool:

@@ -37,6 +37,28 @@ def test_one_of_parameters_alone_leaves_the_fit_of_the_model(name):
     torch.testing.assert_close(fresh(X), expected, rtol=1e-12, atol=1e-14)
 
 
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("with_settings", name) for name in ("paper", "shared", "graph", "perslay")]
+    + [("parameters_alone", name) for name in ("paper", "shared", "graph")],
+)
+def test_transformers_opens_one_whole(kind, name, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    transformers = pytest.importorskip("transformers")
+
+    class Model(transformers.PreTrainedModel):
+        def __init__(self, config):
+            super().__init__(config)
+            self.body = model(name, 30 * CLOUDS + 5 if kind == "with_settings" else CLOUDS)
+            self.post_init()
+
+    state, expected = stored(kind, name)
+    torch.save({f"body.{key}": state[key] for key in state}, tmp_path / "pytorch_model.bin")
+    config = transformers.PretrainedConfig()
+    loaded = Model.from_pretrained(tmp_path, config=config, dtype=torch.float64)
+    torch.testing.assert_close(loaded.body(X), expected, rtol=1e-12, atol=1e-14)
+
+
 def test_one_of_another_structure_is_refused():
     fresh = model("graph", CLOUDS)
     other = Landscape([0, 1, 2], k_max=2, dims=(0,))
