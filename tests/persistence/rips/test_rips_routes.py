@@ -153,6 +153,24 @@ def test_a_few_doubles_stay_in_the_plane(cloud, monkeypatch):
     assert_same(Rips()(points), by_matrix(Rips(), points))
 
 
+def test_doubles_at_the_centre_of_an_arc_add_no_bar():
+    """An edge from a double fills a face, by a triangle that reaches out of it."""
+    points = [
+        [0.9004162682912688, 0.4350293596947519],
+        [0.9547961600231418, -0.29726132073490974],
+        [-0.22061012701959787, -0.9753620721846821],
+        [0.9293495704576794, -0.36920099659958483],
+        [0.0, 0.0],
+        [-4.2967065794246425e-18, 8.534436532866528e-17],
+        [-0.12175155508145741, -0.9925606071345201],
+    ]
+    for order in np.random.default_rng(0).permuted(np.tile(np.arange(7), (30, 1)), axis=1):
+        cloud = np.array(points)[order]
+        with route._FEW.forced(0), route._PLANE_FROM.forced(0):
+            ours = Rips()(cloud)
+        assert_same(ours, Rips()(cloud))
+
+
 def test_doubles_among_ties_give_the_same_bars_and_edges():
     rng = np.random.default_rng(0)
     clouds = [with_doubles(rng, 6 + turn % 20) for turn in range(1500)]

@@ -5,6 +5,10 @@ cross an edge `ab` of the rim. The end nearest to the crossing cannot be `x` or 
 in the lune of `ab`. Say it is `a`. By the triangle inequality, `ax` and `ay` are then shorter than
 `xy`, so whatever enters the face can be pushed onto its vertices (Edelsbrunner and Tan 1993).
 
+A diagonal `xy` of the face has a corner in its lune too. It has some point `w` there. If the
+triangle `xyw` holds no third corner, an edge `ab` of the rim cuts off `w`. The lune of `ab` is
+empty, so say `aw` is no shorter than `ab`. Then `b` is no farther than `w` from both `x` and `y`.
+
 If the longest Delaunay edge in the face has length `L`, it is covered by `L`, since the Delaunay
 edges cover it. One triangle at that edge holds the centre of its circle, which is at least `L / 2`
 from every point. A triangle around a centre that is `r` from its corners has a side of `sqrt(3) r`

@@ -9,9 +9,11 @@ The triangulation has a path from `a` to `b` within that disc, so one of its edg
 `a` to a double of `b`, and that edge is not clearly the longest side of a triangle.
 
 If all edges with empty lunes are in the triangulation, they still form a plane graph. `covering.py`
-then pushes an edge `xy` that crosses a face's rim onto a corner `a`, as `ax` and `ay` come earlier.
-Rounding can upset that only if `x` or `y` is a double of `a`. So the doubles count as corners too,
-and such an edge needs no push.
+then pushes an edge `xy` that crosses the rim at `ab` onto a corner `a`, as `ax` and `ay` come
+earlier. Rounding can upset that only if an end, say `x`, is a double of `a`. So the doubles count
+as corners too, and such an edge needs no push. But a triangle on `xy` may reach out of the face,
+and then `ay` or `xb` must stand in for it. Both can come too late only if `y` is on the boundary of
+the lune of `ab`, up to rounding. Such a cloud leaves the planar route.
 """
 
 import numpy as np
@@ -70,7 +72,8 @@ def confuses_edges(mesh: Mesh) -> bool:
 def with_doubles(mesh: Mesh, faces: Faces, limit: float) -> Faces | None:
     """The faces for `covering_edges`: a walk also leaves each double of its corners.
 
-    It is None if there are too many, or if a face's centre may lie in a sliver between doubles.
+    It is None if there are too many, if a face's centre may lie in a sliver between doubles, or if
+    the lune of an edge at them is only just empty.
     """
     sizes, corners = np.diff(faces.starts), mesh.tails[faces.walks]
     reach = np.where(corners_to_test(faces, limit) > 0, faces.longest, 0.0).repeat(sizes)
@@ -81,6 +84,10 @@ def with_doubles(mesh: Mesh, faces: Faces, limit: float) -> Faces | None:
     if len(steps) > _MOST_CHECKS.value or _beside_a_sliver(mesh, faces.widest[owners]):
         return None
     (x, y), leaving = mesh.points.T.copy(), np.empty(len(mesh.tails), np.int64)
+    rims = faces.walks[reach > 0]
+    nearest = np.minimum(mesh.nearest[mesh.tails[rims]], mesh.nearest[mesh.heads[rims]])
+    if any(_touches_lune(mesh, x, y, h) for h in rims[nearest < _DOUBLES * mesh.lengths[rims]]):
+        return None
     leaving[mesh.tails] = np.arange(len(mesh.tails))
     found = [_doubles(mesh, x, y, corners[step], reach[step]) for step in steps]
     pairs = owners.repeat([len(doubles) for doubles in found]) * len(x) + np.concatenate(found)
@@ -95,6 +102,13 @@ def _doubles(mesh: Mesh, x: Array, y: Array, v: int, length: float) -> Index:
     reach = 2 * _DOUBLES * length
     near = np.flatnonzero((abs(x - x[v]) <= reach) & (abs(y - y[v]) <= reach))
     return near[mesh.first[near] == near]
+
+
+def _touches_lune(mesh: Mesh, x: Array, y: Array, h: int) -> bool:
+    """Whether a point that is no double of its ends is all but in the lune of the half-edge `h`."""
+    to_a, to_b = ((x - x[v]) ** 2 + (y - y[v]) ** 2 for v in (mesh.tails[h], mesh.heads[h]))
+    near = np.flatnonzero(np.maximum(to_a, to_b) < (mesh.lengths[h] * (1 + 4 * _DOUBLES)) ** 2)
+    return bool((np.minimum(to_a[near], to_b[near]) > (_DOUBLES * mesh.lengths[h]) ** 2).any())
 
 
 def _beside_a_sliver(mesh: Mesh, halves: Index) -> bool:
