@@ -1,3 +1,5 @@
+import tracemalloc
+
 import gudhi
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from numpy import inf
 from numpy.testing import assert_array_equal
 
 from pllay_ref import Cubical, Negate, check_gradient, literal
+from pllay_ref._core.limits import allowance
 from pllay_ref.persistence.cubical import flow, volume
 
 TIED = st.sampled_from([0.0, -0.0, 1.0, 2.0, 3.0, inf])
@@ -194,6 +197,22 @@ def test_gradient(shape, essential):
     check = check_gradient(Cubical(len(shape), essential=essential), images)
     assert check.norms["input"] > 0
     assert not check.kinks
+
+
+@pytest.mark.parametrize("shape", [(60, 60), (16, 16, 16)])
+def test_the_planned_memory_covers_a_batch_that_is_full_of_bars(shape):
+    places = np.indices(shape)
+    board = places.sum(axis=0) % 2 * (1 + places[0] % 2)
+    images = board + np.random.default_rng(0).random((50, *shape)) / 2
+    stage = Cubical(len(shape), construction="V")
+    stage(images[:1])  # compiling is not counted
+    tracemalloc.start()
+    try:
+        with allowance(1, None):
+            assert len(stage(images).bars) > 0.7 * images.size
+        assert tracemalloc.get_traced_memory()[1] < sum(stage._plan(images))
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_pixel_that_ends_two_bars_gets_both_gradients():

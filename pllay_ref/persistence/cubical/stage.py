@@ -102,8 +102,9 @@ class Cubical(WithLoops):
             if cells > _MOST_CELLS:
                 raise LimitError(f"an image of shape {shape} has over 2**31 cells: {remedy}")
             memory = max(memory, size)
-        # The copy takes 8 bytes a pixel. A chessboard has a bar for every two, of up to 144 bytes.
-        kept = 80 * sum(array.size for array in arrays)
+        # The copy takes 8 bytes a pixel, and a bar 88 and 16 for each axis. A chessboard whose high
+        # squares differ has up to about four bars for every five pixels.
+        kept = (80 + 13 * self.ndim) * sum(array.size for array in arrays)
         require_memory(memory + kept, "the persistence of values", "pass fewer or smaller images")
         return memory, kept
 
