@@ -3,17 +3,23 @@
 import copy
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .._core.jit import in_place
+from .._core.limits import get_memory_limit, require_memory, setting_aside
+from .._core.switches import Switch
 from .._core.threads import checkpoint, interruptibly
 from .._core.types import Index, Mask
 from ..diagrams import Diagrams
 from ..stage import Stage
 from .order import lexsort
+
+_BLOCK = Switch(2**16, low=1, high=2**40)  # edges that are put in walking order at a time
+_EDGE_BYTES = 64  # for an edge of a cycle: its number as it is found, and its ends in the result
 
 
 class WithLoops(Stage):
@@ -71,6 +77,26 @@ class WithLoops(Stage):
     @abstractmethod
     def _loops(self, x: Any, diagrams: Diagrams, rows: Index) -> list[Index]:
         """`loops` for one or more checked `rows`. `diagrams` are those of `x`."""
+
+
+def in_blocks(
+    search: Callable[[int], tuple[Index, Index]], walk: Callable[[Index, Index], list[Index]]
+) -> list[Index]:
+    """`walk(owners, edges)` for a few whole cycles at a time, as walking takes much room.
+
+    `search(most)` gives the cycles' sizes, and their edges end to end. Nested loops may have far
+    more edges than the complex, so it stops once it has more than `most`, and they are refused.
+    """
+    with setting_aside(0):  # so the limit does not move
+        sizes, edges = search(min(get_memory_limit() // _EDGE_BYTES, 2**62))
+        checkpoint()
+        require_memory(_EDGE_BYTES * len(edges), "finding these loops", "pass fewer rows")
+    starts, loops = np.append(0, sizes.cumsum()), []
+    cuts = np.flatnonzero(np.diff(starts[:-1] // _BLOCK.value, prepend=-1)).tolist()
+    for first, end in pairwise([*cuts, len(sizes)]):
+        owners = np.arange(end - first).repeat(sizes[first:end])
+        loops += walk(owners, edges[starts[first] : starts[end]])
+    return loops
 
 
 def closed_walks(owners: Index, ends: Index) -> tuple[Index, Index]:

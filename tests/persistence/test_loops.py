@@ -1,9 +1,13 @@
 """The form and the length of loops. Their definition is a property test."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
-from pllay_ref import Alpha, Cubical, LowerStar, Simplicial, closure
+from pllay_ref import Alpha, Cubical, LimitError, LowerStar, Rips, Simplicial, closure
+from pllay_ref._core.limits import allowance
+from pllay_ref.persistence import cycles
 
 NOISE = np.random.default_rng(0).random((9, 9))
 
@@ -63,3 +67,37 @@ def test_an_essential_loop_is_the_shortest_that_its_birth_closes():
     assert [len(loop) for loop in stage.loops(np.arange(21))] == [8, 4]
     assert stage.loops(np.arange(21))[1].tolist() == [[0, 9], [9, 8], [8, 1], [1, 0]]
     assert len(LowerStar(closure(edges)).loops(np.arange(10))) == 2
+
+
+@pytest.mark.parametrize("block", [1, 20])
+def test_blocks_change_no_loop(block):
+    cloud = np.random.default_rng(0).random((250, 2))
+    for stage, x in (Cubical(2), NOISE), (Rips(), cloud), (Alpha(), cloud):
+        whole = [loop.tolist() for loop in stage.loops(x)]
+        with cycles._BLOCK.forced(block):
+            assert [loop.tolist() for loop in stage.loops(x)] == whole
+
+
+def ladder(rungs):
+    """Each loop holds the one after it, so their edges are quadratic in the points."""
+    x, y = np.linspace(1, 0.6, rungs).cumsum(), np.linspace(0.55, 0.6, rungs)
+    return np.r_[np.c_[x, y], np.c_[x, -y], [[x[-1] + 0.3, 0]]]
+
+
+def test_nested_loops_keep_to_the_memory_limit():
+    Rips().loops(ladder(150))  # compiling is not counted
+    tracemalloc.start()
+    try:
+        with allowance(1, 2**25):
+            assert sum(map(len, Rips().loops(ladder(600)))) > 600**2
+            with pytest.raises(LimitError, match="pass fewer rows"):
+                Rips().loops(ladder(3000))
+        assert tracemalloc.get_traced_memory()[1] < 2**25
+    finally:
+        tracemalloc.stop()
+
+
+def test_too_many_loops_of_a_complex_are_refused():
+    ring = LowerStar.on_closure([(v, (v + 1) % 1000) for v in range(1000)])
+    with allowance(1, 2**22), pytest.raises(LimitError, match="pass fewer rows"):
+        ring.loops(np.arange(1000), rows=[0] * 100)

@@ -1,6 +1,7 @@
 """Representative cycles of an image, as pixels that touch."""
 
 import math
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..._core.jit import in_place, subroutine
 from ..._core.limits import require_memory
 from ..._core.types import Array, Index
-from ..cycles import closed_walks, in_walking_order
+from ..cycles import closed_walks, in_blocks, in_walking_order
 from ..simplicial.skeleton import CELL_BYTES, Skeleton
 from ..simplicial.stage import rank_vertices
 
@@ -24,15 +25,19 @@ def pixel_loops(image: Array, construction: str, cells: Index, rows: Index) -> l
     spans = np.where(cells[..., 0] < 0, np.inf, rank[tuple(np.moveaxis(cells, -1, 0))])
     corners = _entries(rank, (), on_top).ravel()
     coordinates = np.column_stack(np.unravel_index(pixels, image.shape))  # by rank
-    owners, edges = skeleton.cycles(skeleton.edges_spanning(spans)[rows])
-    if not on_top:
-        ends = corners[skeleton.edges[edges]].astype(np.int64)
-        return in_walking_order(owners, ends, coordinates)
-    turns, steps = closed_walks(owners, skeleton.edges[edges])
-    visits = np.column_stack([skeleton.edge_values[edges[turns]], corners[steps[:, 1]]])
-    kept, moved = np.empty(2 * len(steps) + 1, np.int64), np.empty((2 * len(steps), 3), np.int64)
-    count = _through_pixels(owners[turns], steps, visits.astype(np.int64), coordinates, kept, moved)
-    return in_walking_order(moved[:count, 0], moved[:count, 1:], coordinates)
+
+    def walk(owners: Index, edges: Index) -> list[Index]:
+        if not on_top:
+            ends = corners[skeleton.edges[edges]].astype(np.int64)
+            return in_walking_order(owners, ends, coordinates)
+        turns, steps = closed_walks(owners, skeleton.edges[edges])
+        visits = np.column_stack([skeleton.edge_values[edges[turns]], corners[steps[:, 1]]])
+        visits, room = visits.astype(np.int64), 2 * len(steps)
+        kept, moved = np.empty(room + 1, np.int64), np.empty((room, 3), np.int64)
+        count = _through_pixels(owners[turns], steps, visits, coordinates, kept, moved)
+        return in_walking_order(moved[:count, 0], moved[:count, 1:], coordinates)
+
+    return in_blocks(partial(skeleton.cycles, skeleton.edges_spanning(spans)[rows]), walk)
 
 
 def _entries(rank: Array, axes: tuple[int, ...], on_top: bool) -> Array:

@@ -6,7 +6,7 @@ from ..._core.jit import kernel
 from ..._core.threads import abandoned, checkpoint
 from ..._core.types import Index
 from ..bits import lowest_bit
-from ..cycles import in_walking_order
+from ..cycles import in_blocks, in_walking_order
 from ..order import lexsort
 from ..simplicial.skeleton import CELL_BYTES, Skeleton
 from .budget import Budget
@@ -22,12 +22,15 @@ def representatives(pairs: Pairs, births: Index, budget: Budget) -> list[Index]:
     chosen = order[cells.searchsorted(births @ [n, 1], sorter=order)]
     born, deaths = classes["birth"][chosen], classes["death"]
     if pairs.dual is not None:
-        sides = pairs.dual.sides.ravel()
-        starts = np.append(0, np.bincount(sides).cumsum())
-        rims = _rims(sides, sides.argsort(), starts, pairs.dual.dying[chosen], born).reshape(-1, 2)
-        checkpoint()
-        owners, edges = rims[lexsort(rims * np.array([1, -1], np.int64))].T
-        return in_walking_order(owners, ends[edges])
+        sides, sizes = pairs.dual.sides.ravel(), np.empty_like(born)
+        dual = sides, sides.argsort(), np.append(0, np.bincount(sides).cumsum())
+
+        def walk(owners: Index, edges: Index) -> list[Index]:
+            last_first = lexsort(np.column_stack([owners, -edges]))
+            return in_walking_order(owners, ends[edges[last_first]])
+
+        dying = pairs.dual.dying[chosen]
+        return in_blocks(lambda most: (sizes, _rims(*dual, dying, born, most, sizes)), walk)
     count = max(born.max(), deaths[chosen].max()) + 1
     budget.require(CELL_BYTES * count)
     graph = with_ranks(build_graph(ends[:count], n, pairs.edges.labels))
@@ -63,21 +66,30 @@ def _triangles(graph: Graph, kills: np.ndarray) -> Index:
 
 
 @kernel
-def _rims(sides: Index, by_face: Index, starts: Index, dying: Index, births: Index) -> Index:
+def _rims(
+    sides: Index,
+    by_face: Index,
+    starts: Index,
+    dying: Index,
+    births: Index,
+    most: int,
+    sizes: Index,
+) -> Index:
     """In the plane: the edges around the faces that later edges join to the one that dies.
 
-    Each edge comes after the number of its cycle. Edge `e` has the faces `sides[2 * e]` and
-    `sides[2 * e + 1]`, and `by_face[starts[f]:starts[f + 1]]` are the places of `f` there.
+    The cycles lie end to end, and `sizes` gets their lengths. Edge `e` has the faces `sides[2 * e]`
+    and `sides[2 * e + 1]`, and `by_face[starts[f]:starts[f + 1]]` are the places of `f` there.
     """
     inside, rims = np.full(len(starts), -1), [0][:0]
     for i in range(len(dying)):
-        stack, inside[dying[i]] = [dying[i]], i
-        while stack and not abandoned():
+        stack, inside[dying[i]], before = [dying[i]], i, len(rims)
+        while stack and len(rims) <= most and not abandoned():
             face = stack.pop()
             for at in by_face[starts[face] : starts[face + 1]]:
                 if at // 2 <= births[i]:
-                    rims.extend((i, at // 2))  # one with both sides inside comes twice, and cancels
+                    rims.append(at // 2)  # one with both sides inside comes twice, and cancels
                 elif inside[sides[at ^ 1]] != i:
                     inside[sides[at ^ 1]] = i
                     stack.append(sides[at ^ 1])
+        sizes[i] = len(rims) - before
     return np.array(rims, np.int64)

@@ -7,14 +7,15 @@ So the shortest cycle that the birth edge closes is tried first, and taken if it
 """
 
 import heapq
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.jit import kernel
-from ..._core.threads import abandoned, checkpoint
+from ..._core.threads import abandoned
 from ..._core.types import Array, Index
-from ..cycles import in_walking_order
+from ..cycles import in_blocks, in_walking_order
 from ..order import ascending, ranks
 from .complex import Complex
 from .reduction import pair_cells
@@ -54,8 +55,10 @@ class Skeleton(NamedTuple):
 
     def loops(self, births: Index) -> list[Index]:
         """`cycles`, each as the vertices of its edges in walking order."""
-        owners, edges = self.cycles(births)
-        return in_walking_order(owners, self.edges[edges])
+        return in_blocks(
+            partial(self.cycles, births),
+            lambda owners, edges: in_walking_order(owners, self.edges[edges]),
+        )
 
     def edges_between(self, ends: Index) -> Index:
         """The numbers of the birth edges that have the vertices `ends`, `(k, 2)`."""
@@ -77,14 +80,13 @@ class Skeleton(NamedTuple):
         repeats = ranks(turn) - wanted[turn].searchsorted(wanted)
         return self.births[order[own[order].searchsorted(wanted) + repeats]]
 
-    def cycles(self, births: Index) -> tuple[Index, Index]:
-        """A cycle for each birth edge, with that one first: whose each edge is, and its number."""
+    def cycles(self, births: Index, most: int) -> tuple[Index, Index]:
+        """For `in_blocks`: a cycle for each birth edge, with that one first."""
         order = np.argsort(self.edges, axis=None, kind="stable")
         starts = np.append(0, np.bincount(self.edges.ravel()).cumsum())
         sizes = np.empty_like(births)
-        cycles = _cycles(self.edges, self.faces, self.killers, starts, order // 2, births, sizes)
-        checkpoint()
-        return np.arange(len(births)).repeat(sizes), cycles
+        graph = self.edges, self.faces, self.killers, starts, order // 2
+        return sizes, _cycles(*graph, births, most, sizes)
 
 
 @kernel
@@ -95,6 +97,7 @@ def _cycles(
     starts: Index,
     incident: Index,
     births: Index,
+    most: int,
     sizes: Index,
 ) -> Index:
     """The cycles end to end, with their lengths written into `sizes`.
@@ -107,7 +110,7 @@ def _cycles(
     outside = np.ones(len(edges), np.bool_)  # the edges that are not in the present column
     cycles = [0][:0]
     for i in range(len(births)):
-        if abandoned():
+        if abandoned() or len(cycles) > most:
             break
         birth = births[i]
         cycle = _shortest(birth, edges, starts, incident, barred, via)
