@@ -31,8 +31,9 @@ def pixel_loops(image: Array, construction: str, cells: Index, rows: Index) -> l
             ends = corners[skeleton.edges[edges]].astype(np.int64)
             return in_walking_order(owners, ends, coordinates)
         turns, steps = closed_walks(owners, skeleton.edges[edges])
-        visits = np.column_stack([skeleton.edge_values[edges[turns]], corners[steps[:, 1]]])
-        visits, room = visits.astype(np.int64), 2 * len(steps)
+        entries = skeleton.edge_values[edges[turns]], corners[steps[:, 1]]
+        visits = np.column_stack(entries).astype(np.int64)
+        room = 2 * len(steps)
         kept, moved = np.empty(room + 1, np.int64), np.empty((room, 3), np.int64)
         count = _through_pixels(owners[turns], steps, visits, coordinates, kept, moved)
         return in_walking_order(moved[:count, 0], moved[:count, 1:], coordinates)
