@@ -4,11 +4,14 @@ import sys
 import textwrap
 import warnings
 from importlib.metadata import version
+from unittest import mock
 
 from pllay_ref import oracle
 from pllay_ref.oracle.reports.table import COLUMNS
 
 
+# The page lists no known failures, and finding them can take longer than the suite itself.
+@mock.patch("pllay_ref.oracle.suite.run.suggest", lambda *_: [])
 def check(module, served, seed):
     """The suite's result for the backend in `module`."""
     name = f"tests.field.{module}"
