@@ -52,6 +52,30 @@ def test_a_faulty_matrix_market_file_is_refused(start, rest, message, reading):
         reading("graph.mtx", f"{start}%%MatrixMarket matrix coordinate real {rest}")
 
 
+@pytest.mark.parametrize(
+    ("kind", "sizes", "entry"),
+    [
+        ("coordinate real", "3 3 1", "1 2 1,5"),
+        ("coordinate real", "3 3 1", "1 2 1.5D+02"),
+        ("coordinate real", "3 3 1", "1 2 1 500"),
+        ("coordinate real", "3 3 1", "1 2.5 1"),
+        ("coordinate integer", "3 3 1", "1 2 1.5"),
+        ("coordinate integer", "3 3 1", "1 2 1e3"),
+        ("coordinate pattern", "3 3 1", "1 2 7"),
+        ("array real", "1 1", "1,5"),
+    ],
+)
+def test_a_matrix_market_entry_is_never_read_in_part(kind, sizes, entry, reading):
+    with pytest.raises(ValueError, match=r"line 4, .* is no entry"):
+        reading("a.mtx", f"%%MatrixMarket matrix {kind} general\n% a remark\n{sizes}\n{entry}\n")
+
+
+def test_matrix_market_entries_as_they_are_typed(reading):
+    lines = "% é", "", "3 3 3", " 1\t2  .5", "", "1 3 1.5E+1 % far", "2 3 2.", ""
+    content = "\r\n".join(["%%MatrixMarket matrix coordinate real general", *lines])
+    assert reading("a.mtx", content.encode()).values.data.tolist() == [0.5, 15, 2]
+
+
 def test_an_image_of_complex_numbers_or_floats_in_a_pgm_is_refused(reading):
     tifffile.imwrite("waves.tif", 1j * DISTANCES)
     with pytest.raises(ValueError, match="no image of real numbers"):

@@ -179,6 +179,17 @@ def test_small_and_whole_numbered_tables(content, points, reading):
     assert reading(content).values.tolist() == points
 
 
+def test_a_first_row_of_whole_numbers_that_could_be_a_header_is_named(reading):
+    def is_named(content, **options):
+        return any(
+            "pandas' header (--skip 1)" in note for note in reading(content, **options).notes
+        )
+
+    assert is_named("0,1\n5,3\n2,8\n")
+    assert not is_named("0,1\n5,3\n2,8\n", skip=0)
+    assert not is_named("0,2\n5,3\n2,8\n")
+
+
 def test_columns_are_chosen_by_name_or_position(reading):
     content = text("{1},{n},{0}", "North,n,East\n")
     assert reading(content, columns="east, 1").values.tolist() == POINTS

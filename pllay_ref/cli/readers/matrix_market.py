@@ -1,5 +1,6 @@
 """Matrix Market files, through SciPy. A sparse one is a graph, and a dense one is an array."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,14 @@ from .array import from_array
 from .graph import MAX_VERTICES
 from .reading import Options, Reading, require_size
 
+_WHOLE, _REAL = r"[-+]?\d+", r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)"
+_VALUES = {"pattern": [], "integer": [_WHOLE], "unsigned-integer": [_WHOLE], "complex": [_REAL] * 2}
+
 
 def read_matrix_market(path: Path, options: Options) -> Reading:
     rows, columns, entries, layout, field, _ = mminfo(path)
     require_size((entries,))
+    _check_entries(path, layout, field)
     if layout == "array":
         return from_array(np.asarray(mmread(path)), options)
     options.allow("", "distances graph", "a sparse Matrix Market file")
@@ -33,3 +38,20 @@ def read_matrix_market(path: Path, options: Options) -> Reading:
             "file only those of one triangle"
         )
     return Reading("distances", matrix, [f"the distances between {rows} points", note])
+
+
+def _check_entries(path: Path, layout: str, field: str) -> None:
+    """SciPy drops whatever follows a number that it can read, so it takes `1,5` for 1."""
+    numbers = [_WHOLE] * 2 * (layout == "coordinate") + _VALUES.get(field, [_REAL])
+    is_entry = re.compile(r"\s+".join(numbers), re.IGNORECASE).fullmatch
+    with path.open(encoding="latin-1") as file:
+        lines = (
+            (n, text) for n, line in enumerate(file, 1) if (text := line.partition("%")[0].strip())
+        )
+        next(lines, None)  # the sizes
+        for n, text in lines:
+            if not is_entry(text):
+                raise ValueError(
+                    f"line {n}, {text[:40]!r}, is no entry of its header's kind, {layout} {field}: "
+                    "correct the header or the line, and write numbers as 15, 1.5 or 1.5e3"
+                )

@@ -107,6 +107,11 @@ def _read_numbers(table: Table, chosen: list[int], kind: str, options: Options) 
             remedy = "give --decimal comma for one, or --separator comma for two"
             raise ValueError(f"line {table.lines[0]} may be one number or two: {remedy}")
         notes.append("it could be one column with decimal commas (--decimal comma)")
+    first = [column[0] for column in table.columns]
+    headless = options.skip is None and not any(table.names) and len(values) > 1
+    if headless and first == [*map(str, range(len(first)))] and len(first) > 1:
+        line = table.lines[0]
+        notes.append(f"line {line} is data here, but could be pandas' header (--skip {line})")
     triangular = math.isqrt(8 * values.size + 1) ** 2 == 8 * values.size + 1
     if guessed and len(values) == 1 and triangular and values.size > 3 and values.min() >= 0:
         raise ValueError(
