@@ -146,7 +146,7 @@ def rips_of_matrices(rng, size, turn):
             return literal.rips(matrix, max_dim, threshold, "precomputed", essential)
         ends = np.triu_indices(len(matrix), 1)
         graph = np.zeros(len(matrix)), np.column_stack(ends), matrix[ends]
-        return witnesses.flag(*graph, max_dim, threshold, essential)
+        return witnesses.flag(*graph, max_dim, threshold, essential, tangled=size == Size.huge)
 
     def pull(x, ends, weights):
         half = _pull_entries(x, ends, weights * (ends[:, 0] != ends[:, 1]) / 2)

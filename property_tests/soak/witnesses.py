@@ -1,4 +1,4 @@
-"""The diagrams of one sample from GUDHI or ripser, in the form that the literal twins give.
+"""The diagrams of one sample from GUDHI, ripser or redzed, in the form that the twins give.
 
 They do not follow our rule for ties, and need not. Each entry of the input is replaced by its rank
 under that rule. A bar is then a pair of ranks, which names its critical cells.
@@ -8,6 +8,7 @@ from functools import reduce
 
 import gudhi
 import numpy as np
+import redzed_tda
 import ripser
 from scipy.sparse import coo_matrix
 from scipy.spatial import KDTree
@@ -54,8 +55,11 @@ def edges_within(cloud, threshold):
     return ends, np.sqrt(reduce(np.add, ((x[ends[:, 0]] - x[ends[:, 1]]) ** 2 for x in cloud.T)))
 
 
-def flag(entries, ends, lengths, max_dim, threshold, essential):
-    """From the values of vertices and edges. Ripser's float32 holds up to 2²⁴ ranks."""
+def flag(entries, ends, lengths, max_dim, threshold, essential, tangled=False):
+    """From the values of vertices and edges. The witnesses' float32 holds up to 2²⁴ ranks.
+
+    On a large random matrix, which is `tangled`, ripser's reduction can take many minutes above H0.
+    """
     n = len(entries)
     cells = np.vstack([np.column_stack([np.arange(n)] * 2), ends])
     values, (i, j) = np.append(entries, lengths), cells.T
@@ -64,7 +68,12 @@ def flag(entries, ends, lengths, max_dim, threshold, essential):
     ranks = np.where(i == j, np.minimum(ranking.ranks, len(values)), ranking.ranks)
     kept = ranks < np.inf
     matrix = coo_matrix((ranks[kept] + 1, (i[kept], j[kept])), (n, n))
-    found = ripser.ripser(matrix, max_dim, distance_matrix=True)["dgms"]
+    found = ripser.ripser(matrix, 0 if tangled else max_dim, distance_matrix=True)["dgms"]
+    if tangled:
+        dense, never = np.zeros((n, n)), len(values) + 1  # redzed takes no infinite length
+        dense[i[n:], j[n:]] = dense[j[n:], i[n:]] = np.minimum(ranks[n:] + 1, never)
+        for bars in redzed_tda.rips(dense, max_dim)[1:]:
+            found.append(np.where(np.less(bars, never), bars, np.inf).reshape(-1, 2))
     return [ranking.diagram(bars[bars[:, 0] <= len(values)] - 1, essential) for bars in found]
 
 
