@@ -27,11 +27,11 @@ class Budget:
         self.require(memory)
         self.held = memory
 
-    def require(self, memory: float) -> None:
-        """Ask for `memory` bytes beside those that are held."""
+    def require(self, memory: float, remedy: str = "") -> None:
+        """Ask for `memory` bytes beside those that are held. A `remedy` replaces the usual one."""
         checkpoint()
         if self.held + memory > self._room:
-            require_memory(self._input + self.held + memory, self._work(), self.remedy)
+            require_memory(self._input + self.held + memory, self._work(), remedy or self.remedy)
 
     def require_steps(self, steps: float) -> None:
         """Refuse work that would take too long."""

@@ -90,6 +90,7 @@ def find_pairs(job: Job) -> Pairs:
     if isinstance(graphs, SparseMatrices):
         return _by_stored_edges(job, graphs)
     if isinstance(graphs, Weighted):
+        job.budget.require(8 * job.vertices**2, "use fewer points, as DTMRips measures all pairs")
         few = job.vertices <= _FEW.value
         pairs = _side_by_side(job, graphs.tables(job.samples)) if few else _by_matrix(job)
         return graphs.with_late_vertices(pairs, job.samples, job.threshold)

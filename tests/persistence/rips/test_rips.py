@@ -262,6 +262,16 @@ def test_hopeless_work_is_refused(memory_limit, shape, settings, message):
         Rips(**settings)(np.random.default_rng(0).random(shape))
 
 
+def test_a_refusal_of_dtm_rips_advises_a_threshold_only_if_one_helps(memory_limit):
+    memory_limit(2**26)
+    points = np.random.default_rng(0).random((4000, 3))
+    with pytest.raises(LimitError, match="GiB: use fewer points"):
+        DTMRips(0.01)(points)
+    with pytest.raises(LimitError, match="lower threshold"):
+        DTMRips(0.01, max_dim=2)(points[:1500])
+    assert len(DTMRips(0.01, max_dim=2, threshold=0.3)(points[:1500]).bars)
+
+
 def test_high_dimensions_are_not_refused_where_they_are_quick():
     cloud = np.random.default_rng(0).normal(size=(100, 8))
     assert_same(Rips(max_dim=20)(cloud), by_dim(Rips(max_dim=4)(cloud)))
