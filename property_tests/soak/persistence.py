@@ -163,10 +163,8 @@ def dtm_rips(rng, size, turn):
     clouds = [rng.permutation(x)[i // 2 :] for i in _batch(rng, size) if i < len(x)]
     m0, r, essential = rng.uniform(0.01, 0.5), choose(rng, 2, 2, 1, 3.5), choose(rng, *ESSENTIAL)
     threshold = choose(rng, np.inf, rng.uniform(1, 2) * _threshold(rng, x, len(x) // 2))
-    if generic:
-        m0 = max(
-            m0, rng.uniform(2, 3) / max(len(clouds[-1]), 3)
-        )  # with two neighbours, DTMs would tie
+    if generic:  # with two neighbours, DTMs would tie
+        m0 = max(m0, rng.uniform(2, 3) / max(len(clouds[-1]), 3))
 
     def witness(x):
         if not size:

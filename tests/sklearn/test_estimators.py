@@ -152,9 +152,8 @@ def test_set_output_holds_the_same_rows_under_their_names(container):
         assert isinstance(model.set_output(transform="default").transform(CLOUDS), np.ndarray)
 
 
-SERIES = Sequential(
-    DelayEmbedding(1, 1, channels=False), Rips()
-)  # a table's row, as points on a line
+# A table's row, as points on a line.
+SERIES = Sequential(DelayEmbedding(1, 1, channels=False), Rips())
 SMALL = {"units": 4, "samples": 10, "epochs": 5}
 
 

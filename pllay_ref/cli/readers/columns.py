@@ -38,10 +38,8 @@ def named_columns(wanted: str, names: list[str]) -> list[int]:
 
 def data_columns(names: list[str], columns: list[tuple[str, ...]]) -> list[int]:
     """All that hold numbers, but for the index of a data frame, and labels."""
-    # One number makes a column numeric: its other cells are then faults, and are reported.
-    numeric = [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
-    index = [0] if any(names) and not names[0] else []
-    marks = [j for j in numeric if j in index or is_label(names[j])]
+    numeric = _numeric_columns(columns)
+    marks = [j for j in numeric if (j == 0 and has_index(names)) or is_label(names[j])]
     return [j for j in numeric if j not in marks or any(map(_is_fraction, columns[j]))]
 
 
@@ -58,7 +56,22 @@ def usual_columns(names: list[str], columns: list[tuple[str, ...]], points: bool
                 f"column 1 counts the rows, so it may be no coordinate: give --columns {others} "
                 f"to leave it out, or --columns 1,{others} to keep it"
             )
-    return chosen or [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
+    return chosen or _numeric_columns(columns)
+
+
+def has_index(names: list[str]) -> bool:
+    """A data frame leaves its index without a name."""
+    return any(names) and not names[0]
+
+
+def are_column_numbers(cells: list[str]) -> bool:
+    """Whether these are 0, 1, 2, ..., as pandas names columns that have no names."""
+    return cells == [str(j) for j in range(len(cells))]
+
+
+def _numeric_columns(columns: list[tuple[str, ...]]) -> list[int]:
+    """One number makes a column numeric: its other cells are then faults, and are reported."""
+    return [j for j, column in enumerate(columns) if any(map(is_numeric, column))]
 
 
 def _axes(names: list[str]) -> list[int]:

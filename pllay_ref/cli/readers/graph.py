@@ -5,7 +5,7 @@ import re
 import numpy as np
 from scipy.sparse import coo_array
 
-from .columns import data_columns
+from .columns import data_columns, has_index
 from .reading import Options, Reading
 from .table import Table
 
@@ -28,8 +28,7 @@ def named_edges(table: Table) -> list[int]:
 
 def unnamed_edges(table: Table) -> list[int]:
     """All the columns, but for the index of a data frame."""
-    has_index = any(table.names) and not table.names[0] and len(table.names) > 2
-    return [*range(has_index, len(table.columns))]
+    return [*range(has_index(table.names) and len(table.names) > 2, len(table.columns))]
 
 
 def may_be_edges(table: Table) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.io import mminfo, mmread
@@ -17,9 +18,8 @@ _VALUES = {"pattern": [], "integer": [_WHOLE], "unsigned-integer": [_WHOLE], "co
 def read_matrix_market(path: Path, options: Options) -> Reading:
     rows, columns, entries, layout, field, _ = mminfo(path)
     require_size((entries,))
-    _check_entries(path, layout, field)
     if layout == "array":
-        return from_array(np.asarray(mmread(path)), options)
+        return from_array(np.asarray(_entries(path, layout, field)), options)
     options.allow("", "distances graph", "a sparse Matrix Market file")
     if not 0 < rows == columns <= MAX_VERTICES or field == "complex":
         raise ValueError(
@@ -29,7 +29,7 @@ def read_matrix_market(path: Path, options: Options) -> Reading:
     note = "a sparse Matrix Market file: a missing entry is no edge"
     if field == "pattern":
         note += ", and each edge has length 1"
-    matrix = mmread(path).astype(np.float64)
+    matrix = _entries(path, layout, field).astype(np.float64)
     places, counts = np.unique(matrix.row.astype(np.int64) * rows + matrix.col, return_counts=True)
     if (counts > 1).any():  # SciPy would add their lengths up
         i, j = divmod(int(places[counts.argmax()]), rows)
@@ -40,8 +40,8 @@ def read_matrix_market(path: Path, options: Options) -> Reading:
     return Reading("distances", matrix, [f"the distances between {rows} points", note])
 
 
-def _check_entries(path: Path, layout: str, field: str) -> None:
-    """SciPy drops whatever follows a number that it can read, so it takes `1,5` for 1."""
+def _entries(path: Path, layout: str, field: str) -> Any:
+    """`mmread`, once each line is checked: it drops what follows a number, and takes 1,5 for 1."""
     numbers = [_WHOLE] * 2 * (layout == "coordinate") + _VALUES.get(field, [_REAL])
     is_entry = re.compile(r"\s+".join(numbers), re.IGNORECASE).fullmatch
     with path.open(encoding="latin-1") as file:
@@ -55,3 +55,4 @@ def _check_entries(path: Path, layout: str, field: str) -> None:
                     f"line {n}, {text[:40]!r}, is no entry of its header's kind, {layout} {field}: "
                     "correct the header or the line, and write numbers as 15, 1.5 or 1.5e3"
                 )
+    return mmread(path)

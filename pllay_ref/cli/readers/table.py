@@ -13,7 +13,7 @@ import webencodings
 
 from ..._core.limits import require_memory
 from ..._core.types import Array, Mask
-from .columns import decimal_mark, is_axis, is_label, is_numeric, parse
+from .columns import are_column_numbers, decimal_mark, is_axis, is_label, is_numeric, parse
 from .reading import Options, listing
 
 MAX_BYTES = 2**27
@@ -145,11 +145,11 @@ def _body(rows: Rows, skip: int | None) -> Rows:
         patterns = Counter(numeric[n] for n in numbered[-200:])
         usual = max(patterns, key=lambda columns: (patterns[columns], len(columns)))
         start = next(n for n in numbered if usual <= numeric[n])
-        top, counted = rows[numbered[0]], [str(j) for j in range(len(rows[numbered[0]]))]
+        top = rows[numbered[0]]
         fractions = (re.search(r"\d[.,]\d", " ".join(rows[n])) for n in numbered[1:])
-        if numbered[1:] and top == ["", *counted[:-1]] and rows[numbered[1]][0]:
+        if numbered[1:] and not top[0] and are_column_numbers(top[1:]) and rows[numbered[1]][0]:
             start = numbered[1]  # pandas numbers nameless columns: ",0,1", or "0,1" with no index
-        elif numbered[1:] and top == counted and all(fractions):
+        elif numbered[1:] and are_column_numbers(top) and all(fractions):
             raise ValueError(
                 f"line {numbered[0]} may be a point, or may number the columns: give --skip "
                 f"{numbered[0] - 1} to keep it, or --skip {numbered[0]} to leave it out"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .array import interpret, is_distances
-from .columns import is_axis, named_columns, usual_columns
+from .columns import are_column_numbers, is_axis, named_columns, usual_columns
 from .diagram import is_diagram, read_diagram
 from .formats import read_format
 from .graph import may_be_edges, named_edges, read_graph, unnamed_edges
@@ -109,7 +109,7 @@ def _read_numbers(table: Table, chosen: list[int], kind: str, options: Options) 
         notes.append("it could be one column with decimal commas (--decimal comma)")
     first = [column[0] for column in table.columns]
     headless = options.skip is None and not any(table.names) and len(values) > 1
-    if headless and first == [*map(str, range(len(first)))] and len(first) > 1:
+    if headless and are_column_numbers(first) and len(first) > 1:
         line = table.lines[0]
         notes.append(f"line {line} is data here, but could be pandas' header (--skip {line})")
     triangular = math.isqrt(8 * values.size + 1) ** 2 == 8 * values.size + 1

@@ -1,7 +1,7 @@
 """From a failing case to the first stage in it that goes wrong, and a small input for that."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -71,18 +71,21 @@ def least_size(row: Row, drawn: Drawn, report: Report, trait: str) -> tuple[Draw
         case = resized(length).draw().case if size.of == "pixels" else None
         return np.size(parts(case.x)[0][0]) if case else length
 
+    def is_alike(other: Report | None) -> TypeGuard[Report]:
+        return other is not None and bool(other.findings) and other.kind == report.kind
+
     passes, fails = 1, size.length
     for _ in range(_HALVINGS):
         if (middle := (passes + fails) // 2) == passes:
             break
         shorter = resized(middle).draw()
         other = None if shorter.case is None else row.judge_drawn(shorter)
-        if other is not None and other.findings and other.kind == report.kind:
+        if is_alike(other):
             drawn, report, fails = shorter, other, middle
         else:
             passes = middle
     below = (row.redrawn(resized(max(passes * 7 // 8, 1)), number) for number in range(_BELOW))
-    if any(other is not None and other.findings and other.kind == report.kind for other in below):
+    if any(map(is_alike, below)):
         return drawn, report, ""
     shapes = " and ".join(str(np.shape(part)) for part in parts(pad(drawn.case.x))[:2])
     limit = f"it fails with {counted(fails):,} {size.of}, on an input of shape {shapes}, and not "

@@ -21,6 +21,7 @@ from ..._core.types import Array, Index
 from ..bars import BAR, MAX, NO_CELL, Bars, record, settle
 from ..selection import last_entry
 from ..table_order import DIMS, table_order
+from ..union_find import find
 
 # Bit i of a pixel's mask says that neighbour i is earlier. The last four follow it in C order.
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
@@ -260,10 +261,6 @@ def _sweeps(
 
 @subroutine
 def _root(parent: np.ndarray, node: Any) -> Any:
-    """The root, after three steps that need no branch and nearly always reach it."""
-    root = parent[parent[parent[node]]]
-    while parent[root] != root:
-        parent[root] = parent[parent[root]]
-        root = parent[root]
-    parent[node] = root
+    """`find`, after three steps that need no branch and nearly always reach the root."""
+    root = parent[node] = find(parent, parent[parent[parent[node]]])
     return root

@@ -6,13 +6,14 @@ import numpy as np
 
 from ...._core.batch import read_clouds
 from ...._core.checks import as_real
+from ...._core.float_bits import bits_of
 from ...._core.types import Array, Index
 from .edges import last_edges
 from .graphs import Dense, Tables
 from .lengths import distance_matrices, pull_to_points
 
 OVERFLOWS = "has a distance that overflows float64: scale it down"
-_INFINITY = int(np.float64(np.inf).view(np.int64))
+_INFINITY = bits_of(np.inf)
 _LOOKS_SYMMETRIC = 0.02  # of the largest entry; as much as `rounding` lets any entry be off
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...._core.float_bits import bits_of, float_of
 from ...._core.jit import in_place, inline
 from ...._core.switches import Switch
 from ...._core.threads import abandoned, checkpoint
@@ -26,7 +27,7 @@ _PACK_FROM = Switch(1000, low=0, high=2**62)  # edges, for the sort of packed in
 
 def threshold_bits(threshold: float) -> int:
     """The bits of the longest finite length within `threshold`."""
-    return int(np.float64(min(abs(threshold), sys.float_info.max)).view(np.int64))
+    return bits_of(min(abs(threshold), sys.float_info.max))
 
 
 def beginnings(
@@ -54,7 +55,7 @@ def beginnings(
         if reached >= 0:
             band = np.concatenate([ends, band[0]]), np.concatenate([lengths, band[1]])
         (ends, lengths), reached = band, radius
-        yield Edges(np.array([0, n]), ends, lengths, 0).born_by(np.int64(born).view(np.float64))
+        yield Edges(np.array([0, n]), ends, lengths, 0).born_by(float_of(born))
 
 
 def _radii(bits: Index, born: int, limit: int) -> list[int]:

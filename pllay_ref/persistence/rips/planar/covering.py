@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...._core.float_bits import bits_of
 from ...._core.jit import inner_kernel, kernel, subroutine
 from ...._core.switches import Switch
 from ...._core.threads import abandoned, checkpoint
@@ -186,7 +187,7 @@ def _list_band(face: _Face, k: int, low: float, high: float, band: Index) -> int
                 j, row = 64 * block + lowest_bit(word), min(count, len(band) - 1)
                 x, y = face.xs[i] - face.xs[j], face.ys[i] - face.ys[j]
                 a, b = face.names[i], face.names[j]
-                band[row, 0] = np.float64(np.sqrt(x * x + y * y)).view(np.int64)
+                band[row, 0] = bits_of(np.sqrt(x * x + y * y))
                 band[row, 1], band[row, 2], band[row, 3], band[row, 4] = min(a, b), max(a, b), i, j
                 word ^= bit(j)
                 count += 1
