@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from pllay_ref import Cubical, Negate, check_gradient, literal
 from pllay_ref._core.limits import allowance
 from pllay_ref.persistence.cubical import flow, volume
+from pllay_ref.persistence.cubical.stage import _BLOCK
 
 TIED = st.sampled_from([0.0, -0.0, 1.0, 2.0, 3.0, inf])
 EXTREME = st.sampled_from([-1.7e308, -1.0, -5e-324, 0.0, 5e-324, 1e-200, 1.0, 1 + 2e-16, 1.7e308])
@@ -213,6 +214,17 @@ def test_the_planned_memory_covers_a_batch_that_is_full_of_bars(shape):
         assert tracemalloc.get_traced_memory()[1] < sum(stage._plan(images))
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("shape", [(784,), (28, 28)])
+def test_a_batch_that_fills_several_blocks_equals_each_sample_alone(shape):
+    x, stage = np.random.default_rng(0).random((300, *shape)), Cubical(len(shape))
+    assert x.size > 3 * _BLOCK.value
+    with allowance(1, None):
+        together = stage(x)
+    for ours, alone in zip(together, map(stage, x), strict=True):
+        for name in "bars", "dim", "cells":
+            assert_array_equal(getattr(ours, name), getattr(alone, name))
 
 
 def test_a_pixel_that_ends_two_bars_gets_both_gradients():

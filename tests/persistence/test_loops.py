@@ -84,6 +84,14 @@ def ladder(rungs):
     return np.r_[np.c_[x, y], np.c_[x, -y], [[x[-1] + 0.3, 0]]]
 
 
+def test_loops_that_fill_several_blocks_equal_those_of_one():
+    loops = Rips().loops(ladder(400))
+    assert sum(map(len, loops)) > 2 * cycles._BLOCK.value
+    with cycles._BLOCK.forced(cycles._BLOCK.high):
+        for ours, whole in zip(loops, Rips().loops(ladder(400)), strict=True):
+            np.testing.assert_array_equal(ours, whole)
+
+
 def test_nested_loops_keep_to_the_memory_limit():
     Rips().loops(ladder(150))  # compiling is not counted
     tracemalloc.start()

@@ -117,6 +117,8 @@ def test_a_recurring_diagram_gets_its_own_target_and_a_new_one_does_not(tmp_path
     assert model.score(x.astype(np.float32), effects) > 0.9
     assert model.predict(np.random.default_rng(1).normal(size=(200, 8))).std() < 0.3
     assert isinstance(model.stage_[-4][0][0], PLLay)
+    y, pullback = model.stage_.vjp(x[0])
+    assert pullback(np.ones_like(y)).input.any()
     check_gradient(model.stage_, x[0])
     save(model.stage_, tmp_path / "model")
     assert (load(tmp_path / "model")(x) == model.stage_(x)).all()

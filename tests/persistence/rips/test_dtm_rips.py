@@ -165,6 +165,7 @@ def test_small_samples_side_by_side_equal_each_alone(metric, settings):
         batch = [*map(squareform, map(pdist, batch)), *map(matrix_with_gaps, range(6))]
     together, pullback = stage.vjp(batch)
     gradients = pullback(np.sin(together.bars.clip(max=99))).input
+    assert sum(map(np.any, gradients)) > len(batch) / 2
     for ours, gradient, sample in zip(together, gradients, batch, strict=True):
         with route._FEW.forced(0):
             alone, pullback = stage.vjp(sample)
