@@ -43,6 +43,9 @@ def main(rank, folder):
 
     sharded = fully_shard(model(0).float(), mesh=distributed.init_device_mesh("cpu", (2,)))
     torch.testing.assert_close(stepped(sharded, X[rank::2]), expected)
+    # Gloo's threads outlive the group, and abort if they free a tensor while Python shuts down.
+    # So their last work is a barrier, which holds none of our tensors.
+    distributed.barrier()
     distributed.destroy_process_group()
 
 
